@@ -56,7 +56,7 @@ test:
 
 # All five servers, with minimal and with full row metadata.
 test-all:
-	BINRELAY_TEST_MYSQL=all BINRELAY_TEST_ROW_METADATA=minimal,full $(MAKE) test TESTFLAGS='-timeout 60m $(TESTFLAGS)'
+	BINRELAY_TEST_ALL=true BINRELAY_TEST_MYSQL=all BINRELAY_TEST_ROW_METADATA=minimal,full $(MAKE) test TESTFLAGS='-timeout 60m $(TESTFLAGS)'
 
 # Over 200 faults against the release binary, with counts and takeover times. SEED=n repeats an order.
 SEED ?= $(shell date +%s)

@@ -38,6 +38,8 @@ type Change struct {
 	Kind Kind
 	// Joined says that the source logged this row in one event with the row before.
 	Joined bool
+	// Snapshot says that this Insert is an existing row, read from its table.
+	Snapshot bool
 	// Table indexes Batch.Tables.
 	Table int32
 	// Index is the row's first cell, or for DDL an index into Batch.Statements.

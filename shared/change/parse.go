@@ -136,6 +136,7 @@ func (p *parser) message() error {
 func (p *parser) change() error {
 	kind, flags, table := p.number(), p.number(), p.number()
 	c := Change{Kind: Kind(kind), Joined: flags&flagJoined != 0, Table: int32(table), Time: int64(p.number()), GTIDs: p.previous.GTIDs}
+	c.Snapshot = flags&flagSnapshot != 0
 	if flags&flagGTIDs != 0 {
 		c.GTIDs = string(p.field())
 	}

@@ -12,6 +12,7 @@ const (
 	flagJoined = 1 << iota
 	flagGTIDs  // the set differs from the previous change's, and follows
 	flagOmitted
+	flagSnapshot
 	allFlags = 1<<iota - 1
 )
 
@@ -55,7 +56,7 @@ func (b *Batch) estimateWire(maxRow int) int {
 }
 
 func (b *Batch) appendChange(wire []byte, c Change, newGTIDs bool) []byte {
-	flags := flagIf(c.Joined, flagJoined) | flagIf(newGTIDs, flagGTIDs) | flagIf(c.Omitted > 0, flagOmitted)
+	flags := flagIf(c.Joined, flagJoined) | flagIf(newGTIDs, flagGTIDs) | flagIf(c.Omitted > 0, flagOmitted) | flagIf(c.Snapshot, flagSnapshot)
 	wire = binary.AppendUvarint(append(wire, byte(c.Kind), flags), uint64(c.Table))
 	wire = binary.AppendUvarint(wire, uint64(c.Time))
 	if newGTIDs {

@@ -10,6 +10,7 @@ import (
 // Config is all that a process is told.
 type Config struct {
 	HTTP      HTTP
+	Log       Log
 	Pipelines []Pipeline
 }
 
@@ -30,6 +31,8 @@ type Pipeline struct {
 	Topics   rules.Topics `yaml:"topics"`
 	Messages Messages     `yaml:"messages"`
 	Audit    Audit        `yaml:"audit"`
+	Snapshot Snapshot     `yaml:"snapshot"`
+	Apply    Applier      `yaml:"apply"`
 
 	Functions Functions `yaml:"functions"`
 }
@@ -70,18 +73,6 @@ type Redis struct {
 	Lease   Duration `yaml:"lease"`
 }
 
-// Messages shapes what is written to table topics.
-type Messages struct {
-	Format   Format    `yaml:"format"`
-	Values   Values    `yaml:"values"`
-	Pack     bool      `yaml:"pack"`
-	DDL      DDLTarget `yaml:"ddl"`
-	MaxBytes Size      `yaml:"max_bytes"`
-	// DeadLetterTopic, if set, takes a notice in place of a message that is too
-	// large, and the messages that the dispatcher cannot pass on.
-	DeadLetterTopic string `yaml:"dead_letter_topic"`
-}
-
 func defaultPipeline() Pipeline {
 	return Pipeline{
 		Name:     "binrelay",
@@ -89,8 +80,10 @@ func defaultPipeline() Pipeline {
 		Kafka:    Kafka{Brokers: []Address{"127.0.0.1:9092"}, Delivery: ExactlyOnce, Compression: "snappy"},
 		Redis:    Redis{URL: "redis://127.0.0.1:6379/0", Lease: Duration(3 * time.Second)},
 		Topics:   rules.Topics{Partitions: 6, Create: rules.CreateByAdmin, Max: 5000},
-		Messages: Messages{Format: Canal, Values: StringValues, DDL: FirstPartition, MaxBytes: 16 << 20},
+		Messages: defaultMessages(),
 		Audit:    defaultAudit(),
+		Snapshot: defaultSnapshot(),
+		Apply:    defaultApplier(),
 
 		Functions: Functions{MaxBody: defaultMaxBody},
 	}

@@ -19,6 +19,7 @@ const maxFileBytes = 1 << 20
 type file struct {
 	Pipeline
 	HTTP      HTTP        `yaml:"http"`
+	Log       Log         `yaml:"log"`
 	Pipelines []yaml.Node `yaml:"pipelines"`
 }
 
@@ -26,7 +27,7 @@ type file struct {
 // BINRELAY_ variables of environ, which is in the form of os.Environ.
 func Load(path string, environ []string) (Config, error) {
 	d := newDecoder(path, environ)
-	top := file{Pipeline: defaultPipeline(), HTTP: HTTP{Listen: "127.0.0.1:11112"}}
+	top := file{Pipeline: defaultPipeline(), HTTP: HTTP{Listen: "127.0.0.1:11112"}, Log: defaultLog()}
 	if path != "" {
 		root, err := parseFile(path)
 		if err != nil {
@@ -51,7 +52,7 @@ func Load(path string, environ []string) (Config, error) {
 			return Config{}, fmt.Errorf("two pipelines are named %q; give each its own name, and leave BINRELAY_NAME unset", own.Name)
 		}
 		names[own.Name] = true
-		config.HTTP, config.Pipelines = own.HTTP, append(config.Pipelines, own.Pipeline)
+		config.HTTP, config.Log, config.Pipelines = own.HTTP, own.Log, append(config.Pipelines, own.Pipeline)
 	}
 	return config, nil
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"time"
 
-	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/lease"
 )
@@ -53,13 +52,13 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 
 // newTerm starts a saver, which the caller must stop.
 func (c *Candidate) newTerm(writing context.Context, held *lease.Lease, from inheritance) (*term, error) {
-	pins, err := catalog.Pins.All(from.Entries)
+	placer, err := newPlacer(c.ddl, c.log, c.monitor, from.Entries)
 	if err != nil {
 		return nil, err
 	}
 	return &term{
 		route: c.route, held: held, monitor: c.monitor, log: c.log, holds: newHoldBox(c.redis, c.pipeline.Name),
-		placer:  &placer{ddl: c.ddl, log: c.log, monitor: c.monitor, pins: pins, placed: map[change.TableName]change.Table{}},
+		placer:  placer,
 		saver:   c.checkpoints.StartSaver(writing, held, from.Checkpoint, from.inRedis, c.log),
 		follows: from.follows,
 		mark:    change.Mark{Term: from.Mark.Term + 1, Seq: from.Mark.Seq},

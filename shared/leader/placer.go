@@ -20,6 +20,11 @@ type placer struct {
 	placed map[change.TableName]change.Table
 }
 
+func newPlacer(ddl Provisioner, log *slog.Logger, monitor *Monitor, entries change.Entries) (*placer, error) {
+	pins, err := catalog.Pins.All(entries)
+	return &placer{ddl: ddl, log: log, monitor: monitor, pins: pins, placed: map[change.TableName]change.Table{}}, err
+}
+
 // place fills in the tables' placements, and records new pins in changes.
 func (p *placer) place(ctx context.Context, tables []change.Table, changes change.Entries) error {
 	order := change.Order{Pins: p.pins}

@@ -9,6 +9,7 @@
 //
 //	BINRELAY_TEST_MYSQL      all, or a list such as 5.7,8.0,8.4,9.6,mariadb (default 8.4,mariadb)
 //	BINRELAY_TEST_KAFKA      4.4.0 (default), 3.9.1 or kfake
+//	BINRELAY_TEST_ALL        true also runs the slow tests, and those that need other Java programs
 //	BINRELAY_TEST_BINARY     a binrelay to test instead of building one
 //	BINRELAY_TEST_CACHE      where servers are installed (default: binrelay in the user's cache folder)
 //	BINRELAY_TEST_MAVEN_URL  a mirror of Maven Central, for machines without mvn
@@ -35,6 +36,14 @@ func Main(m *testing.M) {
 	sharedRedis.close()
 	binaries.close()
 	os.Exit(code)
+}
+
+// Thorough skips a test that only `make test-all` runs.
+func Thorough(tb testing.TB) {
+	tb.Helper()
+	if os.Getenv("BINRELAY_TEST_ALL") != "true" {
+		tb.Skip("runs under make test-all, or with BINRELAY_TEST_ALL=true")
+	}
 }
 
 // WaitFor returns once condition holds, and fails the test if it never does.

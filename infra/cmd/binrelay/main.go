@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -72,12 +71,13 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(runCommand(load), provisionCommand(load), devCommand(load), versionCommand())
 	root.AddCommand(auditCommand(load), dispatchCommand(load))
 	root.AddCommand(serveCommand(load), lambdaCommand(load))
+	for _, command := range commands {
+		root.AddCommand(command(load))
+	}
 	return root
 }
 
+var commands []func(loader) *cobra.Command
+
 // loader reads the configuration once the flags are parsed.
 type loader func() (config.Config, error)
-
-func newLogger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-}

@@ -12,6 +12,7 @@ import (
 
 	"binrelay/infra/health"
 	"binrelay/jobs/audit"
+	"binrelay/jobs/dispatch"
 	"binrelay/jobs/relay"
 	"binrelay/shared/config"
 	"binrelay/shared/leader"
@@ -35,10 +36,6 @@ func runCommand(load loader) *cobra.Command {
 
 // newSource makes a pipeline's source. An error is one of configuration.
 type newSource func(config.Pipeline, promauto.Factory, *slog.Logger) (leader.Source, error)
-
-func binlogSource(settings config.Pipeline, metrics promauto.Factory, log *slog.Logger) (leader.Source, error) {
-	return relay.New(settings, metrics, log)
-}
 
 // run returns when ctx ends, or when the last pipeline has stopped.
 func run(ctx context.Context, settings config.Config, from newSource, log *slog.Logger) error {
@@ -106,7 +103,7 @@ func assemble(settings config.Pipeline, from newSource, log *slog.Logger) (*pipe
 		return nil, err
 	}
 	// The auditor compares topics with a MySQL's tables, and a dispatcher has none.
-	if _, audited := source.(*relay.Relay); !audited {
+	if _, dispatches := source.(*dispatch.Dispatcher); dispatches {
 		return p, nil
 	}
 	if p.auditor, err = audit.New(settings, relay.Inspector{Pipeline: settings}, p.route, p.ddl, log); err != nil {

@@ -1,20 +1,13 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 )
-
-const mavenCentral = "https://repo.maven.apache.org/maven2"
 
 // ErrUnknownKafka means that no jars are pinned for the version asked for.
 var ErrUnknownKafka = errors.New("no such Kafka is pinned")
@@ -26,115 +19,5 @@ func Kafka(ctx context.Context, version string) (Program, error) {
 	if err != nil || len(names) == 0 {
 		return Program{}, fmt.Errorf("%w: %q is not among tests/rig/install/locks", ErrUnknownKafka, version)
 	}
-	name := names[len(names)-1]
-	lock, err := locks.ReadFile(name)
-	if err != nil {
-		return Program{}, err
-	}
-	java, err := findJava(ctx)
-	if err != nil {
-		return Program{}, err
-	}
-	dir, err := Cached(strings.TrimSuffix(path.Base(name), ".txt"), string(lock), func(dir string) error {
-		if err := os.MkdirAll(dir, 0o750); err != nil {
-			return err
-		}
-		// Maven knows the user's mirrors and proxies.
-		if mvn, ok := installed("mvn"); ok {
-			return copyWithMaven(ctx, mvn, dir, parseJars(lock))
-		}
-		return downloadJars(ctx, dir, parseJars(lock))
-	})
-	java.env = []string{"CLASSPATH=" + filepath.Join(dir, "*")}
-	return java, err
-}
-
-var javaRelease = regexp.MustCompile(`version "(\d+)`)
-
-func findJava(ctx context.Context) (Program, error) {
-	const oldest = 17
-	for _, candidate := range []string{"java", filepath.Join(os.Getenv("JAVA_HOME"), "bin", "java")} {
-		java := Program{Path: candidate}
-		banner, err := java.Run(ctx, "-version")
-		if match := javaRelease.FindStringSubmatch(banner); err == nil && match != nil {
-			if release, _ := strconv.Atoi(match[1]); release >= oldest {
-				return java, nil
-			}
-		}
-	}
-	return Program{}, fmt.Errorf("found no Java %d or later on the PATH or in JAVA_HOME", oldest)
-}
-
-// jar is a pinned file of a Maven repository.
-type jar struct {
-	path   string // group/as/folders/artifact/version/file
-	digest string
-}
-
-func parseJars(lock []byte) []jar {
-	var jars []jar
-	for line := range strings.Lines(string(lock)) {
-		digest, file, _ := strings.Cut(strings.TrimSpace(line), "  ")
-		jars = append(jars, jar{path: file, digest: digest})
-	}
-	return jars
-}
-
-func (j jar) coordinates() (group, artifact, version string) {
-	parts := strings.Split(j.path, "/")
-	n := len(parts)
-	return strings.Join(parts[:n-3], "."), parts[n-3], parts[n-2]
-}
-
-func downloadJars(ctx context.Context, dir string, jars []jar) error {
-	repository := strings.TrimSuffix(cmp.Or(os.Getenv("BINRELAY_TEST_MAVEN_URL"), mavenCentral), "/")
-	for _, j := range jars {
-		content, err := download(ctx, repository+"/"+j.path, j.digest)
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(filepath.Join(dir, path.Base(j.path)), content, 0o600); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func copyWithMaven(ctx context.Context, mvn Program, dir string, jars []jar) error {
-	pom := filepath.Join(dir, "pom.xml")
-	if err := os.WriteFile(pom, pomOf(jars), 0o600); err != nil {
-		return err
-	}
-	if _, err := mvn.Run(ctx, "--batch-mode", "--quiet", "--file", pom, "-DoutputDirectory="+dir,
-		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"); err != nil {
-		return err
-	}
-	for _, j := range jars {
-		content, err := os.ReadFile(filepath.Join(dir, path.Base(j.path)))
-		if err != nil {
-			return err
-		}
-		if err := verify(j.path, content, j.digest); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// pomOf is a project that depends on the jars and on nothing that they depend on.
-func pomOf(jars []jar) []byte {
-	const (
-		project = `<project><modelVersion>4.0.0</modelVersion>
-<groupId>binrelay</groupId><artifactId>rig</artifactId><version>0</version>
-<dependencies>%s</dependencies></project>`
-		dependency = `
-<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>
-<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions></dependency>`
-	)
-	var dependencies []byte
-	for _, j := range jars {
-		group, artifact, version := j.coordinates()
-		dependencies = fmt.Appendf(dependencies, dependency, group, artifact, version)
-	}
-	return fmt.Appendf(nil, project, dependencies)
+	return Jars(ctx, strings.TrimSuffix(path.Base(names[len(names)-1]), ".txt"))
 }

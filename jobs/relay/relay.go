@@ -16,7 +16,6 @@ import (
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/source"
-	"binrelay/jobs/relay/zone"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
@@ -27,8 +26,6 @@ import (
 // Relay implements leader.Source.
 type Relay struct {
 	pipeline config.Pipeline
-	// zone is nil unless mysql.time_zone overrides the server's.
-	zone     *time.Location
 	log      *slog.Logger
 	accepted *prometheus.CounterVec
 	// checkedFile is the binlog file that Qualify last found to be ours.
@@ -40,11 +37,8 @@ type Relay struct {
 // New makes no request, so an error is one of configuration.
 func New(pipeline config.Pipeline, metrics promauto.Factory, log *slog.Logger) (*Relay, error) {
 	r := &Relay{pipeline: pipeline, log: log}
-	if name := pipeline.MySQL.TimeZone; name != "" {
-		var err error
-		if r.zone, err = zone.Parse(name); err != nil {
-			return nil, fmt.Errorf("mysql.time_zone: %w", err)
-		}
+	if _, err := configuredZone(pipeline); err != nil {
+		return nil, err
 	}
 	if pipeline.MySQL.TLS.On() {
 		if _, err := pipeline.MySQL.TLS.Client(); err != nil {
@@ -99,13 +93,11 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 		return opening, err
 	}
 	options := capture.Options{
-		Pipeline: r.pipeline, Server: s.server, Zone: r.zone, Log: r.log,
+		Pipeline: r.pipeline, Server: s.server, Log: r.log,
 		OnAccepted: func(shortfall capture.Shortfall) { r.accepted.WithLabelValues(string(shortfall)).Inc() },
 	}
-	if options.Zone == nil {
-		if options.Zone, err = s.server.Zone(ctx); err != nil {
-			return opening, err
-		}
+	if options.Zone, err = zoneOf(ctx, r.pipeline, s.server); err != nil {
+		return opening, err
 	}
 	definitions, err := capture.LoadSchema(stored)
 	if err != nil {

@@ -132,6 +132,7 @@ func (tb *table) verify() {
 	for _, row := range selected {
 		tb.compare("SELECT", tb.copied[row[0].String], tb.cellsOf(row))
 	}
+	tb.verifyDirect()
 }
 
 func selector(column change.Column) string {

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"binrelay/jobs/relay/charset"
+	"binrelay/shared/charset"
 	"binrelay/tests/rig"
 )
 

@@ -13,7 +13,7 @@ import (
 
 var update = flag.Bool("update", false, "write the character set tables from the server instead of checking them")
 
-// writeTable writes a file in the form that jobs/relay/charset/load.go describes.
+// writeTable writes a file in the form that shared/charset/load.go describes.
 func writeTable(t *testing.T, name string, codes, fourByteBlocks []mapping) {
 	if len(rig.Versions()) != 1 {
 		t.Fatal("name the one server to read in BINRELAY_TEST_MYSQL")

@@ -8,8 +8,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"binrelay/jobs/relay/binlog"
-	"binrelay/jobs/relay/charset"
 	"binrelay/shared/change"
+	"binrelay/shared/charset"
 	"binrelay/shared/fault"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"binrelay/jobs/relay/charset"
 	"binrelay/jobs/relay/rows/scalar"
 	"binrelay/shared/change"
+	"binrelay/shared/charset"
 )
 
 // check holds a definition against all that the table map says of types.

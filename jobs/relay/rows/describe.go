@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
-	"binrelay/jobs/relay/charset"
 	"binrelay/shared/change"
+	"binrelay/shared/charset"
 )
 
 const binaryCharset = "binary"

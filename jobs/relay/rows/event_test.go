@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
-	"binrelay/jobs/relay/charset"
 	"binrelay/shared/change"
+	"binrelay/shared/charset"
 )
 
 var notesMap = mapBody([]storage{plainInt, varchar}, "\x28\x00")

@@ -3,8 +3,8 @@ package rows
 import (
 	"errors"
 
-	"binrelay/jobs/relay/charset"
 	"binrelay/shared/change"
+	"binrelay/shared/charset"
 )
 
 // image says which columns one side of an event's rows has.

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"binrelay/jobs/relay/charset"
 	"binrelay/jobs/relay/rows/binjson"
 	"binrelay/jobs/relay/rows/scalar"
 	"binrelay/shared/change"
+	"binrelay/shared/charset"
 )
 
 // speller appends the text of one stored value, which comes without its

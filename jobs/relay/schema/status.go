@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"binrelay/jobs/relay/charset"
 	"binrelay/jobs/relay/schema/scan"
+	"binrelay/shared/charset"
 )
 
 // status is what a query event's status variables say about its text.

@@ -10,6 +10,7 @@ import (
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
+	"binrelay/shared/database"
 	"binrelay/shared/rules"
 )
 
@@ -105,7 +106,7 @@ func (s *Server) withDefinitions(ctx context.Context, work func(session) error) 
 // showCreate waits for DDL that is under way. information_schema would not, and
 // could still show the old definition after the statement is in the binlog.
 func (s *Server) showCreate(c session, name change.TableName) (*schema.Table, error) {
-	rows, err := c.query("SHOW CREATE TABLE " + quoteName(name.Database) + "." + quoteName(name.Table))
+	rows, err := c.query("SHOW CREATE TABLE " + database.QuoteTable(name))
 	var table *schema.Table
 	if err == nil {
 		table, err = s.Dialect.ReadCreateTable(rows[0][1])
@@ -127,5 +128,3 @@ func isDenied(err error) bool {
 func isInterruption(code uint16) bool {
 	return code == mysql.ER_LOCK_WAIT_TIMEOUT || code == mysql.ER_QUERY_INTERRUPTED || code == mysql.ER_SERVER_SHUTDOWN
 }
-
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"binrelay/jobs/relay/charset"
 	"binrelay/jobs/relay/schema/scan"
 	"binrelay/shared/change"
+	"binrelay/shared/charset"
 )
 
 // Setting is what a column takes from its surroundings.

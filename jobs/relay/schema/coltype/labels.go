@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"binrelay/jobs/relay/charset"
 	"binrelay/jobs/relay/schema/scan"
 	"binrelay/shared/change"
+	"binrelay/shared/charset"
 )
 
 func (t Type) labelledColumn(name string, syntax scan.Syntax) (change.Column, error) {

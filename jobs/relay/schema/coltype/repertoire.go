@@ -5,7 +5,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"binrelay/jobs/relay/charset"
+	"binrelay/shared/charset"
 )
 
 // narrow replaces the characters that a character set lacks with '?', as the

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"binrelay/jobs/relay/charset"
+	"binrelay/shared/charset"
 )
 
 // AtName reports whether the current token could be an identifier.

@@ -1,0 +1,121 @@
+package database
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"binrelay/shared/change"
+)
+
+// ErrNoKey is the answer to a read by key from a table that has none.
+var ErrNoKey = errors.New("it has no primary key")
+
+// Cursor is a row's primary key as the server holds it. Cells would not do:
+// two codes can be one character, and two instants one local time. It may be stored as JSON.
+type Cursor [][]byte
+
+// keyPart is one column of the primary key.
+type keyPart struct {
+	change.Column
+	index      int
+	collation  string
+	descending bool
+	zone       *time.Location
+}
+
+// keyParts asks the server for what a definition does not say.
+func (r *Reader) keyParts(name change.TableName, definition *change.Definition) ([]keyPart, error) {
+	if len(definition.PrimaryKey) == 0 {
+		return nil, nil
+	}
+	columns, err := r.Query("SHOW FULL COLUMNS FROM " + QuoteTable(name))
+	if err != nil {
+		return nil, err
+	}
+	indexes, err := r.Query("SHOW INDEX FROM " + QuoteTable(name))
+	if err != nil {
+		return nil, err
+	}
+	const field, collation, keyName, keyField, keyOrder = 0, 2, 2, 4, 5
+	parts := make([]keyPart, len(definition.PrimaryKey))
+	for i, column := range definition.PrimaryKey {
+		index := definition.Index(column)
+		if index < 0 {
+			return nil, ErrNoKey
+		}
+		parts[i] = keyPart{Column: definition.Columns[index], index: index, zone: r.source.Zone}
+		if at := slices.IndexFunc(columns, func(row []string) bool { return strings.EqualFold(row[field], column) }); at >= 0 {
+			parts[i].collation = columns[at][collation]
+		}
+		parts[i].descending = slices.ContainsFunc(indexes, func(row []string) bool {
+			return row[keyName] == "PRIMARY" && strings.EqualFold(row[keyField], column) && row[keyOrder] == "D"
+		})
+	}
+	return parts, nil
+}
+
+// Order describes how Chunk sorts. A cursor is good only for the order in which it was made.
+func (t *Table) Order() string {
+	parts := make([]string, len(t.key))
+	for i, part := range t.key {
+		parts[i] = fmt.Sprintf("%s %s %s %t", Quote(part.Name), part.FullType, part.collation, part.descending)
+	}
+	return strings.Join(parts, ", ")
+}
+
+var errBadKey = errors.New("a key does not suit the column")
+
+// bind returns SQL with one question mark, and its argument, for the part of a
+// cursor. Text is in the given character set.
+func (p keyPart) bind(value []byte, set string) (sql string, argument any, err error) {
+	sql, argument = "?", string(value)
+	switch spelling := p.Spelling(); {
+	case spelling == change.Integer && len(value) > 0 && value[0] == '-':
+		argument, err = strconv.ParseInt(string(value), 10, 64)
+	case spelling == change.Integer, spelling == change.Enum, spelling == change.Set:
+		argument, err = strconv.ParseUint(string(value), 10, 64)
+	case p.Type == "float":
+		argument, err = strconv.ParseFloat(string(value), 32)
+	case p.Type == "double":
+		argument, err = strconv.ParseFloat(string(value), 64)
+	case spelling == change.Decimal:
+		sql = fmt.Sprintf("CAST(? AS DECIMAL(%d,%d))", p.Length, p.Scale) // a string would be compared as a double
+	case p.Type == "time":
+		sql = "CAST(? AS TIME(6))"
+	case spelling == change.Bytes:
+		sql, argument = "UNHEX(?)", hex.EncodeToString(value)
+	case p.Charset != "":
+		sql = fmt.Sprintf("CONVERT(CONVERT(UNHEX(?) USING %s) USING %s) COLLATE %s", Quote(set), Quote(p.Charset), Quote(p.collation))
+		argument = hex.EncodeToString(value)
+	}
+	if err != nil {
+		return "", nil, &ValueError{p.Name, errBadKey}
+	}
+	return sql, argument, nil
+}
+
+// readings returns what a cell may stand for, as parts of a cursor. A TIMESTAMP
+// has two in the hour that the clocks repeat.
+func (p keyPart) readings(cell []byte) ([][]byte, error) {
+	if p.Type != "timestamp" || isZeroDate(cell) {
+		return [][]byte{cell}, nil
+	}
+	clock, fraction, err := splitTimestamp(cell)
+	if err != nil {
+		return nil, &ValueError{p.Name, err}
+	}
+	var readings [][]byte
+	for _, days := range []int{-1, 1} {
+		_, offset := clock.AddDate(0, 0, days).In(p.zone).Zone()
+		instant := clock.Add(-time.Duration(offset) * time.Second)
+		if _, actual := instant.In(p.zone).Zone(); actual == offset {
+			readings = append(readings, append(instant.AppendFormat(nil, time.DateTime), fraction...))
+		}
+	}
+	return readings, nil
+}

@@ -28,17 +28,9 @@ const (
 // carryOut makes every topic of the plan writable, brings existing up to date,
 // and returns the names of the topics that it created.
 func (h *Handler) carryOut(ctx context.Context, p plan, existing kadm.TopicDetails) ([]string, error) {
-	var missing []kafka.Spec
-	for _, name := range slices.Sorted(maps.Keys(p.topics)) {
-		if _, found := existing[name]; found {
-			continue
-		}
-		need := p.topics[name]
-		if h.topics.Create == rules.CreateNever {
-			return nil, fault.Permanentf("topic %s for table %q does not exist, and topics.create is never; "+
-				"create the topic, or set topics.create: admin", name, need.table)
-		}
-		missing = append(missing, h.spec(name, need))
+	missing, err := h.missing(p, existing)
+	if err != nil {
+		return nil, err
 	}
 	created, appeared, err := h.create(ctx, missing)
 	if err != nil {
@@ -54,6 +46,22 @@ func (h *Handler) carryOut(ctx context.Context, p plan, existing kadm.TopicDetai
 		}
 	}
 	return created, nil
+}
+
+func (h *Handler) missing(p plan, existing kadm.TopicDetails) ([]kafka.Spec, error) {
+	var missing []kafka.Spec
+	for _, name := range slices.Sorted(maps.Keys(p.topics)) {
+		if _, found := existing[name]; found {
+			continue
+		}
+		need := p.topics[name]
+		if h.topics.Create == rules.CreateNever {
+			return nil, fault.Permanentf("topic %s for table %q does not exist, and topics.create is never; "+
+				"create the topic, or set topics.create: admin", name, need.table)
+		}
+		missing = append(missing, h.spec(name, need))
+	}
+	return missing, nil
 }
 
 func (h *Handler) spec(name string, n need) kafka.Spec {

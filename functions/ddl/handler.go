@@ -26,6 +26,7 @@ const maxBytesSetting = "max.message.bytes"
 type Handler struct {
 	cluster  config.Kafka
 	topics   rules.Topics
+	hash     string
 	maxBytes int
 	client   *kgo.Client
 }
@@ -36,7 +37,7 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{pipeline.Kafka, pipeline.Topics, int(pipeline.Messages.MaxBytes), client}, nil
+	return &Handler{pipeline.Kafka, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), client}, nil
 }
 
 // Close ends the handler's connections.
@@ -55,40 +56,38 @@ func (h *Handler) Provision(ctx context.Context, order change.Order) (change.Pro
 }
 
 func (h *Handler) provision(ctx context.Context, order change.Order) (change.Provision, error) {
-	existing, err := kafka.Describe(ctx, h.client)
+	plan, existing, err := h.plan(ctx, order)
 	if err != nil {
 		return change.Provision{}, err
 	}
-	order, retired := setRetiredAside(order)
-	plan, err := makePlan(h.topics, order, existing)
-	if err != nil {
-		return change.Provision{}, err
-	}
-	if err := h.finishDeletions(ctx, plan, retired, existing); err != nil {
+	if err := h.finishDeletions(ctx, plan, existing); err != nil {
 		return change.Provision{}, err
 	}
 	created, err := h.carryOut(ctx, plan, existing)
 	if err != nil {
 		return change.Provision{}, err
 	}
-	if err := h.revive(ctx, plan, retired, existing, created); err != nil {
+	if err := h.revive(ctx, plan, existing, created); err != nil {
 		return change.Provision{}, err
 	}
 	limits, err := h.limits(ctx, slices.Collect(maps.Keys(plan.topics)))
 	if err != nil {
 		return change.Provision{}, err
 	}
-	result := plan.result(order, existing, limits)
+	result, err := plan.result(existing, limits)
 	result.Created = created
-	return result, nil
+	return result, err
 }
 
 func (h *Handler) limits(ctx context.Context, topics []string) (map[string]int, error) {
+	limits := map[string]int{}
+	if len(topics) == 0 {
+		return limits, nil
+	}
 	settings, err := kafka.Settings(ctx, h.client, topics, maxBytesSetting, "segment.bytes")
 	if err != nil {
 		return nil, err
 	}
-	limits := map[string]int{}
 	for _, topic := range topics {
 		if limits[topic], err = strconv.Atoi(settings[topic][maxBytesSetting]); err != nil {
 			return nil, fmt.Errorf("read %s of topic %s: %w", maxBytesSetting, topic, err)

@@ -45,10 +45,14 @@ func (n namer) choose(table change.TableName, rule rules.Rule) (string, error) {
 		return "", fault.Permanentf("topic %s for table %q collides with topic %s, since Kafka takes '.' and '_' for the same; "+
 			"choose another topic in topics.rules", topic, table, n.spellings[fold(topic)])
 	}
+	return n.take(table, topic), nil
+}
+
+func (n namer) take(table change.TableName, topic string) string {
 	if _, owned := n.owners[topic]; !owned {
 		n.owners[topic], n.spellings[fold(topic)] = table, topic
 	}
-	return topic, nil
+	return topic
 }
 
 func (n namer) collides(topic string) bool {

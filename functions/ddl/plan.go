@@ -1,6 +1,8 @@
 package ddl
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -9,12 +11,15 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/format/canal"
+	"binrelay/shared/kafka"
 	"binrelay/shared/rules"
 )
 
 // plan is what an order needs, worked out before anything in Kafka changes.
 type plan struct {
+	// order lacks the pins of retired topics.
+	order   change.Order
+	retired retiredIDs
 	// pins has one for each of the order's tables. The topics' ids and counts are not final.
 	pins   []change.Pin
 	topics map[string]need
@@ -29,64 +34,89 @@ type need struct {
 	pinned change.Pin
 }
 
-func makePlan(topics rules.Topics, order change.Order, existing kadm.TopicDetails) (plan, error) {
+// plan looks at the cluster, and returns all its topics too.
+func (h *Handler) plan(ctx context.Context, order change.Order) (plan, kadm.TopicDetails, error) {
+	existing, err := kafka.Describe(ctx, h.client)
+	if err != nil {
+		return plan{}, nil, err
+	}
+	topics := h.topics
+	topics.Style = cmp.Or(rules.Style(order.Style), topics.Style)
+	topics = topics.Styled(order.Pins, order.Tables, existing.Has)
 	p := plan{topics: map[string]need{}}
+	p.order, p.retired = setRetiredAside(order)
+	standing := maps.Clone(existing)
+	maps.DeleteFunc(standing, func(_ string, topic kadm.TopicDetail) bool { return p.retired.has(topic) })
+	legacy, err := h.findLegacy(ctx, topics, p.order, standing)
+	if err == nil {
+		err = p.place(topics, h.hash, legacy, existing)
+	}
+	return p, existing, err
+}
+
+func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, existing kadm.TopicDetails) error {
 	pins := map[change.TableName]change.Pin{}
-	maps.Copy(pins, order.Pins)
-	names := newNamer(topics, order.Pins, existing)
-	for _, table := range order.Tables {
+	maps.Copy(pins, p.order.Pins)
+	names := newNamer(topics, p.order.Pins, existing)
+	for _, table := range p.order.Tables {
 		rule := topics.For(table.Name)
 		pin, pinned := pins[table.Name]
 		var err error
 		if !pinned {
-			pin.Hash = canal.Hash
-			if pin.Topic, err = names.choose(table.Name, rule); err != nil {
-				return plan{}, err
+			if former, inherits := legacy.ruleFor(topics, table); inherits {
+				rule, pin.Inherited = former, true
+				pin.Topic, err = names.take(table.Name, rule.Topic), checkInherited(rule, existing[rule.Topic])
+			} else {
+				pin.Topic, err = names.choose(table.Name, rule)
 			}
+			pin.Hash, pin.Style = cmp.Or(rule.Hash, formatHash), string(topics.Style)
 		}
-		if pin, err = rule.WithKey(pin, table); err != nil {
-			return plan{}, err
+		if err == nil {
+			pin, err = topics.WithKey(pin, table)
+		}
+		if err != nil {
+			return err
 		}
 		pins[table.Name], p.pins = pin, append(p.pins, pin)
-		if _, needed := p.topics[pin.Topic]; !needed {
-			owner := names.owners[pin.Topic]
-			p.topics[pin.Topic] = need{table.Name, rule, order.Pins[owner]}
+		// The count that the topic's messages were placed by comes before any rule's.
+		if n, needed := p.topics[pin.Topic]; !needed || pin.Inherited && n.pinned.Topic == "" && !pinned {
+			p.topics[pin.Topic] = need{table.Name, rule, p.order.Pins[names.owners[pin.Topic]]}
 		}
 	}
 	if count := len(names.owners); count > topics.Max && p.addsTopic() {
-		return plan{}, fault.Permanentf("the rules ask for %d topics, more than topics.max (%d); "+
+		return fault.Permanentf("the rules ask for %d topics, more than topics.max (%d); "+
 			"narrow tables.include, let tables share a topic in topics.rules, or raise topics.max", count, topics.Max)
 	}
-	return p, nil
+	return nil
 }
 
-func (p plan) addsTopic() bool {
+func (p *plan) addsTopic() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(p.topics)), func(n need) bool { return n.pinned.Topic == "" })
 }
 
 // result completes the pins from the topics as they now are.
-func (p plan) result(order change.Order, topics kadm.TopicDetails, limits map[string]int) change.Provision {
+func (p *plan) result(topics kadm.TopicDetails, limits map[string]int) (change.Provision, error) {
 	complete := func(pin change.Pin) change.Pin {
 		pin.TopicID, pin.Partitions = topics[pin.Topic].ID.String(), p.topics[pin.Topic].pinned.Partitions
 		if pin.Partitions == 0 {
-			pin.Partitions = int32(len(topics[pin.Topic].Partitions))
+			pin.Partitions = p.topics[pin.Topic].rule.InUse(int32(len(topics[pin.Topic].Partitions)))
 		}
 		return pin
 	}
 	result := change.Provision{Pins: map[change.TableName]change.Pin{}}
 	// A restored topic has a new id in the pins of all its tables, ordered or not.
-	for name, pin := range order.Pins {
+	for name, pin := range p.order.Pins {
 		if _, needed := p.topics[pin.Topic]; needed {
 			result.Pins[name] = complete(pin)
 		}
 	}
-	for i, table := range order.Tables {
+	for i, table := range p.order.Tables {
 		pin := complete(p.pins[i])
 		result.Pins[table.Name] = pin
 		result.Placements = append(result.Placements, change.Placement{Pin: pin, TopicMaxBytes: limits[pin.Topic]})
 	}
 	maps.DeleteFunc(result.Pins, func(name change.TableName, pin change.Pin) bool {
-		return reflect.DeepEqual(pin, order.Pins[name])
+		return reflect.DeepEqual(pin, p.order.Pins[name])
 	})
 	for name, need := range p.topics {
 		if need.replaced(topics[name]) {
@@ -94,7 +124,7 @@ func (p plan) result(order change.Order, topics kadm.TopicDetails, limits map[st
 		}
 	}
 	slices.Sort(result.Lost)
-	return result
+	return result, nil
 }
 
 func (n need) replaced(topic kadm.TopicDetail) bool {

@@ -35,9 +35,9 @@ func setRetiredAside(order change.Order) (change.Order, retiredIDs) {
 
 // finishDeletions removes the retired topics that are in the plan's way. The
 // auditor may delete them at any moment, with whatever was written since.
-func (h *Handler) finishDeletions(ctx context.Context, p plan, retired retiredIDs, existing kadm.TopicDetails) error {
+func (h *Handler) finishDeletions(ctx context.Context, p plan, existing kadm.TopicDetails) error {
 	for name := range p.topics {
-		if retired.has(existing[name]) {
+		if p.retired.has(existing[name]) {
 			if err := kafka.Delete(ctx, h.client, existing[name]); err != nil {
 				return err
 			}
@@ -49,12 +49,12 @@ func (h *Handler) finishDeletions(ctx context.Context, p plan, retired retiredID
 
 // revive checks the topics that take the name of a retired one. If a consumer
 // made the broker create one, it gets the rule's shape before any key is placed.
-func (h *Handler) revive(ctx context.Context, p plan, retired retiredIDs, existing kadm.TopicDetails, created []string) error {
+func (h *Handler) revive(ctx context.Context, p plan, existing kadm.TopicDetails, created []string) error {
 	for name, need := range p.topics {
-		if retired.has(existing[name]) {
+		if p.retired.has(existing[name]) {
 			return fmt.Errorf("a broker still shows the retired topic %s", name)
 		}
-		if len(retired[name]) == 0 || need.pinned.Topic != "" || slices.Contains(created, name) || h.topics.Create != rules.CreateByAdmin {
+		if len(p.retired[name]) == 0 || need.pinned.Topic != "" || slices.Contains(created, name) || h.topics.Create != rules.CreateByAdmin {
 			continue
 		}
 		spec := h.spec(name, need)

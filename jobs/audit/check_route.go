@@ -1,13 +1,13 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"binrelay/shared/change"
 	"binrelay/shared/config"
-	"binrelay/shared/format/canal"
 )
 
 // checkRoute compares a topic's pins with the rules. It finds one difference at a time: first a topic, then the keys.
@@ -71,11 +71,13 @@ func (s *scene) checkKeys(h *holding) []Finding {
 
 // rekeyed returns the pin with the key and hash of today's rules.
 func (s *scene) rekeyed(pin change.Pin, table change.Table) (change.Pin, error) {
-	if pin.Hash = canal.Hash; pin.KeyFrom == "" || table.Definition == nil {
+	rule := s.pipeline.Topics.For(table.Name)
+	pin.Hash, pin.Inherited = cmp.Or(rule.Hash, s.pipeline.Messages.Hash()), false
+	if pin.KeyFrom == "" || table.Definition == nil {
 		return pin, nil
 	}
 	pin.Key, pin.KeyFrom = nil, ""
-	return s.pipeline.Topics.For(table.Name).WithKey(pin, table)
+	return rule.WithKey(pin, table)
 }
 
 func keyText(pin change.Pin) string {

@@ -42,6 +42,12 @@ func mostPartitions(among []rules.Rule) (most int32) {
 
 func (s *scene) checkSize(h *holding) []Finding {
 	want := mostPartitions(s.rulesOn(h.Topic, h.tables))
+	// Canal may have used fewer than the topic was made with.
+	for _, table := range h.tables {
+		if h.pins[table.Name].Inherited && want > 0 {
+			want = max(want, s.pipeline.Topics.For(table.Name).InUse(h.size()))
+		}
+	}
 	if h.inUse >= want {
 		return nil
 	}

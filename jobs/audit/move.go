@@ -70,7 +70,7 @@ func (r *run) finishMove(ctx context.Context, g guard, f Finding, c *copier, car
 
 // prepareTarget makes the new topic fit to hold all that the old one does.
 func (r *run) prepareTarget(ctx context.Context, g guard, f Finding) (change.Placement, error) {
-	result, err := r.ddl.Provision(ctx, orderFor(g.ledger, []Finding{f}))
+	result, err := r.ddl.Provision(ctx, g.orderFor([]Finding{f}))
 	if err != nil {
 		return change.Placement{}, err
 	}

@@ -113,7 +113,7 @@ func (r *run) grow(ctx context.Context, g guard, due []Finding) {
 
 // provision creates topics. The relay pins a new table by itself, so only pins that had a topic are committed.
 func (r *run) provision(ctx context.Context, g guard, due []Finding) {
-	result, err := r.ddl.Provision(ctx, orderFor(g.ledger, due))
+	result, err := r.ddl.Provision(ctx, g.orderFor(due))
 	if err != nil {
 		r.failed(err, due...)
 		return
@@ -125,7 +125,7 @@ func (r *run) provision(ctx context.Context, g guard, due []Finding) {
 	}
 	r.log.Error("topics were deleted, and the messages that they held are lost; they are restored for later changes", "topics", result.Lost)
 	taken, err := r.amend(ctx, g.scene, due, func(ctx context.Context, s *scene, m *amendment) error {
-		result, err := r.ddl.Provision(ctx, orderFor(s.ledger, due))
+		result, err := r.ddl.Provision(ctx, s.orderFor(due))
 		for name, pin := range result.Pins {
 			m.pin(name, pin)
 		}
@@ -137,8 +137,9 @@ func (r *run) provision(ctx context.Context, g guard, due []Finding) {
 }
 
 // orderFor asks for the topics of the findings' tables. Those that are to leave their topic go without their pins.
-func orderFor(l ledger, findings []Finding) change.Order {
-	order := change.Order{Pins: maps.Clone(l.pins)}
+func (s *scene) orderFor(findings []Finding) change.Order {
+	topics := s.pipeline.Topics
+	order := change.Order{Pins: maps.Clone(s.ledger.pins), ByRules: topics.Previous.Hash != "", Style: string(topics.Style)}
 	for _, f := range findings {
 		for _, table := range f.plan.tables {
 			// Without a definition, which may be out of date, the handler leaves a pinned key alone.

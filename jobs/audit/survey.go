@@ -47,6 +47,7 @@ func (a *Auditor) survey(ctx context.Context) (*scene, error) {
 	for name, detail := range described {
 		s.topics[name] = topic{TopicDetail: detail, sighting: earlier[name]}
 	}
+	s.pipeline.Topics = s.pipeline.Topics.Styled(s.ledger.pins, s.tables, described.Has)
 	s.neighbours = a.readNeighbours(ctx, described.Names())
 	own := slices.Collect(maps.Keys(s.holdings()))
 	for _, table := range s.tables {

@@ -114,7 +114,7 @@ func (r *run) repin(ctx context.Context, g guard, f Finding, m *amendment) error
 
 // reroute lets the ddl handler pin the tables as if they were new.
 func (r *run) reroute(ctx context.Context, g guard, f Finding, m *amendment) error {
-	result, err := r.ddl.Provision(ctx, orderFor(g.ledger, []Finding{f}))
+	result, err := r.ddl.Provision(ctx, g.orderFor([]Finding{f}))
 	if err != nil {
 		return err
 	}

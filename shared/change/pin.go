@@ -17,6 +17,10 @@ type Pin struct {
 	// Retired says that the topic with this id is deleted, or about to be, and
 	// must not be written to. The table's next change gets a new pin by the rules.
 	Retired bool `json:"retired,omitempty"`
+	// Style is the topics.style that was in force, if any, which "auto" then keeps.
+	Style string `json:"style,omitempty"`
+	// Inherited says that the placement is that of the program whose messages the topic held.
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 // Tombstone is the name, which no table can have, under which a retired topic
@@ -51,6 +55,10 @@ type Order struct {
 	Tables []Table `json:"tables"`
 	// Pins are all that the pipeline has. The handler does not change the map.
 	Pins Pins `json:"pins,omitempty"`
+	// ByRules places unpinned tables by the rules, even if a previous program put them elsewhere.
+	ByRules bool `json:"by_rules,omitempty"`
+	// Style settles topics.style "auto", for an order that leaves out the pins that record it.
+	Style string `json:"style,omitempty"`
 }
 
 // Provision answers an Order.

@@ -1,15 +1,24 @@
 package config
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
+
+const typoDistance = 2
+
+// Nearest returns the known word, of at least one, that the fewest edits make of the typed one. Case does not count.
+func Nearest(typed string, known []string) (word string, distance int) {
+	const longest = 400 // above any name, and it bounds the work
+	typed = strings.ToLower(typed[:min(len(typed), longest)])
+	for i, candidate := range known {
+		if d := editDistance(typed, strings.ToLower(candidate)); i == 0 || d < distance {
+			word, distance = candidate, d
+		}
+	}
+	return word, distance
+}
 
 // suggest names the known word that is nearest to a mistyped one, or else all of them.
 func suggest(typed string, known []string) string {
-	distance := func(word string) int { return editDistance(strings.ToLower(typed), strings.ToLower(word)) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= 2 {
+	if nearest, distance := Nearest(typed, known); distance <= typoDistance {
 		return "did you mean " + nearest + "?"
 	}
 	return "use one of " + strings.Join(known, ", ")

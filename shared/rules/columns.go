@@ -9,7 +9,8 @@ import (
 
 // Project returns the definition of the columns that the rule sends, and for
 // each of the table's columns whether it is one of them. A table that loses
-// part of its primary key has no key, since the rest would not tell rows apart.
+// part of its primary key has no key, since the rest would not tell rows apart,
+// unless the rule asks for that rest.
 func (r Rule) Project(table *change.Definition) (sent *change.Definition, keep []bool) {
 	keep = make([]bool, len(table.Columns))
 	sent = &change.Definition{}
@@ -21,8 +22,8 @@ func (r Rule) Project(table *change.Definition) (sent *change.Definition, keep [
 	if len(sent.Columns) == len(table.Columns) {
 		return table, keep
 	}
-	if len(missing(sent, table.PrimaryKey)) == 0 {
-		sent.PrimaryKey = table.PrimaryKey
+	if r.PartialKey || len(missing(sent, table.PrimaryKey)) == 0 {
+		sent.PrimaryKey = slices.DeleteFunc(slices.Clone(table.PrimaryKey), func(column string) bool { return sent.Index(column) < 0 })
 	}
 	return sent, keep
 }

@@ -13,6 +13,7 @@ import (
 const (
 	databaseField = "{database}"
 	tableField    = "{table}"
+	ownTopic      = databaseField + "." + tableField
 
 	maxTopicLength  = 249
 	maxPrefixLength = 200
@@ -40,13 +41,14 @@ type TopicNames struct {
 // Kafka. They are part of the stored format: the same table and rule must give
 // the same names in every release.
 func (r Rule) TopicNames(name change.TableName) TopicNames {
-	exact := expand(r.Topic, name)
+	styled := r.style.name(name)
+	exact := expand(r.Topic, styled)
 	if !strings.Contains(r.Topic, "{") {
 		return TopicNames{Plain: exact}
 	}
 	cleaned := expand(r.Topic, change.TableName{
-		Database: illegalInName.ReplaceAllString(name.Database, "_"),
-		Table:    illegalInName.ReplaceAllString(name.Table, "_"),
+		Database: illegalInName.ReplaceAllString(styled.Database, "_"),
+		Table:    illegalInName.ReplaceAllString(styled.Table, "_"),
 	})
 	// No MySQL name holds a NUL.
 	digest := sha256.Sum256([]byte(expand(r.Topic, change.TableName{

@@ -33,12 +33,17 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 // MarshalText returns the pattern as it was written.
 func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.text), nil }
 
+func (p Pattern) String() string { return p.text }
+
 // Patterns matches a table if any of its members does.
 type Patterns []Pattern
 
 func (ps Patterns) match(name change.TableName) bool { return ps.Match(name.String()) }
 
 // Match reports whether any pattern matches the whole of a table's or a topic's name.
-func (ps Patterns) Match(text string) bool {
-	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.whole.MatchString(text) })
+func (ps Patterns) Match(text string) bool { return ps.Index(text) >= 0 }
+
+// Index returns the first pattern that matches, or -1.
+func (ps Patterns) Index(text string) int {
+	return slices.IndexFunc(ps, func(p Pattern) bool { return p.whole.MatchString(text) })
 }

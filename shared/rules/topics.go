@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 
 	"binrelay/shared/change"
 )
@@ -19,6 +19,14 @@ type Topics struct {
 	Create      Creation          `yaml:"create"`
 	Max         int               `yaml:"max"`
 	Rules       []Rule            `yaml:"rules"`
+
+	Style Style `yaml:"style,omitempty"`
+	// Hash replaces that of the message format.
+	Hash string `yaml:"hash,omitempty"`
+	// Exact leaves unused what an adopted topic has beyond Partitions.
+	Exact    bool     `yaml:"exact,omitempty"`
+	Sizes    []Size   `yaml:"sizes,omitempty"`
+	Previous Previous `yaml:"previous,omitempty"`
 }
 
 // Creation says who makes a missing table topic.
@@ -36,37 +44,41 @@ func (Creation) Choices() []string {
 	return []string{string(CreateByAdmin), string(CreateByBroker), string(CreateNever)}
 }
 
-// Rule varies the settings for some tables. What it leaves unset comes from Topics.
-type Rule struct {
-	Tables      Patterns          `yaml:"tables"`
-	Topic       string            `yaml:"topic"`
-	Partitions  int32             `yaml:"partitions"`
-	Replication int16             `yaml:"replication"`
-	Settings    map[string]string `yaml:"settings"`
-	Key         []string          `yaml:"key"`
-	Columns     []string          `yaml:"columns"`
-	DropColumns []string          `yaml:"drop_columns"`
+// Size gives the topics that match a partition count, of which no more are used.
+type Size struct {
+	// Topics match the name without the prefix.
+	Topics     Patterns `yaml:"topics"`
+	Partitions int32    `yaml:"partitions"`
 }
 
-// For returns the first rule that matches the table, filled in with the
-// defaults and the prefix.
-func (t Topics) For(name change.TableName) Rule {
-	var rule Rule
-	for _, candidate := range t.Rules {
-		if candidate.Tables.match(name) {
-			rule = candidate
-			break
+func sizeOf(sizes []Size, spellings ...string) int32 {
+	for _, size := range sizes {
+		if slices.ContainsFunc(spellings, size.Topics.Match) {
+			return size.Partitions
 		}
 	}
-	settings := map[string]string{}
-	maps.Copy(settings, t.Settings)
-	maps.Copy(settings, rule.Settings)
-	rule.Settings = settings
-	rule.Topic = t.Prefix + cmp.Or(rule.Topic, databaseField+"."+tableField)
+	return 0
+}
+
+// For returns the rule that applies to the table, filled in with the defaults and the prefix.
+func (t Topics) For(name change.TableName) Rule {
+	rule := combine(t.Rules, name)
+	template := cmp.Or(rule.Topic, ownTopic)
+	rule.style, rule.exact = t.Style, t.Exact
+	if rule.Partitions == 0 && len(t.Sizes) > 0 {
+		rule.Partitions = sizeOf(t.Sizes, spellings(template, name)...)
+		rule.exact = t.Exact || rule.Partitions > 0
+	}
+	rule.Settings = overlay(t.Settings, rule.Settings)
+	rule.Topic = t.Prefix + t.Style.template(template)
 	rule.Partitions = cmp.Or(rule.Partitions, t.Partitions)
 	rule.Replication = cmp.Or(rule.Replication, t.Replication)
+	rule.Hash = cmp.Or(rule.Hash, t.Hash)
 	return rule
 }
+
+// Matching returns the indexes in Rules of those that apply to the table.
+func (t Topics) Matching(name change.TableName) []int { return matching(t.Rules, name) }
 
 const maxPartitions = 100_000
 
@@ -82,33 +94,25 @@ func (t Topics) Validate() error {
 	case isReserved(t.Prefix):
 		return fmt.Errorf("topics.prefix %q is kept for internal topics; choose another", t.Prefix)
 	}
-	for i, rule := range t.Rules {
-		if err := rule.validate(t.Prefix); err != nil {
-			return fmt.Errorf("topics.rules[%d].%w", i, err)
-		}
+	if err := validateLists(t.Hash, t.Rules, t.Sizes, t.Prefix); err != nil {
+		return fmt.Errorf("topics.%w", err)
+	}
+	if err := t.Previous.validate(t.Prefix); err != nil {
+		return fmt.Errorf("topics.previous.%w", err)
 	}
 	return nil
 }
 
-func (r Rule) validate(prefix string) error {
-	switch {
-	case len(r.Tables) == 0:
-		return errors.New(`tables is missing; give a pattern such as 'shop\..*'`)
-	case r.Partitions > maxPartitions:
-		return fmt.Errorf("partitions must be at most %d", maxPartitions)
-	case len(r.Columns) > 0 && len(r.DropColumns) > 0:
-		return errors.New("columns and drop_columns exclude each other; give one")
-	}
-	for _, column := range r.Key {
-		if !r.keeps(column) {
-			return fmt.Errorf("key names the column %q, which the rule drops; keep it or choose another key", column)
+func validateLists(hash string, rules []Rule, sizes []Size, prefix string) error {
+	for i, rule := range rules {
+		if err := rule.validate(prefix); err != nil {
+			return fmt.Errorf("rules[%d].%w", i, err)
 		}
 	}
-	if r.Topic == "" {
-		return nil
-	}
-	if err := CheckTopic(expand(prefix+r.Topic, change.TableName{Database: "d", Table: "t"})); err != nil {
-		return fmt.Errorf("topic %q %w, and may use %s and %s", r.Topic, err, databaseField, tableField)
+	for i, size := range sizes {
+		if len(size.Topics) == 0 || size.Partitions < 1 || size.Partitions > maxPartitions {
+			return fmt.Errorf("sizes[%d] needs a pattern in topics, and from 1 to %d partitions", i, maxPartitions)
+		}
 	}
 	return nil
 }

@@ -1,0 +1,114 @@
+package ddl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"binrelay/shared/change"
+	"binrelay/shared/fault"
+	"binrelay/shared/kafka"
+	"binrelay/shared/rules"
+)
+
+const probesAtOnce = 8
+
+// legacy names the topics on which the previous program's placement holds.
+type legacy map[string]bool
+
+// findLegacy looks at the topics to which the previous program would have sent the order's unpinned tables.
+func (h *Handler) findLegacy(ctx context.Context, topics rules.Topics, order change.Order, existing kadm.TopicDetails) (legacy, error) {
+	if order.ByRules || topics.Previous.Hash == "" {
+		return nil, nil
+	}
+	found := legacy{}
+	for _, pin := range order.Pins {
+		found[pin.Topic] = found[pin.Topic] || pin.Inherited
+	}
+	unknown := kadm.TopicDetails{}
+	for _, table := range order.Tables {
+		if _, pinned := order.Pins[table.Name]; pinned {
+			continue
+		}
+		for _, rule := range topics.Former(table.Name) {
+			if _, known := found[rule.Topic]; !known && existing.Has(rule.Topic) {
+				unknown[rule.Topic] = existing[rule.Topic]
+			}
+		}
+	}
+	probed, err := h.probe(ctx, unknown)
+	maps.Copy(found, probed)
+	return found, err
+}
+
+func (h *Handler) probe(ctx context.Context, topics kadm.TopicDetails) (legacy, error) {
+	names := topics.Names()
+	if len(names) == 0 {
+		return nil, nil
+	}
+	admin := kadm.NewClient(h.client)
+	starts, startErr := admin.ListStartOffsets(ctx, names...)
+	ends, endErr := admin.ListCommittedOffsets(ctx, names...)
+	if err := errors.Join(startErr, endErr, starts.Error(), ends.Error()); err != nil {
+		return nil, fmt.Errorf("find out which topics hold messages: %w", err)
+	}
+	foreign := make([]bool, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(probesAtOnce)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			foreign[i], err = h.holdsForeign(ctx, topics[name], starts[name], ends[name])
+			return err
+		})
+	}
+	err := group.Wait()
+	found := legacy{}
+	for i, name := range names {
+		found[name] = foreign[i]
+	}
+	return found, err
+}
+
+// holdsForeign reads messages, since offsets alone may be those of a batch of ours that was aborted.
+func (h *Handler) holdsForeign(ctx context.Context, topic kadm.TopicDetail, starts, ends map[int32]kadm.ListedOffset) (bool, error) {
+	ours := func(header kgo.RecordHeader) bool { return header.Key == "binrelay.seq" }
+	for partition := range topic.Partitions {
+		log := kafka.Log{Client: h.client, Topic: topic, Partition: partition}
+		last, err := log.Last(ctx, starts[partition].Offset, ends[partition].Offset)
+		switch {
+		// An account that took over Canal's may only write.
+		case errors.Is(err, kerr.TopicAuthorizationFailed), last != nil && !slices.ContainsFunc(last.Headers, ours):
+			return true, nil
+		case err != nil:
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// ruleFor returns the rule by which the previous program filled the table's topic, if it did.
+func (l legacy) ruleFor(topics rules.Topics, table change.Table) (rules.Rule, bool) {
+	for _, rule := range topics.Former(table.Name) {
+		// A new table has no history that could draw it away from its own topic.
+		if l[rule.Topic] && (!table.Fresh || rule.Topic == topics.For(table.Name).TopicNames(table.Name).Plain) {
+			return rule, true
+		}
+	}
+	return rules.Rule{}, false
+}
+
+// checkInherited refuses a count that the topic cannot have served. On one partition every count places alike.
+func checkInherited(rule rules.Rule, topic kadm.TopicDetail) error {
+	if size := int32(len(topic.Partitions)); size > 1 && size < rule.Partitions {
+		return fault.Permanentf("topic %s has messages in %d partitions, but the configuration says that they were spread over %d, so keys could move; "+
+			"correct canal.mq.partitionsNum or topics.previous.partitions, or add the partitions", topic.Topic, size, rule.Partitions)
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package rules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+
+	"binrelay/shared/change"
+)
+
+// Rule varies the settings for some tables. What it leaves unset comes from Topics.
+type Rule struct {
+	Tables Patterns `yaml:"tables"`
+	// Databases chooses tables by the name of their database alone.
+	Databases   Patterns          `yaml:"databases,omitempty"`
+	Topic       string            `yaml:"topic"`
+	Partitions  int32             `yaml:"partitions"`
+	Replication int16             `yaml:"replication"`
+	Settings    map[string]string `yaml:"settings"`
+	Hash        string            `yaml:"hash,omitempty"`
+	Key         []string          `yaml:"key"`
+	MissingKey  MissingKey        `yaml:"missing_key,omitempty"`
+	Columns     []string          `yaml:"columns"`
+	DropColumns []string          `yaml:"drop_columns"`
+	// PartialKey keeps what is sent of the primary key as the table's key.
+	PartialKey bool `yaml:"partial_key,omitempty"`
+	// Continue lets later rules that match fill in what this one leaves unset.
+	Continue bool `yaml:"continue,omitempty"`
+
+	// The rest is filled in by Topics.
+	style            Style
+	exact, exactCase bool
+}
+
+func (r Rule) matches(name change.TableName) bool {
+	return r.Tables.match(name) || r.Databases.Match(name.Database)
+}
+
+// InUse returns how many partitions a new pin uses of a topic that has so many.
+func (r Rule) InUse(size int32) int32 {
+	if r.exact {
+		return min(size, r.Partitions)
+	}
+	return size
+}
+
+// matching returns the indexes of the rules that apply to a table.
+func matching(rules []Rule, name change.TableName) []int {
+	var found []int
+	for i, rule := range rules {
+		if rule.matches(name) {
+			if found = append(found, i); !rule.Continue {
+				break
+			}
+		}
+	}
+	return found
+}
+
+// combine makes one rule of those that apply to a table.
+func combine(rules []Rule, name change.TableName) Rule {
+	var r Rule
+	for _, i := range matching(rules, name) {
+		later := rules[i]
+		r.Tables, r.Databases = later.Tables, later.Databases
+		r.Topic = cmp.Or(r.Topic, later.Topic)
+		r.Partitions = cmp.Or(r.Partitions, later.Partitions)
+		r.Replication = cmp.Or(r.Replication, later.Replication)
+		r.Settings = overlay(later.Settings, r.Settings)
+		// A hash without a key means the primary key, so it settles the key too.
+		if r.Hash == "" && len(r.Key) == 0 {
+			r.Key, r.MissingKey = later.Key, later.MissingKey
+		}
+		r.Hash = cmp.Or(r.Hash, later.Hash)
+		if len(r.Columns)+len(r.DropColumns) == 0 {
+			r.Columns, r.DropColumns, r.PartialKey = later.Columns, later.DropColumns, later.PartialKey
+		}
+	}
+	return r
+}
+
+func overlay(below, above map[string]string) map[string]string {
+	settings := map[string]string{}
+	maps.Copy(settings, below)
+	maps.Copy(settings, above)
+	return settings
+}
+
+func (r Rule) validate(prefix string) error {
+	switch {
+	case len(r.Tables)+len(r.Databases) == 0:
+		return errors.New(`tables is missing; give a pattern such as 'shop\..*'`)
+	case r.Partitions > maxPartitions:
+		return fmt.Errorf("partitions must be at most %d", maxPartitions)
+	case len(r.Columns) > 0 && len(r.DropColumns) > 0:
+		return errors.New("columns and drop_columns exclude each other; give one")
+	}
+	for _, column := range r.Key {
+		if !r.keeps(column) {
+			return fmt.Errorf("key names the column %q, which the rule drops; keep it or choose another key", column)
+		}
+	}
+	if r.Topic == "" {
+		return nil
+	}
+	if err := CheckTopic(expand(prefix+r.Topic, change.TableName{Database: "d", Table: "t"})); err != nil {
+		return fmt.Errorf("topic %q %w, and may use %s and %s", r.Topic, err, databaseField, tableField)
+	}
+	return nil
+}

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -36,6 +37,21 @@ func Jars(ctx context.Context, name string) (Program, error) {
 	})
 	java.env = []string{"CLASSPATH=" + filepath.Join(dir, "*")}
 	return java, err
+}
+
+// WithClass adds to the class path of a java from Jars a class that is compiled, once, from source.
+func (p Program) WithClass(ctx context.Context, name, source string) (Program, error) {
+	classPath := p.env[0]
+	dir, err := Cached("class-"+name, classPath+source, func(dir string) error {
+		file := filepath.Join(dir, name+".java")
+		if err := errors.Join(os.MkdirAll(dir, 0o750), os.WriteFile(file, []byte(source), 0o600)); err != nil {
+			return err
+		}
+		_, err := p.Run(ctx, "-XX:TieredStopAtLevel=1", "-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none", "-encoding", "UTF-8", file)
+		return err
+	})
+	p.env = []string{classPath + string(filepath.ListSeparator) + dir}
+	return p, err
 }
 
 var javaRelease = regexp.MustCompile(`version "(\d+)`)

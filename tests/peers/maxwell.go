@@ -1,0 +1,30 @@
+package peers
+
+import (
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"binrelay/tests/rig"
+)
+
+// StartMaxwell runs Maxwell 1.22.6, on a Kafka client new enough for the broker.
+// It begins at the binlog's end, and keeps its state in a database of its own on the server.
+func StartMaxwell(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, settings Settings) *Peer {
+	tb.Helper()
+	host, port, err := net.SplitHostPort(mysql.Addr)
+	must(tb, err)
+	file := filepath.Join(tb.TempDir(), "config.properties")
+	Settings{
+		"host": host, "port": port, "user": User, "password": Password, "schema_database": rig.Unique("maxwell_"),
+		// It cannot read its own tables' rows back from this server, which calls utf8 utf8mb3.
+		"jdbc_options": "sessionVariables=sql_log_bin=0",
+		"producer":     "kafka", "kafka.bootstrap.servers": strings.Join(kafka.Brokers, ","), "kafka.acks": "all",
+	}.With(settings).Write(tb, file)
+	args := []string{"com.zendesk.maxwell.Maxwell", "--config", file}
+	if position, ok := settings["init_position"]; ok { // which it takes only as a flag
+		args = append(args, "--init_position", position)
+	}
+	return start(tb, jars(tb, "maxwell"), "Binlog connected", args...)
+}

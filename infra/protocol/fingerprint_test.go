@@ -25,8 +25,8 @@ messages: {format: canal, values: typed, pack: true, ddl: none, max_bytes: 1MiB,
 // The first release computes these. Its relays and functions refuse a peer that computes others.
 func TestReleasedFingerprintsStay(t *testing.T) {
 	for text, want := range map[string]Fingerprint{
-		"name: defaults":  "A",
-		everyFirstSetting: "B",
+		"name: defaults":  "topics=9fb9efbf7f2aee36,messages=3de69665c66ce4c3,kafka.delivery=7360f32b6f6944ac",
+		everyFirstSetting: "topics=9e149d9ac76a6404,messages=33b6f6487ca9349c,kafka.delivery=091b7f15a9ef3eac",
 	} {
 		path := filepath.Join(t.TempDir(), "binrelay.yaml")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

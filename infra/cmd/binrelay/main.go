@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -50,7 +49,7 @@ func main() {
 		if errors.Is(err, errFound) {
 			os.Exit(exitFound)
 		}
-		fmt.Fprintln(os.Stderr, "binrelay:", err)
+		printFailure(os.Stderr, err)
 		if errors.As(err, new(failedError)) {
 			os.Exit(exitFailed)
 		}
@@ -67,7 +66,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	path := root.PersistentFlags().StringP("config", "c", "", "the YAML configuration; BINRELAY_<SECTION>_<KEY> overrides it")
-	load := func() (config.Config, error) { return config.Load(*path, os.Environ()) }
+	load := withLogSettings(func() (config.Config, error) { return config.Load(*path, os.Environ()) })
 	root.AddCommand(runCommand(load), provisionCommand(load), devCommand(load), versionCommand())
 	root.AddCommand(auditCommand(load), dispatchCommand(load))
 	root.AddCommand(serveCommand(load), lambdaCommand(load))

@@ -26,5 +26,9 @@ func StartMaxwell(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, settings Se
 	if position, ok := settings["init_position"]; ok { // which it takes only as a flag
 		args = append(args, "--init_position", position)
 	}
-	return start(tb, jars(tb, "maxwell"), "Binlog connected", args...)
+	// It asks whether each value is of a JavaScript class, which Java 15 dropped.
+	java, err := jars(tb, "maxwell").WithClass(tb.Context(), "ScriptObjectMirror",
+		"package jdk.nashorn.api.scripting; public class ScriptObjectMirror {}")
+	must(tb, err)
+	return start(tb, java, "Binlog connected", args...)
 }

@@ -47,7 +47,7 @@ func (p Program) WithClass(ctx context.Context, name, source string) (Program, e
 		if err := errors.Join(os.MkdirAll(dir, 0o750), os.WriteFile(file, []byte(source), 0o600)); err != nil {
 			return err
 		}
-		_, err := p.Run(ctx, "-XX:TieredStopAtLevel=1", "-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none", "-encoding", "UTF-8", file)
+		_, err := p.Run(ctx, "-XX:TieredStopAtLevel=1", "-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none", "-encoding", "UTF-8", "-d", dir, file)
 		return err
 	})
 	p.env = []string{classPath + string(filepath.ListSeparator) + dir}

@@ -9,13 +9,15 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
-	"binrelay/shared/format/canal"
+	"binrelay/shared/format"
+	"binrelay/shared/format/partition"
 )
 
 // Encoder turns batches into records. It reuses its buffers, so it is not safe
 // for concurrent use, and a result is valid only until the next call.
 type Encoder struct {
 	settings config.Messages
+	format   format.Format
 	known    map[change.TableName]*destination
 	out      records
 	packs    packs
@@ -25,10 +27,13 @@ type Encoder struct {
 	// The batch in hand.
 	batch        *change.Batch
 	destinations []*destination
-	stamp        canal.Stamp
+	stamp        format.Stamp
 	seq          uint64
 	omitted      int // of the change in hand
 	deadLetters  int
+	// row and keys are kept here so that they are not allocated for each change.
+	row  [1]change.RowChange
+	keys [2][]byte
 }
 
 // Encoded is a batch as records.
@@ -42,19 +47,20 @@ type Encoded struct {
 // destination is a table, ready to be written.
 type destination struct {
 	change.Table
-	format *canal.Table
+	format format.Table
+	placer partition.Placer
 }
 
 // NewEncoder makes an encoder for a pipeline's messages.
 func NewEncoder(settings config.Messages) *Encoder {
-	return &Encoder{settings: settings, known: map[change.TableName]*destination{}}
+	return &Encoder{settings: settings, format: format.New(settings), known: map[change.TableName]*destination{}}
 }
 
 // Encode numbers the batch's changes from seq+1. The numbers depend on the
 // changes alone, not on where batches end, so a repeat keeps its own.
 func (e *Encoder) Encode(batch *change.Batch, seq uint64, now time.Time) (Encoded, error) {
 	e.batch, e.seq, e.deadLetters = batch, seq, 0
-	e.stamp = canal.Stamp{Built: now.UnixMilli(), Batch: batch.Number}
+	e.stamp = format.Stamp{Built: now.UnixMilli(), Batch: batch.Number}
 	e.out.reset(now)
 	e.packs.reset()
 	if err := e.prepareTables(); err != nil {
@@ -78,80 +84,67 @@ func (e *Encoder) prepareTables() error {
 	e.destinations = e.destinations[:0]
 	for _, table := range e.batch.Tables {
 		d := &destination{Table: table}
-		if old := e.known[table.Name]; old != nil && old.Definition.Equal(table.Definition) && slices.Equal(old.Placement.Key, table.Placement.Key) {
-			d.format = old.format
-		} else if table.Definition != nil {
-			var err error
-			d.format, err = canal.NewTable(table.Name, table.Definition, table.Placement.Key, e.settings.Values == config.TypedValues)
-			if err != nil {
-				return fault.Permanentf("table %q does not fit its pin: %w", table.Name, err)
-			}
-		}
-		if hash := table.Placement.Hash; hash != "" && hash != canal.Hash {
-			return fault.Permanentf("table %q is pinned to the hash %q, which this release lacks; upgrade binrelay", table.Name, hash)
+		if old := e.known[table.Name]; old != nil && old.Definition.Equal(table.Definition) && placesAlike(old.Placement.Pin, table.Placement.Pin) {
+			d.format, d.placer = old.format, old.placer
+		} else if err := e.prepare(d); err != nil {
+			return err
 		}
 		e.known[table.Name], e.destinations = d, append(e.destinations, d)
 	}
 	return nil
 }
 
+func placesAlike(a, b change.Pin) bool {
+	return a.Hash == b.Hash && a.Partitions == b.Partitions && a.KeyFrom == b.KeyFrom && slices.Equal(a.Key, b.Key)
+}
+
+func (e *Encoder) prepare(d *destination) (err error) {
+	if hash := d.Placement.Hash; hash != "" && partition.Check(hash) != nil {
+		return fault.Permanentf("table %q is pinned to the hash %q, which this release lacks; upgrade binrelay", d.Name, hash)
+	}
+	if d.Definition == nil {
+		return nil
+	}
+	if d.placer, err = partition.New(d.Name, d.Placement.Pin, d.Definition); err == nil {
+		d.format, err = e.format.NewTable(d.Table)
+	}
+	if err != nil {
+		return fault.Permanentf("table %q does not fit its pin: %w", d.Name, err)
+	}
+	return nil
+}
+
 func (e *Encoder) encodeChange(index int, c change.Change) error {
-	if !c.Joined {
+	if e.stamp.Row++; !c.Joined {
 		if err := e.flushPacks(); err != nil {
 			return err
 		}
+		e.stamp.Event, e.stamp.Row = e.batch.EventOf(c), 0
 	}
-	e.stamp.Logged, e.stamp.GTIDs, e.omitted = c.Time, c.GTIDs, c.Omitted
+	e.stamp.Kind, e.stamp.Logged, e.stamp.GTIDs, e.omitted = c.Kind, c.Time, c.GTIDs, c.Omitted
+	e.stamp.Snapshot, e.stamp.Commit = c.Snapshot, c.Commit
 	to := e.destinations[c.Table]
 	if c.Kind.IsDDL() {
 		return e.encodeStatement(to, index)
 	}
-	var row canal.RowChange
-	row.Row, row.Before = e.batch.Images(c)
-	if c.Kind != change.Update || !to.format.MovesKey(&row) {
-		return e.encodeRow(to, c.Kind, row)
+	e.row[0].Row, e.row[0].Before = e.batch.Images(c)
+	if c.Kind == change.Update {
+		return e.encodeUpdate(to)
 	}
-	// Each partition must tell a true story by itself.
-	if err := e.encodeRow(to, change.Delete, canal.RowChange{Row: row.Before}); err != nil {
-		return err
-	}
-	return e.encodeRow(to, change.Insert, row)
-}
-
-func (e *Encoder) encodeRow(to *destination, kind change.Kind, row canal.RowChange) error {
-	e.seq++
-	partition := to.format.Partition(&row, to.Placement.Partitions)
-	if e.omitted > 0 {
-		return e.omittedRow(to, partition, to.format.AppendKey(nil, &row))
-	}
-	if e.settings.Pack {
-		return e.pack(to, partition, kind, row)
-	}
-	e.stamp.Kind = kind
-	rows := [1]canal.RowChange{row}
-	m := e.out.begin(to.Placement.Topic, partition, e.seq)
-	e.out.text = to.format.AppendKey(e.out.text, &rows[0])
-	m.valueStart = len(e.out.text)
-	e.out.text = to.format.AppendRows(e.out.text, &e.stamp, rows[:])
-	if !e.fits(to, m) {
-		return e.oversized(to, m, e.out.key(m))
-	}
-	e.out.add(m)
-	return nil
+	return e.encodeRow(to, c.Kind, header{})
 }
 
 func (e *Encoder) encodeStatement(to *destination, index int) error {
-	if e.settings.DDL == config.NoPartition || to.Placement.Topic == "" || e.alreadySent(index) {
+	if !e.format.Tells(e.stamp.Kind) || to.Placement.Topic == "" || e.alreadySent(index) {
 		return nil
 	}
 	c := e.batch.Changes[index]
 	statement := e.batch.Statements[c.Index]
 	e.seq++
-	e.stamp.Kind = c.Kind
 	m := e.out.begin(to.Placement.Topic, 0, e.seq)
-	e.out.text = canal.AppendStatementKey(e.out.text, statement.Subject, e.seq)
+	e.out.text = e.format.AppendStatementKey(e.out.text, statement.Subject, e.seq)
 	m.valueStart = len(e.out.text)
-	e.out.text = canal.AppendStatement(e.out.text, &e.stamp, statement)
+	e.out.text = e.format.AppendStatement(e.out.text, &e.stamp, statement)
 	if !e.fits(to, m) {
 		return e.oversized(to, m, e.out.key(m))
 	}

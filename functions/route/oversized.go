@@ -7,6 +7,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
+	"binrelay/shared/format/jsontext"
 	"binrelay/shared/kafka"
 )
 
@@ -44,6 +45,8 @@ func (e *Encoder) omittedRow(to *destination, partition int32, key []byte) error
 func (e *Encoder) refuse(to *destination, m message, key []byte, size int, limit string) error {
 	if key = bytes.Clone(key); key == nil {
 		key = []byte("null")
+	} else if !json.Valid(key) {
+		key = jsontext.AppendText(nil, key)
 	}
 	if e.settings.DeadLetterTopic == "" {
 		return fault.Permanentf("a change to table %q with the key %s makes a message of %d bytes, more than %s; "+

@@ -2,7 +2,6 @@ package route
 
 import (
 	"binrelay/shared/change"
-	"binrelay/shared/format/canal"
 )
 
 // packs gathers the rows of one source event by partition.
@@ -16,7 +15,7 @@ type packs struct {
 // pack is the rows for one message.
 type pack struct {
 	kind change.Kind
-	rows []canal.RowChange
+	rows []change.RowChange
 	seqs []uint64
 }
 
@@ -29,7 +28,7 @@ func (p *packs) reset() {
 
 func (p *pack) empty() { p.rows, p.seqs = p.rows[:0], p.seqs[:0] }
 
-func (e *Encoder) pack(to *destination, partition int32, kind change.Kind, row canal.RowChange) error {
+func (e *Encoder) pack(to *destination, partition int32, kind change.Kind, row change.RowChange) error {
 	e.packs.to = to
 	for len(e.packs.byPartition) <= int(partition) {
 		e.packs.byPartition = append(e.packs.byPartition, pack{})

@@ -7,13 +7,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format"
 )
 
-const (
-	seqHeader = "binrelay.seq"
-	// keptBytes is the most that one batch's buffer may hold on to for the next.
-	keptBytes = 24 << 20
-)
+// keptBytes is the most that one batch's buffer may hold on to for the next.
+const keptBytes = 24 << 20
 
 // records collects a batch's messages in buffers that the next batch reuses.
 type records struct {
@@ -61,7 +59,7 @@ func (r *records) size(m message) int { return len(r.text) - m.keyStart }
 func (r *records) discard(m message) { r.text = r.text[:m.start] }
 
 func (r *records) add(m message) {
-	r.headers = append(r.headers, kgo.RecordHeader{Key: seqHeader, Value: r.text[m.start:m.keyStart]})
+	r.headers = append(r.headers, kgo.RecordHeader{Key: format.SeqHeader, Value: r.text[m.start:m.keyStart]})
 	r.list = append(r.list, kgo.Record{
 		Topic:     m.topic,
 		Partition: m.partition,
@@ -70,6 +68,22 @@ func (r *records) add(m message) {
 		Value:     r.text[m.valueStart:],
 		Headers:   r.headers[len(r.headers)-1:],
 	})
+}
+
+// addHeader gives the last message one more header.
+func (r *records) addHeader(extra header) {
+	if extra.key == "" {
+		return
+	}
+	last := &r.list[len(r.list)-1]
+	r.headers = append(r.headers, kgo.RecordHeader{Key: extra.key, Value: r.keep(extra.value)})
+	last.Headers = r.headers[len(r.headers)-len(last.Headers)-1:]
+}
+
+// addTombstone adds the key without a value.
+func (r *records) addTombstone(m message) {
+	r.add(m)
+	r.list[len(r.list)-1].Value = nil
 }
 
 func (r *records) finish() []*kgo.Record {
@@ -83,9 +97,9 @@ func (r *records) finish() []*kgo.Record {
 // addCopy adds a message of another program's, with our sequence number in place of any that it had.
 func (r *records) addCopy(m *change.Message, topic string, partition int32, seq uint64) {
 	number, first := r.begin(topic, partition, seq), len(r.headers)
-	r.headers = append(r.headers, kgo.RecordHeader{Key: seqHeader, Value: r.text[number.start:]})
+	r.headers = append(r.headers, kgo.RecordHeader{Key: format.SeqHeader, Value: r.text[number.start:]})
 	for _, header := range m.Headers {
-		if header.Key != seqHeader {
+		if header.Key != format.SeqHeader {
 			r.headers = append(r.headers, kgo.RecordHeader{Key: header.Key, Value: r.keep(header.Value)})
 		}
 	}

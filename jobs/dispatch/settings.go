@@ -23,6 +23,8 @@ func checkSettings(pipeline config.Pipeline) error {
 		return errors.New("messages.format " + untouched)
 	case messages.Values != config.StringValues:
 		return errors.New("messages.values " + untouched)
+	case len(messages.Skip) > 0:
+		return errors.New("messages.skip " + untouched)
 	case messages.Pack:
 		return errors.New("messages.pack " + untouched)
 	}

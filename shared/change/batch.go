@@ -15,6 +15,7 @@ type Batch struct {
 	Changes    []Change    `json:"-"`
 	Statements []Statement `json:"statements,omitempty"`
 	Cells      Cells       `json:"-"`
+	Events     []Event     `json:"-"`
 	// Messages are what the dispatcher sends in place of Changes.
 	Messages []Message `json:"-"`
 }
@@ -40,6 +41,10 @@ type Change struct {
 	Joined bool
 	// Snapshot says that this Insert is an existing row, read from its table.
 	Snapshot bool
+	// Commit says that this is the last row that is sent of its transaction. It is set only with Event.
+	Commit bool
+	// Event, if not 0, counts into Batch.Events from 1.
+	Event int32
 	// Table indexes Batch.Tables.
 	Table int32
 	// Index is the row's first cell, or for DDL an index into Batch.Statements.
@@ -57,6 +62,16 @@ type Change struct {
 type Statement struct {
 	Subject TableName `json:"subject"`
 	SQL     string    `json:"sql"`
+	// Before and After are the table on either side of the statement, for the formats that tell of it.
+	Before *Shape `json:"before,omitempty"`
+	After  *Shape `json:"after,omitempty"`
+}
+
+// Shape is a table as DDL found or left it.
+type Shape struct {
+	Name       TableName  `json:"name"`
+	Charset    string     `json:"charset,omitempty"`
+	Definition Definition `json:"definition"`
 }
 
 // Images returns a row change's row, and for an update the row as it was before.
@@ -81,6 +96,7 @@ func (b *Batch) Reset() {
 		Changes:    b.Changes[:0],
 		Statements: b.Statements[:0],
 		Cells:      b.Cells,
+		Events:     b.Events[:0],
 		Messages:   b.Messages[:0],
 	}
 }

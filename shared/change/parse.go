@@ -136,12 +136,16 @@ func (p *parser) message() error {
 func (p *parser) change() error {
 	kind, flags, table := p.number(), p.number(), p.number()
 	c := Change{Kind: Kind(kind), Joined: flags&flagJoined != 0, Table: int32(table), Time: int64(p.number()), GTIDs: p.previous.GTIDs}
-	c.Snapshot = flags&flagSnapshot != 0
+	c.Snapshot, c.Commit, c.Event = flags&flagSnapshot != 0, flags&flagCommit != 0, p.previous.Event
 	if flags&flagGTIDs != 0 {
 		c.GTIDs = string(p.field())
 	}
 	if flags&flagOmitted != 0 {
 		c.Omitted = int(min(p.number(), math.MaxInt32))
+	}
+	if flags&flagEvent != 0 {
+		p.batch.Events = append(p.batch.Events, p.event())
+		c.Event = int32(len(p.batch.Events))
 	}
 	var err error
 	switch {

@@ -13,6 +13,8 @@ const (
 	flagGTIDs  // the set differs from the previous change's, and follows
 	flagOmitted
 	flagSnapshot
+	flagEvent // the event differs from the previous change's, and follows
+	flagCommit
 	allFlags = 1<<iota - 1
 )
 
@@ -29,15 +31,15 @@ func (b *Batch) Wire(maxRow int) ([]byte, error) {
 	}
 	wire := make([]byte, 0, len(head)+b.estimateWire(maxRow))
 	wire = binary.AppendUvarint(appendField(wire, head), uint64(len(b.Changes)))
-	gtids := ""
+	var previous Change
 	for _, c := range b.Changes {
 		if !c.Kind.IsDDL() {
 			if size := b.rowBytes(c); size > maxRow {
 				c.Omitted = size
 			}
 		}
-		wire = b.appendChange(wire, c, c.GTIDs != gtids)
-		gtids = c.GTIDs
+		wire = b.appendChange(wire, c, previous)
+		previous = c
 	}
 	wire = binary.AppendUvarint(wire, uint64(len(b.Messages)))
 	for i := range b.Messages {
@@ -47,16 +49,18 @@ func (b *Batch) Wire(maxRow int) ([]byte, error) {
 }
 
 func (b *Batch) estimateWire(maxRow int) int {
-	const perChange, perCell, perMessage = 16, 2, 64
-	size := min(len(b.Cells.Text), maxRow) + perChange*len(b.Changes) + perCell*b.Cells.Len()
+	const perChange, perCell, perEvent, perMessage = 16, 2, 80, 64
+	size := min(len(b.Cells.Text), maxRow) + perChange*len(b.Changes) + perCell*b.Cells.Len() + perEvent*len(b.Events)
 	for i := range b.Messages {
 		size += perMessage + b.Messages[i].Size()
 	}
 	return size
 }
 
-func (b *Batch) appendChange(wire []byte, c Change, newGTIDs bool) []byte {
-	flags := flagIf(c.Joined, flagJoined) | flagIf(newGTIDs, flagGTIDs) | flagIf(c.Omitted > 0, flagOmitted) | flagIf(c.Snapshot, flagSnapshot)
+func (b *Batch) appendChange(wire []byte, c, previous Change) []byte {
+	newGTIDs, newEvent := c.GTIDs != previous.GTIDs, c.Event != previous.Event
+	flags := flagIf(c.Joined, flagJoined) | flagIf(newGTIDs, flagGTIDs) | flagIf(c.Omitted > 0, flagOmitted) |
+		flagIf(c.Snapshot, flagSnapshot) | flagIf(newEvent, flagEvent) | flagIf(c.Commit, flagCommit)
 	wire = binary.AppendUvarint(append(wire, byte(c.Kind), flags), uint64(c.Table))
 	wire = binary.AppendUvarint(wire, uint64(c.Time))
 	if newGTIDs {
@@ -64,6 +68,10 @@ func (b *Batch) appendChange(wire []byte, c Change, newGTIDs bool) []byte {
 	}
 	if c.Omitted > 0 {
 		wire = binary.AppendUvarint(wire, uint64(c.Omitted))
+	}
+	if newEvent {
+		event := b.EventOf(c)
+		wire = event.appendWire(wire)
 	}
 	if c.Kind.IsDDL() {
 		return binary.AppendUvarint(wire, uint64(c.Index))

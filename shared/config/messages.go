@@ -3,9 +3,14 @@ package config
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
+	"binrelay/shared/change"
+	"binrelay/shared/format/debezium"
+	"binrelay/shared/format/maxwell"
+	"binrelay/shared/format/partition"
 	"binrelay/shared/rules"
 )
 
@@ -25,6 +30,10 @@ type Messages struct {
 	// DeadLetterTopic, if set, takes a notice in place of a message that is too
 	// large, and the messages that the dispatcher cannot pass on.
 	DeadLetterTopic string `yaml:"dead_letter_topic"`
+	// Skip lists the kinds of change in the binlog that are not sent.
+	Skip     []RowKind        `yaml:"skip,omitempty"`
+	Maxwell  maxwell.Options  `yaml:"maxwell,omitempty"`
+	Debezium debezium.Options `yaml:"debezium,omitempty"`
 }
 
 func defaultMessages() Messages {
@@ -32,12 +41,48 @@ func defaultMessages() Messages {
 }
 
 // Hash names the partitioning that a new pin records.
-func (m Messages) Hash() string { return string(m.Format) }
+func (m Messages) Hash() string {
+	switch m.Format {
+	case Maxwell:
+		return m.Maxwell.HashName()
+	case Debezium:
+		return m.Debezium.HashName()
+	default:
+		return partition.Canal
+	}
+}
+
+// Skips reports whether messages.skip names the kind.
+func (m Messages) Skips(kind change.Kind) bool {
+	return !kind.IsDDL() && slices.Contains(m.Skip, [...]RowKind{change.Insert: Inserts, change.Update: Updates, change.Delete: Deletes}[kind])
+}
+
+// SendsDDL reports whether statements reach the table topics.
+func (m Messages) SendsDDL() bool {
+	return m.DDL != NoPartition && m.Format != Debezium && (m.Format != Maxwell || m.Maxwell.DDL)
+}
+
+// TimestampZone is the zone in which TIMESTAMP cells are spelled, or "" for the server's.
+func (p Pipeline) TimestampZone() string {
+	// Debezium's values name their zone, so no setting may shift them.
+	if p.Messages.Format == Debezium || p.Messages.Format == Maxwell && p.MySQL.TimeZone == "" {
+		return "UTC"
+	}
+	return p.MySQL.TimeZone
+}
 
 func (m Messages) validate(topics rules.Topics) error {
 	switch {
 	case m.MaxBytes < minMessageBytes || m.MaxBytes > maxMessageBytes:
 		return errors.New("messages.max_bytes must be from 1KiB to 96MiB")
+	case m.Pack && (m.Format == Maxwell || m.Format == Debezium):
+		return fmt.Errorf("messages.pack does not go with messages.format %s, which has one row in a message; set messages.pack: false", m.Format)
+	case m.Values == TypedValues && m.Format == CanalProtobuf:
+		return errors.New("messages.values: typed does not go with messages.format canal-protobuf, whose values are strings; remove it")
+	case m.Format != Maxwell && !reflect.ValueOf(m.Maxwell).IsZero():
+		return errors.New("messages.maxwell has no effect without messages.format: maxwell; set that, or remove the section")
+	case m.Format != Debezium && m.Debezium != debezium.Options{}:
+		return errors.New("messages.debezium has no effect without messages.format: debezium; set that, or remove the section")
 	case m.Pack && compacts(topics):
 		return errors.New("messages.pack writes messages without a key, which a topic with cleanup.policy compact refuses; unset one of them")
 	}
@@ -55,11 +100,31 @@ func compacts(topics rules.Topics) bool {
 // Format is the layout of a message.
 type Format string
 
-// Canal is Canal's flat JSON.
-const Canal Format = "canal"
+// The values of messages.format. Canal is Canal's flat JSON.
+const (
+	Canal         Format = "canal"
+	CanalProtobuf Format = "canal-protobuf"
+	Maxwell       Format = "maxwell"
+	Debezium      Format = "debezium"
+)
 
 // Choices lists the values that a configuration may give.
-func (Format) Choices() []string { return []string{string(Canal)} }
+func (Format) Choices() []string {
+	return []string{string(Canal), string(CanalProtobuf), string(Maxwell), string(Debezium)}
+}
+
+// RowKind names a kind of row change.
+type RowKind string
+
+// The values of messages.skip.
+const (
+	Inserts RowKind = "insert"
+	Updates RowKind = "update"
+	Deletes RowKind = "delete"
+)
+
+// Choices lists the values that a configuration may give.
+func (RowKind) Choices() []string { return []string{string(Inserts), string(Updates), string(Deletes)} }
 
 // Values says how a message spells cells.
 type Values string

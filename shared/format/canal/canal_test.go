@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format/column"
 )
 
 const null, absent = "<null>", "<absent>"
@@ -76,8 +77,7 @@ func TestHashUsesCanalsSpelling(t *testing.T) {
 		{change.Column{Type: "binary"}, "a\xe9\x00\x00", "aé"},
 		{change.Column{Type: "varbinary"}, "a\x00", "a\x00"},
 	} {
-		column := newColumn(c.column, false)
-		if column.hash([]byte(c.ours)) != hashText([]byte(c.canals)) {
+		if hashOf(c.column)([]byte(c.ours)) != column.JavaHash([]byte(c.canals)) {
 			t.Errorf("%s %q does not hash as %q", c.column.Type, c.ours, c.canals)
 		}
 	}

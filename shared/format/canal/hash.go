@@ -3,21 +3,38 @@ package canal
 import (
 	"bytes"
 	"slices"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format/column"
 )
 
 // Hash is the name under which pins record this package's partitioning.
 const Hash = "canal"
 
+// Hasher partitions a table's rows by their key columns.
+type Hasher struct {
+	hashed []int
+	// hashes has the function for each hashed column.
+	hashes       []func([]byte) int32
+	databaseHash int32
+}
+
+// NewHasher leaves the database out of the hash if it is empty, as Canal does with database.hash=false.
+func NewHasher(database string, definition *change.Definition, key []string) (*Hasher, error) {
+	hashed, err := column.Indexes(definition, key)
+	h := &Hasher{hashed: hashed, databaseHash: column.JavaHash([]byte(database))}
+	for _, i := range hashed {
+		h.hashes = append(h.hashes, hashOf(definition.Columns[i]))
+	}
+	return h, err
+}
+
 // Partition places a row among count partitions.
-func (t *Table) Partition(row *RowChange, count int32) int32 {
-	hash := t.databaseHash
-	for _, i := range t.hashed {
+func (h *Hasher) Partition(row *RowChange, count int32) int32 {
+	hash := h.databaseHash
+	for n, i := range h.hashed {
 		if text, state := row.At(i); state == change.Present {
-			hash ^= t.columns[i].hash(text)
+			hash ^= h.hashes[n](text)
 		}
 	}
 	return place(hash, count)
@@ -25,9 +42,9 @@ func (t *Table) Partition(row *RowChange, count int32) int32 {
 
 // PartitionOf places a row by its key's values, as a message spells them. A NULL is left out.
 func PartitionOf(database string, key []string, count int32) int32 {
-	hash := hashText([]byte(database))
+	hash := column.JavaHash([]byte(database))
 	for _, value := range key {
-		hash ^= hashText([]byte(value))
+		hash ^= column.JavaHash([]byte(value))
 	}
 	return place(hash, count)
 }
@@ -35,22 +52,26 @@ func PartitionOf(database string, key []string, count int32) int32 {
 func place(hash, count int32) int32 { return int32(max(int64(hash), -int64(hash)) % int64(count)) }
 
 // MovesKey reports whether an update changes a column that chooses the partition.
-func (t *Table) MovesKey(update *RowChange) bool {
-	return slices.ContainsFunc(t.hashed, update.changed)
+func (h *Hasher) MovesKey(update *RowChange) bool {
+	return slices.ContainsFunc(h.hashed, update.Changed)
 }
 
-// hash is Java's String.hashCode of the value as Canal spells it, even where we
-// spell it better, so that keys stay where Canal put them.
-func (c *column) hash(text []byte) (hash int32) {
+// hashOf hashes a value as Canal spells it, even where we spell it better, so
+// that keys stay where Canal put them.
+func hashOf(c change.Column) func([]byte) int32 {
 	switch {
-	case c.spelling == change.Decimal:
-		return hashDecimal(text, c.Scale)
-	case c.spelling != change.Bytes:
-		return hashText(text)
+	case c.Spelling() == change.Decimal:
+		return func(text []byte) int32 { return hashDecimal(text, c.Scale) }
+	case c.Spelling() != change.Bytes:
+		return column.JavaHash
 	case c.Type == "binary":
-		text = bytes.TrimRight(text, "\x00")
+		return func(raw []byte) int32 { return hashLatin1(bytes.TrimRight(raw, "\x00")) }
 	}
-	for _, b := range text {
+	return hashLatin1
+}
+
+func hashLatin1(raw []byte) (hash int32) {
+	for _, b := range raw {
 		hash = 31*hash + int32(b)
 	}
 	return hash
@@ -61,24 +82,11 @@ func hashDecimal(text []byte, scale int) int32 {
 	tail := scale % 9
 	kept := len(text) - tail
 	if tail == 0 || kept < 0 || len(bytes.TrimRight(text, "0")) > kept {
-		return hashText(text)
+		return column.JavaHash(text)
 	}
-	hash := hashText(text[:kept])
+	hash := column.JavaHash(text[:kept])
 	if tail == scale {
 		hash = 31*hash + '0'
-	}
-	return hash
-}
-
-func hashText(text []byte) (hash int32) {
-	for len(text) > 0 {
-		unit, size := utf8.DecodeRune(text)
-		if unit > 0xffff {
-			var high rune
-			high, unit = utf16.EncodeRune(unit)
-			hash = 31*hash + high
-		}
-		hash, text = 31*hash+unit, text[size:]
 	}
 	return hash
 }

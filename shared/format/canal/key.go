@@ -18,7 +18,7 @@ func (t *Table) AppendKey(dst []byte, row *RowChange) []byte {
 	for n, i := range t.primary {
 		c := &t.columns[i]
 		text, _ := row.At(i)
-		dst = c.appendString(c.appendMember(dst, n > 0), text)
+		dst = c.appendString(c.AppendMember(dst, n > 0), text)
 	}
 	return append(dst, "}}"...)
 }

@@ -1,41 +1,18 @@
 package canal
 
 import (
-	"bytes"
 	"strconv"
 
 	"binrelay/shared/change"
 	"binrelay/shared/format/jsontext"
+	"binrelay/shared/format/message"
 )
 
 // Stamp is what a message says of its change besides the data.
-type Stamp struct {
-	Kind change.Kind
-	// Logged is the event's time in seconds, Built the message's in milliseconds.
-	Logged, Built int64
-	GTIDs         string
-	Batch         uint64
-}
+type Stamp = message.Stamp
 
 // RowChange is a row, and for an update the row as it was before.
-type RowChange struct {
-	Row, Before change.Row
-}
-
-// At returns a cell of the row. A column that a partial image leaves out did not change.
-func (r *RowChange) At(column int) ([]byte, change.State) {
-	text, state := r.Row.At(column)
-	if state == change.Absent && r.Before != (change.Row{}) {
-		return r.Before.At(column)
-	}
-	return text, state
-}
-
-func (r *RowChange) changed(column int) bool {
-	old, oldState := r.Before.At(column)
-	now, state := r.At(column)
-	return oldState != change.Absent && (oldState != state || !bytes.Equal(old, now))
-}
+type RowChange = change.RowChange
 
 var typeNames = [...]string{
 	change.Insert: "INSERT", change.Update: "UPDATE", change.Delete: "DELETE",
@@ -48,10 +25,10 @@ var typeNames = [...]string{
 func (t *Table) AppendRows(dst []byte, stamp *Stamp, rows []RowChange) []byte {
 	dst = append(dst, `{"data":[`...)
 	for i := range rows {
-		dst = t.appendData(comma(dst, i), &rows[i])
+		dst = t.appendData(jsontext.AppendComma(dst, i), &rows[i])
 	}
 	dst = append(append(dst, `],"database":`...), t.database...)
-	dst = stamp.appendOrigin(dst)
+	dst = appendOrigin(dst, stamp)
 	dst = append(append(dst, `,"isDdl":false,"mysqlType":{`...), t.mysqlTypes...)
 	dst = append(dst, `},"old":`...)
 	if stamp.Kind == change.Update {
@@ -62,7 +39,7 @@ func (t *Table) AppendRows(dst []byte, stamp *Stamp, rows []RowChange) []byte {
 	dst = append(append(dst, `,"pkNames":`...), t.pkNames...)
 	dst = t.appendSQLTypes(append(dst, `,"sql":"","sqlType":{`...), &rows[len(rows)-1])
 	dst = append(append(dst, `},"table":`...), t.table...)
-	return stamp.appendEnd(dst)
+	return appendEnd(dst, stamp)
 }
 
 func (t *Table) appendData(dst []byte, row *RowChange) []byte {
@@ -71,7 +48,7 @@ func (t *Table) appendData(dst []byte, row *RowChange) []byte {
 	for i := range t.columns {
 		if text, state := row.At(i); state != change.Absent {
 			c := &t.columns[i]
-			dst = c.appendValue(c.appendMember(dst, len(dst) > start), text, state)
+			dst = c.appendValue(c.AppendMember(dst, len(dst) > start), text, state)
 		}
 	}
 	return append(dst, '}')
@@ -83,7 +60,7 @@ func (t *Table) appendOld(dst []byte, rows []RowChange) []byte {
 	changed := make([]int, 0, 64) // on the stack, unless more columns change
 	for i := range t.columns {
 		for r := range rows {
-			if rows[r].changed(i) {
+			if rows[r].Changed(i) {
 				changed = append(changed, i)
 				break
 			}
@@ -91,11 +68,11 @@ func (t *Table) appendOld(dst []byte, rows []RowChange) []byte {
 	}
 	dst = append(dst, '[')
 	for r := range rows {
-		dst = append(comma(dst, r), '{')
+		dst = append(jsontext.AppendComma(dst, r), '{')
 		for n, i := range changed {
 			c := &t.columns[i]
 			text, state := rows[r].Before.At(i)
-			dst = c.appendValue(c.appendMember(dst, n > 0), text, state)
+			dst = c.appendValue(c.AppendMember(dst, n > 0), text, state)
 		}
 		dst = append(dst, '}')
 	}
@@ -105,28 +82,24 @@ func (t *Table) appendOld(dst []byte, rows []RowChange) []byte {
 // AppendStatement appends the message for DDL.
 func AppendStatement(dst []byte, stamp *Stamp, statement change.Statement) []byte {
 	dst = jsontext.AppendString(append(dst, `{"data":null,"database":`...), statement.Subject.Database)
-	dst = stamp.appendOrigin(dst)
+	dst = appendOrigin(dst, stamp)
 	dst = append(dst, `,"isDdl":true,"mysqlType":null,"old":null,"pkNames":null,"sql":`...)
 	dst = jsontext.AppendString(dst, statement.SQL)
 	dst = jsontext.AppendString(append(dst, `,"sqlType":null,"table":`...), statement.Subject.Table)
-	return stamp.appendEnd(dst)
+	return appendEnd(dst, stamp)
 }
 
-func (s *Stamp) appendOrigin(dst []byte) []byte {
+func appendOrigin(dst []byte, s *Stamp) []byte {
 	dst = strconv.AppendInt(append(dst, `,"es":`...), s.Logged*1000, 10)
 	dst = jsontext.AppendString(append(dst, `,"gtid":`...), s.GTIDs)
 	return strconv.AppendUint(append(dst, `,"id":`...), s.Batch, 10)
 }
 
-func (s *Stamp) appendEnd(dst []byte) []byte {
+func appendEnd(dst []byte, s *Stamp) []byte {
+	if s.Snapshot {
+		dst = append(dst, `,"snapshot":true`...)
+	}
 	dst = strconv.AppendInt(append(dst, `,"ts":`...), s.Built, 10)
 	dst = append(append(dst, `,"type":"`...), typeNames[s.Kind]...)
 	return append(dst, `"}`...)
-}
-
-func comma(dst []byte, index int) []byte {
-	if index > 0 {
-		return append(dst, ',')
-	}
-	return dst
 }

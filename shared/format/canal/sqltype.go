@@ -6,8 +6,8 @@ import (
 	"binrelay/shared/change"
 )
 
-// sqlType is a column's java.sql.Types code, which Canal varies by value.
-type sqlType struct {
+// SQLType is a column's java.sql.Types code, which Canal varies by value.
+type SQLType struct {
 	usual string
 	// ifNull, if set, is the code of a NULL.
 	ifNull string
@@ -15,7 +15,7 @@ type sqlType struct {
 	ifLarge, signedMax string
 }
 
-var sqlTypes = map[string]sqlType{
+var sqlTypes = map[string]SQLType{
 	"tinyint":    {usual: "-6", ifLarge: "5", signedMax: "127"},
 	"smallint":   {usual: "5", ifLarge: "4", signedMax: "32767"},
 	"mediumint":  {usual: "4"},
@@ -39,20 +39,22 @@ var sqlTypes = map[string]sqlType{
 	"json":       {usual: "12", ifNull: "1111"},
 }
 
-func sqlTypeOf(c change.Column) sqlType {
+// SQLTypeOf gives a column's codes.
+func SQLTypeOf(c change.Column) SQLType {
 	if c.Spelling() == change.Bytes {
-		return sqlType{usual: "2004"}
+		return SQLType{usual: "2004"}
 	}
-	code := cmp.Or(sqlTypes[c.Type], sqlType{usual: "12"})
+	code := cmp.Or(sqlTypes[c.Type], SQLType{usual: "12"})
 	if !c.Unsigned {
 		code.ifLarge = ""
 	}
 	return code
 }
 
-func (s *sqlType) varies() bool { return s.ifNull != "" || s.ifLarge != "" }
+func (s *SQLType) varies() bool { return s.ifNull != "" || s.ifLarge != "" }
 
-func (s *sqlType) of(text []byte, state change.State) string {
+// Of gives the code for a cell.
+func (s *SQLType) Of(text []byte, state change.State) string {
 	switch {
 	case state == change.Null && s.ifNull != "":
 		return s.ifNull
@@ -66,14 +68,14 @@ func (t *Table) appendSQLTypes(dst []byte, last *RowChange) []byte {
 	usual := true
 	for _, i := range t.varying {
 		code := &t.columns[i].sqlType
-		usual = usual && code.of(last.At(i)) == code.usual
+		usual = usual && code.Of(last.At(i)) == code.usual
 	}
 	if usual {
 		return append(dst, t.usualSQLTypes...)
 	}
 	for i := range t.columns {
 		c := &t.columns[i]
-		dst = append(c.appendMember(dst, i > 0), c.sqlType.of(last.At(i))...)
+		dst = append(c.AppendMember(dst, i > 0), c.sqlType.Of(last.At(i))...)
 	}
 	return dst
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"binrelay/shared/change"
-	"binrelay/shared/format/canal"
+	"binrelay/shared/format/partition"
 )
 
 // Part is what a partition gets of a message.
@@ -50,13 +50,16 @@ func (m *Message) Divide(pin change.Pin) ([]Part, error) {
 }
 
 // KeyPartition places a tombstone, if its Kafka key holds the pin's key.
-func (m *Message) KeyPartition(pin change.Pin) (partition int32, known bool) {
-	partition, err := m.partition(pin, m.keyed)
-	return partition, err == nil
+func (m *Message) KeyPartition(pin change.Pin) (int32, bool) {
+	place, err := m.partition(pin, m.keyed)
+	return place, err == nil
 }
 
 // partition takes each key column from the first source that has it.
 func (m *Message) partition(pin change.Pin, sources ...object) (int32, error) {
+	if !partition.UsesKey(pin.Hash, pin.KeyFrom) {
+		pin.Key = nil
+	}
 	values := make([]string, 0, len(pin.Key))
 	for _, column := range pin.Key {
 		var value gjson.Result
@@ -66,13 +69,13 @@ func (m *Message) partition(pin change.Pin, sources ...object) (int32, error) {
 		switch {
 		case !value.Exists():
 			return 0, fmt.Errorf("a row lacks the column %q, which chooses its partition", column)
-		case value.Type == gjson.String:
+		case value.Type == gjson.String, value.Type == gjson.Null: // NULL hashes as the empty string
 			values = append(values, value.Str)
-		case value.Type != gjson.Null:
+		default:
 			values = append(values, value.Raw)
 		}
 	}
-	return canal.PartitionOf(m.Table.Database, values, pin.Partitions), nil
+	return partition.Of(m.Table, pin, nil, values)
 }
 
 // Encode returns the part's Kafka key and value: the message's own bytes, if the part is all of it.

@@ -1,7 +1,10 @@
 // Package jsontext appends JSON strings without reflection or allocation.
 package jsontext
 
-import "encoding/binary"
+import (
+	"encoding/base64"
+	"encoding/binary"
+)
 
 // escapes holds, for each byte that needs one, its escape.
 var escapes = func() (table [256]string) {
@@ -65,4 +68,25 @@ func plainLength(text []byte) int {
 		n++
 	}
 	return n
+}
+
+// AppendStringOrNull writes null for the empty string.
+func AppendStringOrNull(dst []byte, text string) []byte {
+	if text == "" {
+		return append(dst, "null"...)
+	}
+	return AppendString(dst, text)
+}
+
+// AppendBase64 appends bytes as a JSON string in base64.
+func AppendBase64(dst, raw []byte) []byte {
+	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), raw), '"')
+}
+
+// AppendComma appends the comma that goes before every item of a list but the first.
+func AppendComma(dst []byte, index int) []byte {
+	if index > 0 {
+		return append(dst, ',')
+	}
+	return dst
 }

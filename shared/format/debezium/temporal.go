@@ -1,0 +1,125 @@
+package debezium
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"binrelay/shared/change"
+	"binrelay/shared/format/column"
+	"binrelay/shared/format/jsontext"
+)
+
+const (
+	dateLength    = len(time.DateOnly)
+	secondsPerDay = 24 * 60 * 60
+	epoch         = "1970-01-01 00:00:00.000000"
+)
+
+// inMillis tells the columns whose numbers count milliseconds from those that count microseconds.
+func inMillis(c *change.Column, times Times) bool {
+	return times == ConnectTimes || c.Type == "datetime" && c.Scale <= 3
+}
+
+func (c *field) appendTime(dst, text []byte) []byte {
+	if c.times == ISOTimes {
+		return jsontext.AppendText(dst, text)
+	}
+	clock, negative := bytes.CutPrefix(text, []byte("-"))
+	micros := clockMicros(clock)
+	if negative {
+		micros = -micros
+	}
+	if inMillis(&c.Column.Column, c.times) {
+		micros /= 1000
+	}
+	return strconv.AppendInt(dst, micros, 10)
+}
+
+func (c *field) appendMoment(dst, text []byte) []byte {
+	midnight, valid := dayOf(text)
+	if !valid && !c.required {
+		return append(dst, "null"...)
+	}
+	if !valid {
+		midnight, text = 0, []byte(epoch[:max(dateLength, min(len(epoch), len(text)))])
+	}
+	clock := text[min(len(text), dateLength+1):]
+	switch {
+	case c.times == ISOTimes || c.Type == "timestamp":
+		dst = jsontext.AppendEscaped(append(dst, '"'), text[:dateLength])
+		if len(clock) > 0 {
+			dst = jsontext.AppendEscaped(append(dst, 'T'), clock)
+		}
+		if c.Type == "timestamp" {
+			dst = append(dst, 'Z')
+		}
+		return append(dst, '"')
+	case c.Type == "date":
+		return strconv.AppendInt(dst, midnight/secondsPerDay, 10)
+	case inMillis(&c.Column.Column, c.times):
+		return strconv.AppendInt(dst, midnight*1e3+clockMicros(clock)/1e3, 10)
+	}
+	return strconv.AppendInt(dst, midnight*1e6+clockMicros(clock), 10)
+}
+
+// dayOf gives the second at which the date begins, unless it is on no calendar, as 2024-00-00 is.
+func dayOf(text []byte) (int64, bool) {
+	if len(text) < dateLength {
+		return 0, false
+	}
+	month, day := int(column.Unsigned(text[5:7])), int(column.Unsigned(text[8:10]))
+	date := time.Date(int(column.Unsigned(text[:4])), time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return date.Unix(), month >= 1 && month <= 12 && day >= 1 && (day <= 28 || date.Day() == day)
+}
+
+// clockMicros reads hh:mm:ss.f, where the hours may have three digits.
+func clockMicros(clock []byte) int64 {
+	var seconds, part, micros int64
+	whole, fraction, _ := bytes.Cut(clock, []byte("."))
+	for _, digit := range whole {
+		if digit == ':' {
+			seconds, part = (seconds+part)*60, 0
+		} else {
+			part = part*10 + int64(digit-'0')
+		}
+	}
+	for i := range 6 {
+		if micros *= 10; i < len(fraction) {
+			micros += int64(fraction[i] - '0')
+		}
+	}
+	return (seconds+part)*1e6 + micros
+}
+
+func fromTemporal(dst []byte, c *change.Column, value gjson.Result, times Times) ([]byte, error) {
+	if value.Type == gjson.String {
+		return append(dst, strings.Replace(strings.TrimSuffix(value.Str, "Z"), "T", " ", 1)...), nil
+	}
+	number, err := strconv.ParseInt(value.Raw, 10, 64)
+	if err != nil {
+		return dst, column.ErrSpelling
+	}
+	if c.Type == "date" {
+		return time.Unix(number*secondsPerDay, 0).UTC().AppendFormat(dst, time.DateOnly), nil
+	}
+	if inMillis(c, times) {
+		number *= 1000
+	}
+	if c.Type == "time" {
+		if number < 0 {
+			dst, number = append(dst, '-'), -number
+		}
+		dst = fmt.Appendf(dst, "%02d:%02d:%02d", number/3600e6, number/60e6%60, number/1e6%60)
+	} else {
+		dst = time.UnixMicro(number).UTC().AppendFormat(dst, time.DateTime)
+	}
+	if c.Scale == 0 {
+		return dst, nil
+	}
+	return append(dst, fmt.Sprintf(".%06d", (number%1e6+1e6)%1e6)[:1+min(6, c.Scale)]...), nil
+}

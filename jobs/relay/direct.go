@@ -36,7 +36,7 @@ func zoneOf(ctx context.Context, pipeline config.Pipeline, server *source.Server
 
 // configuredZone is nil unless the settings override the server's.
 func configuredZone(pipeline config.Pipeline) (*time.Location, error) {
-	name := pipeline.MySQL.TimeZone
+	name := pipeline.TimestampZone()
 	if name == "" {
 		return nil, nil
 	}

@@ -35,15 +35,17 @@ func sampleTables() []change.Table {
 
 // sampleBatch sets every field somewhere.
 func sampleBatch() *change.Batch {
+	shape := &change.Shape{Name: sampleName, Charset: "latin1", Definition: *sampleTables()[0].Definition}
 	b := &change.Batch{
 		Follows: "a", Mark: sampleMark, Number: 4, Catalog: change.Entries{"kept": []byte(`{}`), "removed": nil}, Tables: sampleTables(),
-		Statements: []change.Statement{{SQL: "TRUNCATE t"}, {Subject: sampleName, SQL: "DROP TABLE gone"}},
+		Statements: []change.Statement{{SQL: "TRUNCATE t"}, {Subject: sampleName, SQL: "DROP TABLE gone", Before: shape, After: shape}},
+		Events:     []change.Event{{File: "bin.1", Offset: 1 << 33, Length: 40, XID: 5, ServerID: 1, ThreadID: 8, GTID: "g:2", Preceding: 3}, {XID: 6}},
 		Changes: []change.Change{
-			{Kind: change.Insert, Time: 100, GTIDs: "g:1"},
+			{Kind: change.Insert, Snapshot: true, Time: 100, GTIDs: "g:1"},
 			{Kind: change.Insert, Joined: true, Index: 3, Time: 100, GTIDs: "g:1"},
-			{Kind: change.Update, Index: 6, Time: 101, GTIDs: "g:1-2"},
-			{Kind: change.DropTable, Table: 1, Index: 1, Time: 102},
-			{Kind: change.Delete, Index: 12, Omitted: 2 * roomy},
+			{Kind: change.Update, Commit: true, Event: 1, Index: 6, Time: 101, GTIDs: "g:1-2"},
+			{Kind: change.DropTable, Event: 1, Table: 1, Index: 1, Time: 102},
+			{Kind: change.Delete, Event: 2, Index: 12, Omitted: 2 * roomy},
 		},
 		Messages: []change.Message{
 			{Origin: change.Origin{Topic: "central", Partition: 1, Offset: 1 << 40}, Time: -1, Key: []byte{}, Headers: []change.Header{{Key: "h", Value: []byte("v")}, {Key: "null"}},

@@ -12,6 +12,8 @@ type Config struct {
 	HTTP      HTTP
 	Log       Log
 	Pipelines []Pipeline
+	// Notices say where Canal's files were not taken at their word.
+	Notices []string
 }
 
 // HTTP is where health and metrics are served.

@@ -160,7 +160,7 @@ func (d *decoder) fail(node *yaml.Node, key string, err error) error {
 func fieldsOf(section reflect.Value) map[string]reflect.Value {
 	fields := map[string]reflect.Value{}
 	for _, field := range reflect.VisibleFields(section.Type()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" {
+		if name := keyOf(field); name != "" {
 			fields[name] = section.FieldByIndex(field.Index)
 			if field.Type == reflect.TypeFor[Secret]() {
 				fields[name+"_file"] = asSecretFile(fields[name])
@@ -168,6 +168,11 @@ func fieldsOf(section reflect.Value) map[string]reflect.Value {
 		}
 	}
 	return fields
+}
+
+func keyOf(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+	return key
 }
 
 func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }

@@ -1,18 +1,17 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-const maxFileBytes = 1 << 20
+const maxPipelines = 1000
 
 // file is the layout of a configuration file. Each of Pipelines overlays the
 // settings at the top level.
@@ -23,32 +22,37 @@ type file struct {
 	Pipelines []yaml.Node `yaml:"pipelines"`
 }
 
-// Load reads the YAML file at path, if there is a path, and then applies the
-// BINRELAY_ variables of environ, which is in the form of os.Environ.
-func Load(path string, environ []string) (Config, error) {
+func defaultFile() file {
+	return file{Pipeline: defaultPipeline(), HTTP: HTTP{Listen: "127.0.0.1:11112"}, Log: defaultLog()}
+}
+
+// Load reads the YAML file or Canal's conf folder at path, if there is a path, and
+// then applies the BINRELAY_ variables of environ, which is in the form of os.Environ.
+func Load(path string, environ []string) (config Config, err error) {
 	d := newDecoder(path, environ)
-	top := file{Pipeline: defaultPipeline(), HTTP: HTTP{Listen: "127.0.0.1:11112"}, Log: defaultLog()}
-	if path != "" {
-		root, err := parseFile(path)
-		if err != nil {
-			return Config{}, err
-		}
-		if err := d.decode(root, reflect.ValueOf(&top).Elem(), ""); err != nil {
-			return Config{}, err
-		}
+	var files []file
+	folder, isCanal := canalFolderOf(path)
+	if isCanal {
+		files, config.Notices, err = readCanal(folder, d.environ)
+	} else {
+		files, err = d.readYAML()
 	}
-	overlays := top.Pipelines
-	if len(overlays) == 0 {
-		overlays = []yaml.Node{{Kind: yaml.MappingNode}}
+	if err != nil {
+		return Config{}, err
 	}
-	var config Config
 	names := map[string]bool{}
-	for i := range overlays {
-		own, err := d.overlay(top, &overlays[i], i)
-		if err != nil {
+	for i, own := range files {
+		if err := d.applyEnvironment(reflect.ValueOf(&own).Elem()); err != nil {
 			return Config{}, err
 		}
-		if names[own.Name] {
+		switch err := own.validate(); {
+		case err != nil && isCanal:
+			return Config{}, fmt.Errorf("destination %q: %w", files[i].Name, err)
+		case err != nil && len(own.Pipelines) > 0:
+			return Config{}, fmt.Errorf("pipelines[%d]: %w", i, err)
+		case err != nil:
+			return Config{}, err
+		case names[own.Name]:
 			return Config{}, fmt.Errorf("two pipelines are named %q; give each its own name, and leave BINRELAY_NAME unset", own.Name)
 		}
 		names[own.Name] = true
@@ -57,27 +61,37 @@ func Load(path string, environ []string) (Config, error) {
 	return config, nil
 }
 
-func (d *decoder) overlay(top file, node *yaml.Node, index int) (file, error) {
-	if err := d.decode(node, reflect.ValueOf(&top.Pipeline).Elem(), fmt.Sprintf("pipelines[%d]", index)); err != nil {
-		return file{}, err
+// readYAML gives each pipeline as if it were a file of its own.
+func (d *decoder) readYAML() ([]file, error) {
+	top := defaultFile()
+	if d.path != "" {
+		root, err := parseFile(d.path)
+		if err != nil {
+			return nil, err
+		}
+		if err := d.decode(root, reflect.ValueOf(&top).Elem(), ""); err != nil {
+			return nil, err
+		}
 	}
-	if err := d.applyEnvironment(reflect.ValueOf(&top).Elem()); err != nil {
-		return file{}, err
+	if len(top.Pipelines) > maxPipelines {
+		return nil, fmt.Errorf("%s: pipelines lists more than %d", d.path, maxPipelines)
 	}
-	err := top.validate()
-	if err != nil && len(top.Pipelines) > 0 {
-		err = fmt.Errorf("pipelines[%d]: %w", index, err)
+	files := slices.Repeat([]file{top}, max(1, len(top.Pipelines)))
+	for i := range top.Pipelines {
+		if err := d.decode(&top.Pipelines[i], reflect.ValueOf(&files[i].Pipeline).Elem(), fmt.Sprintf("pipelines[%d]", i)); err != nil {
+			return nil, err
+		}
 	}
-	return top, err
+	return files, nil
 }
 
 func parseFile(path string) (*yaml.Node, error) {
-	text, err := readFile(path)
+	text, err := readText(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration that -c names: %w", err)
 	}
 	var document yaml.Node
-	documents := yaml.NewDecoder(bytes.NewReader(text))
+	documents := yaml.NewDecoder(strings.NewReader(text))
 	switch err := documents.Decode(&document); {
 	case errors.Is(err, io.EOF):
 		return &yaml.Node{Kind: yaml.MappingNode}, nil
@@ -92,17 +106,4 @@ func parseFile(path string) (*yaml.Node, error) {
 		return nil, fmt.Errorf("%s: holds more than one YAML document; list several pipelines under the key pipelines", path)
 	}
 	return document.Content[0], nil
-}
-
-func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if len(text) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of 1 MiB", path)
-	}
-	return text, err
 }

@@ -17,6 +17,47 @@ type Start struct {
 	// GTIDs is the set of transactions to leave out.
 	GTIDs string
 	Time  time.Time
+	// Event, if set, lets Offset be that of an event inside a transaction.
+	Event EventSide
+	// Server, if set, is the only one in whose binlog File and Offset hold.
+	Server Address
+	// Required refuses a first start, since the right place is not known.
+	Required bool
+}
+
+// EventSide says whether the event at an offset has been sent. Either way a
+// transaction is sent whole unless that event ends it.
+type EventSide string
+
+// The words that may go before a file and offset.
+const (
+	FromEvent EventSide = "from"
+	// AfterEvent is the meaning of Canal's cursor.
+	AfterEvent EventSide = "after"
+)
+
+// String gives the form that UnmarshalText reads.
+func (s Start) String() string {
+	switch {
+	case s.Required:
+		return "required"
+	case s.Earliest:
+		return "earliest"
+	case s.GTIDs != "":
+		return s.GTIDs
+	case s.File != "":
+		return strings.TrimSuffix(strings.TrimPrefix(fmt.Sprintf("%s:%s:%d@%s", s.Event, s.File, s.Offset, s.Server), ":"), "@")
+	case !s.Time.IsZero():
+		return s.Time.Format(time.RFC3339Nano)
+	}
+	return "latest"
+}
+
+func (s *Start) setGTIDs(text string) error {
+	if s.GTIDs = strings.Join(strings.Fields(text), ""); !gtidForm.MatchString(s.GTIDs) {
+		return fmt.Errorf("%q is no GTID set", text)
+	}
+	return nil
 }
 
 const (
@@ -26,7 +67,7 @@ const (
 )
 
 var (
-	fileForm = regexp.MustCompile(`^(.+\.\d+):(\d{1,18})$`)
+	fileForm = regexp.MustCompile(`^(?:(from|after):)?(.+?\.\d+):(\d{1,18})(?:@(\S+:\d+))?$`)
 	gtidForm = regexp.MustCompile(`(?i)^(` + mysqlGTIDs + `(,` + mysqlGTIDs + `)*|` + mariaDBGTIDs + `(,` + mariaDBGTIDs + `)*)$`)
 	// dateForm is also a well-formed MariaDB GTID, but never meant as one.
 	dateForm = regexp.MustCompile(`^\d{4}-[01]\d-[0-3]\d`)
@@ -41,6 +82,8 @@ func (s *Start) UnmarshalText(raw []byte) error {
 		*s = Start{}
 	case text == "earliest":
 		*s = Start{Earliest: true}
+	case text == "required":
+		*s = Start{Required: true}
 	case dateForm.MatchString(text):
 		instant, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
 		if err != nil {
@@ -50,8 +93,8 @@ func (s *Start) UnmarshalText(raw []byte) error {
 	case gtidForm.MatchString(compact):
 		*s = Start{GTIDs: compact}
 	case file != nil:
-		offset, _ := strconv.ParseUint(file[2], 10, 64) // at most 18 digits
-		*s = Start{File: file[1], Offset: offset}
+		offset, _ := strconv.ParseUint(file[3], 10, 64) // at most 18 digits
+		*s = Start{Event: EventSide(file[1]), File: file[2], Offset: offset, Server: Address(file[4])}
 	default:
 		return fmt.Errorf("%q is none of latest, earliest, a file and offset (mysql-bin.000003:4), a GTID set or a time (2026-01-31T00:00:00Z)", text)
 	}

@@ -65,8 +65,9 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	path := root.PersistentFlags().StringP("config", "c", "", "the YAML configuration; BINRELAY_<SECTION>_<KEY> overrides it")
+	path := root.PersistentFlags().StringP("config", "c", "", "the YAML configuration, or Canal's conf folder; BINRELAY_<SECTION>_<KEY> overrides it")
 	load := withLogSettings(func() (config.Config, error) { return config.Load(*path, os.Environ()) })
+	load = withNotices(load, os.Stderr)
 	root.AddCommand(runCommand(load), provisionCommand(load), devCommand(load), versionCommand())
 	root.AddCommand(auditCommand(load), dispatchCommand(load))
 	root.AddCommand(serveCommand(load), lambdaCommand(load))

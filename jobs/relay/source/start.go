@@ -66,12 +66,18 @@ func (s *Server) locate(ctx context.Context, start config.Start) (binlog.Point, 
 	switch {
 	case err != nil:
 		return binlog.Point{}, err
+	case start.Required:
+		return binlog.Point{}, fault.Permanentf("Canal kept its position in ZooKeeper, or elsewhere out of reach, and any guess could lose changes; " +
+			"stop Canal, read /otter/canal/destinations/<destination>/1001/cursor or its meta.dat, and set BINRELAY_MYSQL_START to after:<journalName>:<position>")
+	case start.Server != "" && string(start.Server) != s.Address:
+		return binlog.Point{}, fault.Permanentf("%s:%d is a place in the binlog of %s, but the server to read is %s; give a place of that one's, or a GTID set",
+			start.File, start.Offset, start.Server, s.Address)
 	case start.GTIDs != "" && !s.gtids:
 		return binlog.Point{}, fault.Permanentf("a GTID set needs gtid_mode=ON at %s; give a file and offset instead", s.Address)
 	case start.GTIDs != "":
 		return binlog.Point{Server: s.identity, GTIDs: start.GTIDs, Complete: true}, nil
 	case start.File != "":
-		return s.locateOffset(ctx, binlog.Place{File: start.File, Offset: max(start.Offset, binlog.FirstOffset)}, listed, end)
+		return s.locateOffset(ctx, binlog.Place{File: start.File, Offset: max(start.Offset, binlog.FirstOffset)}, start.Event, listed, end)
 	case start.Earliest:
 		return s.seek(ctx, listed[0].File, end, func(*binlog.Step) bool { return true })
 	case !start.Time.IsZero():
@@ -100,18 +106,36 @@ func (s *Server) seek(ctx context.Context, file string, until binlog.Place, want
 	return point, err
 }
 
-func (s *Server) locateOffset(ctx context.Context, place binlog.Place, listed files, end binlog.Place) (binlog.Point, error) {
+func (s *Server) locateOffset(ctx context.Context, place binlog.Place, side config.EventSide, listed files, end binlog.Place) (binlog.Point, error) {
 	fileEnd, kept := listed.find(place.File)
 	if !kept || place.Offset > fileEnd.Offset || place.Compare(end) > 0 {
 		return binlog.Point{}, fault.Permanentf("the binlog at %s runs from the start of %s to %s, and %s is purged or not in it; choose a place that it has",
 			s.Address, listed[0].File, end, place)
 	}
-	point, err := s.seek(ctx, place.File, end, func(step *binlog.Step) bool { return step.After.Compare(place) > 0 && step.Kind.Ends() })
+	point, err := s.seek(ctx, place.File, end, firstUnsent(place, side))
 	// A place among the file's headers, or at its end, stands for the point that follows.
-	if err == nil && point.Compare(place) < 0 {
+	if err == nil && side == "" && point.Compare(place) < 0 {
 		err = fault.Permanentf("%s lies inside a transaction; give %s, where that begins", place, point.Place)
 	}
 	return point, err
+}
+
+// firstUnsent finds the end of the first transaction that is still to be sent from a place.
+func firstUnsent(place binlog.Place, side config.EventSide) func(*binlog.Step) bool {
+	var last binlog.Step
+	return func(step *binlog.Step) bool {
+		previous := last
+		if last = *step; !step.Kind.Ends() || step.After.Compare(place) <= 0 {
+			return false
+		}
+		if side == "" || step.Before.Compare(place) >= 0 || previous.Kind.Ends() {
+			return true
+		}
+		// A statement that commits by itself ends where its transaction does.
+		isDDL := previous.Kind == binlog.Statement && previous.After.Place == step.After.Place
+		isCommit := previous.After.Compare(place) <= 0
+		return !isCommit && (!isDDL || side != config.AfterEvent)
+	}
 }
 
 func (s *Server) locateTime(ctx context.Context, instant time.Time, listed files, end binlog.Place) (binlog.Point, error) {

@@ -21,7 +21,7 @@ func writeTable(t *testing.T, name string, codes, fourByteBlocks []mapping) {
 	file := bytes.NewBufferString("# Generated from a MySQL server by `go generate`. DO NOT EDIT.\n")
 	writeRuns(file, codes)
 	writeRanges(file, fourByteBlocks)
-	path := filepath.Join("..", "..", "jobs", "relay", "charset", "tables", name+".txt")
+	path := filepath.Join("..", "..", "shared", "charset", "tables", name+".txt")
 	if err := os.WriteFile(path, file.Bytes(), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -117,6 +118,8 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	r.log.Info("reading the binlog", "mysql", s.server.Address, "from", s.from.String(), "time_zone", options.Zone.String())
 	s.reader = capture.NewReader(options, s.from, definitions)
 	s.hasRivals = len(r.pipeline.MySQL.Address) > 1
+	s.pipeline, s.zone, s.entries = r.pipeline, options.Zone, change.Entries{}
+	maps.Copy(s.entries, stored)
 	opening.Stream = s
 	return opening, nil
 }

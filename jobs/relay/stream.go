@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -11,6 +12,7 @@ import (
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/source"
 	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/leader"
 )
 
@@ -21,6 +23,12 @@ type stream struct {
 	reader *capture.Reader
 	// hasRivals says that mysql.address lists other servers too.
 	hasRivals bool
+	pipeline  config.Pipeline
+	zone      *time.Location
+
+	// entries has the definitions as of the last Take.
+	entries   change.Entries
+	entriesMu sync.Mutex
 }
 
 // rivalRound is how often the relay looks whether another server has become the primary.
@@ -63,6 +71,11 @@ func (s *stream) Filled() <-chan struct{} { return s.reader.Outbox().Filled() }
 
 func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 	batch, position := s.reader.Outbox().Take(spare)
+	if len(batch.Catalog) > 0 {
+		s.entriesMu.Lock()
+		s.entries.Apply(batch.Catalog)
+		s.entriesMu.Unlock()
+	}
 	encoded, _ := json.Marshal(position) // only strings and numbers
 	return batch, leader.Position{Source: position.Server, Encoded: encoded}
 }

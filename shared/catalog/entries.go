@@ -17,11 +17,28 @@ const Pins Section[change.Pin] = "pin"
 
 // Put records a value in a set of changes, or with nil its removal.
 func (s Section[T]) Put(changes change.Entries, name change.TableName, value *T) {
-	key := string(s) + "/" + url.PathEscape(name.Database) + "/" + url.PathEscape(name.Table)
+	key := s.key(name)
 	changes[key] = nil
 	if value != nil {
 		changes[key] = Seal(value)
 	}
+}
+
+func (s Section[T]) key(name change.TableName) string {
+	return string(s) + "/" + url.PathEscape(name.Database) + "/" + url.PathEscape(name.Table)
+}
+
+// One decodes a table's entry. It is nil if there is none.
+func (s Section[T]) One(entries change.Entries, name change.TableName) (*T, error) {
+	sealed := entries[s.key(name)]
+	if sealed == nil {
+		return nil, nil
+	}
+	value, err := Unseal[T](sealed)
+	if err != nil {
+		return nil, fault.Permanentf("catalog entry %q: %w", s.key(name), err)
+	}
+	return &value, nil
 }
 
 // All decodes the section of a whole catalog.

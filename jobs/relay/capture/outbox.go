@@ -35,6 +35,9 @@ func newOutbox(position Position, limit int) *Outbox {
 // Filled signals that the batch may have something in it.
 func (o *Outbox) Filled() <-chan struct{} { return o.filled }
 
+// Wake signals Filled whatever the batch holds.
+func (o *Outbox) Wake() { signal(o.filled) }
+
 // Take returns the batch and the position at its end, and goes on with the spare's buffers.
 func (o *Outbox) Take(spare *change.Batch) (*change.Batch, Position) {
 	spare.Reset()

@@ -5,6 +5,7 @@ package capture
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"binrelay/jobs/relay/binlog"
@@ -42,6 +43,8 @@ type Reader struct {
 	step   *binlog.Step
 	writer writer
 	logged map[notice]bool
+	// lastXA is when the commit of a prepared transaction was last read.
+	lastXA atomic.Pointer[time.Time]
 }
 
 // NewReader makes a reader for a stream from the position, with the definitions
@@ -57,6 +60,12 @@ func NewReader(options Options, from Position, definitions *schema.Schema) *Read
 
 // Outbox is where the batches are to be taken from, by another goroutine.
 func (r *Reader) Outbox() *Outbox { return r.outbox }
+
+// ReadXA reports whether an XA COMMIT was read within the given time. Any goroutine may ask.
+func (r *Reader) ReadXA(within time.Duration) bool {
+	last := r.lastXA.Load()
+	return last != nil && time.Since(*last) < within
+}
 
 // Close frees what an unfinished transaction holds on disk.
 func (r *Reader) Close() { r.open.reset() }
@@ -74,6 +83,7 @@ func (r *Reader) Step(ctx context.Context, step *binlog.Step) error {
 	case binlog.RollbackPrepared:
 		delete(r.prepared, step.Name)
 	case binlog.CommitPrepared:
+		r.lastXA.Store(new(time.Now()))
 		var err error
 		if committed, err = r.takePrepared(ctx, step); err != nil {
 			return err

@@ -1,0 +1,46 @@
+package capture
+
+import (
+	"context"
+	"slices"
+
+	"binrelay/jobs/relay/schema"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+	"binrelay/shared/fault"
+)
+
+// Tracked returns a table's definition in a catalog, or nil.
+func Tracked(entries change.Entries, name change.TableName) (*schema.Table, error) {
+	return storedTables.One(entries, name)
+}
+
+// Current returns the columns that are sent of a table as the server has it
+// now. The tracked definition, which may be nil, is preferred where it fits,
+// since it has the true labels. Any goroutine may ask.
+func (o Options) Current(ctx context.Context, name change.TableName, tracked *schema.Table) (*change.Definition, error) {
+	if !o.Pipeline.Tables.Captures(name) {
+		return nil, fault.Permanentf("it is not captured; see tables.include and tables.exclude")
+	}
+	table, _, err := o.Server.ReadTable(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case table.Unknown != "":
+		return nil, fault.Permanentf("its definition cannot be read: %s", table.Unknown)
+	case tracked != nil && slices.Equal(tracked.PrimaryKey, table.PrimaryKey) && slices.EqualFunc(tracked.Columns, table.Columns, storedAlike):
+		table = tracked
+	}
+	sent, _ := project(o.Pipeline.Topics.For(name), &table.Definition, table.Versioning)
+	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
+	if i >= 0 && o.Pipeline.Messages.Values == config.TypedValues {
+		return nil, fault.Permanentf("the server shows a '?' in the labels of column %q, which may stand for another character; "+
+			"set messages.values: strings", table.DoubtfulLabels[i])
+	}
+	return sent, nil
+}
+
+func storedAlike(a, b change.Column) bool {
+	return a.Name == b.Name && a.Type == b.Type && a.Unsigned == b.Unsigned && a.Length == b.Length && a.Scale == b.Scale &&
+		a.Charset == b.Charset && len(a.Labels) == len(b.Labels)
+}

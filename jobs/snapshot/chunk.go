@@ -1,0 +1,98 @@
+package snapshot
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/database"
+)
+
+// chunk is the result of one read.
+type chunk struct {
+	database.Chunk
+	cells      change.Cells
+	definition *change.Definition
+	// repaid counts the owed keys that it was read for. It is 0 if it follows the cursor.
+	repaid int
+	// failure is what reading again would only repeat, unless DDL explains it.
+	failure error
+	speed   int64
+
+	// low and reshaped are the window's, from before the read.
+	low, reshaped int
+	// passed is the high watermark, and due says that the stream has passed it.
+	passed func(json.RawMessage) bool
+	due    bool
+	// outcome gets one value, when the window is done with the chunk.
+	outcome chan outcome
+}
+
+type outcome uint8
+
+const (
+	sent outcome = iota
+	// void says that the table has changed in a way that the window could not follow.
+	void
+	// crowded says that too many of the rows would have to be read again.
+	crowded
+)
+
+// send fills an empty batch with the waiting chunk, and moves the snapshot past it.
+func (w *window) send(batch *change.Batch, p *plan) {
+	c, j := w.waiting, w.job
+	w.waiting = nil
+	switch {
+	case c.reshaped != w.reshaped || c.low < w.floor:
+		c.outcome <- void
+		return
+	case c.failure != nil:
+		p.end(j, catalog.SnapshotFailed, c.failure.Error())
+		return
+	}
+	owed := slices.Concat(j.Owed[c.repaid:], w.sift(c, batch))
+	if !fits(owed) {
+		batch.Changes = batch.Changes[:0]
+		c.outcome <- crowded
+		return
+	}
+	if len(batch.Changes) > 0 {
+		// The leader asks the ddl handler anew whenever a table comes with another pointer.
+		if c.definition.Equal(w.live) {
+			c.definition = w.live
+		}
+		batch.Tables = append(batch.Tables, change.Table{Name: j.name, Definition: c.definition})
+		batch.Cells, c.cells = c.cells, batch.Cells
+	}
+	if c.repaid == 0 {
+		j.Cursor, j.AtEnd, j.Rows, j.Speed = c.Last, c.End, j.Rows+int64(c.Rows), c.speed
+	}
+	j.Owed, j.Reason, p.unsaved[j] = owed, "", true
+	if j.AtEnd && len(owed) == 0 {
+		p.end(j, catalog.SnapshotDone, "")
+	}
+	c.outcome <- sent
+}
+
+// sift lists in the batch the rows that no change has overtaken. Of the others
+// it returns the keys, unless the change stands for the row.
+func (w *window) sift(c *chunk, batch *change.Batch) (owed [][][]byte) {
+	key, now := keyColumnsOf(c.definition), time.Now().Unix()
+	for i := range c.Rows {
+		first := i * len(c.definition.Columns)
+		if row := c.cells.Row(first); len(w.notes) > 0 {
+			if n, changed := w.notes[key.join(row, row)]; changed {
+				if !n.whole {
+					owed = append(owed, key.cut(row, row))
+				}
+				continue
+			}
+		}
+		batch.Changes = append(batch.Changes, change.Change{
+			Kind: change.Insert, Snapshot: true, Joined: len(batch.Changes) > 0, Index: int32(first), Time: now,
+		})
+	}
+	return owed
+}

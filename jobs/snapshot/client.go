@@ -1,0 +1,146 @@
+package snapshot
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/checkpoint"
+	"binrelay/shared/config"
+	"binrelay/shared/fault"
+	"binrelay/shared/lease"
+)
+
+const (
+	progressPoll = 200 * time.Millisecond
+	// answerWait covers a leader that is starting, or busy with a slow commit.
+	answerWait = time.Minute
+	// restartWait covers a relay that is restarted while its snapshot is watched.
+	restartWait = 30 * time.Second
+)
+
+var (
+	errNoRelay  = errors.New("no relay runs this pipeline; start one with binrelay run")
+	errNoAnswer = errors.New("the holder of the lease does not answer; see its log, and check that it is a relay of this release")
+)
+
+// Client talks through Redis to whichever relay leads.
+type Client struct {
+	pipeline    config.Pipeline
+	redis       redis.UniversalClient
+	checkpoints checkpoint.Store
+}
+
+// NewClient makes no request, so an error is one of configuration. The caller must Close it.
+func NewClient(pipeline config.Pipeline) (*Client, error) {
+	if pipeline.Kafka.Delivery != config.ExactlyOnce {
+		return nil, errNeedsExactlyOnce
+	}
+	client, err := lease.Connect(pipeline.Redis)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{pipeline, client, checkpoint.NewStore(client, pipeline.Name)}, nil
+}
+
+// Close ends the connections to Redis.
+func (c *Client) Close() { _ = c.redis.Close() }
+
+// List returns every table's latest snapshot.
+func (c *Client) List(ctx context.Context) ([]Status, error) {
+	entries, err := c.checkpoints.Section(ctx, string(catalog.Snapshots))
+	if err != nil {
+		return nil, err
+	}
+	return List(entries)
+}
+
+// Start returns once the snapshots are in the catalog. A table's unfinished one
+// goes on. A limit replaces its throttle, or else snapshot.rate holds.
+func (c *Client) Start(ctx context.Context, tables []change.TableName, limit *int) ([]Status, error) {
+	return c.send(ctx, request{Tables: tables, Limit: limit})
+}
+
+// Cancel returns once no more rows will be sent. Each table must have had a snapshot.
+func (c *Client) Cancel(ctx context.Context, tables []change.TableName) ([]Status, error) {
+	return c.send(ctx, request{Tables: tables, Cancel: true})
+}
+
+func (c *Client) send(ctx context.Context, r request) ([]Status, error) {
+	r.ID = rand.Text()
+	began := time.Now()
+	var posted time.Time
+	// A standby needs a moment to take a lease that has run out.
+	return c.poll(ctx, r.Tables, time.Duration(c.pipeline.Redis.Lease), func(found []Status, led bool) (bool, error) {
+		// One is enough, since a request is committed as a whole.
+		if len(found) == len(r.Tables) && slices.ContainsFunc(found, func(s Status) bool { return s.request == r.ID }) {
+			return true, nil
+		}
+		if time.Since(began) > answerWait {
+			return false, fault.Permanentf("%w", errNoAnswer)
+		}
+		if !led || time.Since(posted) < requestLife {
+			return false, nil
+		}
+		posted = time.Now()
+		return false, newInbox(c.redis, c.pipeline.Name).post(ctx, r)
+	})
+}
+
+// Watch shows the snapshots' progress, several times a second, until all have ended.
+func (c *Client) Watch(ctx context.Context, tables []change.TableName, show func([]Status)) ([]Status, error) {
+	last, err := c.poll(ctx, tables, restartWait, func(found []Status, _ bool) (bool, error) {
+		show(found)
+		return len(found) == len(tables) && !slices.ContainsFunc(found, func(s Status) bool { return !s.State.Ended() }), nil
+	})
+	if errors.Is(err, errNoRelay) {
+		err = fmt.Errorf("%w, and it will go on with the snapshot", err)
+	}
+	return last, err
+}
+
+// poll gives up when, for longer than patience, no relay has led or Redis has failed.
+func (c *Client) poll(ctx context.Context, tables []change.TableName, patience time.Duration,
+	enough func(found []Status, led bool) (bool, error),
+) ([]Status, error) {
+	wanted := map[change.TableName]bool{}
+	for _, name := range tables {
+		wanted[name] = true
+	}
+	for well := time.Now(); ctx.Err() == nil; sleep(ctx, progressPoll) {
+		found, led, err := c.look(ctx)
+		found = slices.DeleteFunc(found, func(s Status) bool { return !wanted[s.TableName] })
+		if err == nil {
+			var done bool
+			if done, err = enough(found, led); done {
+				return found, nil
+			}
+		}
+		if err == nil && !led {
+			err = errNoRelay
+		}
+		if err == nil {
+			well = time.Now()
+		} else if fault.IsPermanent(err) || time.Since(well) > patience {
+			return nil, err
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (c *Client) look(ctx context.Context) (all []Status, led bool, err error) {
+	if all, err = c.List(ctx); err != nil {
+		return nil, false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, redisWait)
+	defer cancel()
+	holders, err := c.redis.Exists(ctx, lease.Key(c.pipeline.Name, "lease")).Result()
+	return all, holders > 0, lease.Explain(c.redis, err)
+}

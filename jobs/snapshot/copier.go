@@ -1,0 +1,173 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+	"binrelay/shared/database"
+	"binrelay/shared/fault"
+)
+
+const (
+	// retryPause follows a passing fault, and lookPause a read that brought nothing.
+	retryPause, lookPause = time.Second, 50 * time.Millisecond
+)
+
+// copier reads one table, a chunk at a time, while the previous chunk commits.
+type copier struct {
+	*stream
+	// watch is the stream's window for as long as the copier works.
+	watch *window
+	pace  pace
+
+	reader *database.Reader
+	// table is nil until it is prepared, and holds while the window's count stays at reshaped.
+	table      *database.Table
+	definition *change.Definition
+	reshaped   int
+
+	spare change.Cells
+	// repaid says that the last read was for owed keys, which take turns with the chunks.
+	repaid bool
+}
+
+func (s *stream) copyTables(ctx context.Context) {
+	for {
+		select {
+		case <-s.work:
+		case <-ctx.Done():
+			return
+		}
+		s.mu.Lock()
+		w := s.window
+		s.mu.Unlock()
+		if w != nil {
+			(&copier{stream: s, watch: w, pace: newPace(s.pipeline)}).run(ctx)
+		}
+	}
+}
+
+// run returns when the snapshot or ctx has ended.
+func (c *copier) run(ctx context.Context) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(c.watch.open, stop)()
+	defer c.hangUp()
+	for ctx.Err() == nil && c.watch.open.Err() == nil {
+		if err := c.copyChunk(ctx); err != nil && ctx.Err() == nil {
+			c.hangUp()
+			c.report(err)
+			sleep(ctx, retryPause)
+		}
+	}
+}
+
+func (c *copier) hangUp() {
+	if c.reader != nil {
+		c.reader.Close()
+	}
+	c.reader, c.table = nil, nil
+}
+
+func (c *copier) report(err error) {
+	c.update(func() {
+		switch j := c.watch.job; {
+		case j.State.Ended():
+		case fault.IsPermanent(err) || errors.Is(err, errNeedsExactlyOnce):
+			c.plan.end(j, catalog.SnapshotFailed, err.Error())
+		case j.Reason == "":
+			c.log.Warn("snapshot is held up, and will try again", "table", j.name.String(), "error", err)
+			j.Reason, c.plan.unsaved[j] = err.Error(), true
+		}
+	})
+}
+
+func (c *copier) copyChunk(ctx context.Context) (err error) {
+	if c.pipeline.Kafka.Delivery != config.ExactlyOnce {
+		return errNeedsExactlyOnce
+	}
+	if c.reader == nil {
+		if c.reader, err = c.Direct().Open(ctx); err != nil {
+			return err
+		}
+	}
+	next, err := c.begin()
+	if next == nil {
+		sleep(ctx, lookPause)
+		return err
+	}
+	if err := c.read(ctx, next); err != nil {
+		if next.failure = lasting(err); next.failure == nil {
+			return err
+		}
+		c.hangUp()
+		if c.reader, err = c.Direct().Open(ctx); err != nil {
+			return err
+		}
+	}
+	if next.passed, err = c.High(c.reader.Conn); err != nil {
+		return err
+	}
+	c.submit(ctx, next)
+	return nil
+}
+
+// begin sets the low watermark. It returns nil if it is too early to read.
+func (c *copier) begin() (*chunk, error) {
+	settled := time.Now().Add(-time.Duration(c.pipeline.Snapshot.Window))
+	visible, certain, err := c.Low(c.reader.Conn)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.watch.narrow(func(s stop) bool { return (certain || s.at.Before(settled)) && visible(s.position) }) {
+		return nil, nil
+	}
+	c.spare.Truncate(0)
+	return &chunk{cells: c.spare, low: c.watch.stops[0].number, reshaped: c.watch.reshaped, outcome: make(chan outcome, 1)}, nil
+}
+
+// submit waits until the chunk has had its turn, and then for as long as the throttle asks.
+func (c *copier) submit(ctx context.Context, next *chunk) {
+	c.update(func() { c.watch.waiting = next })
+	// Uncaptured traffic moves the position without a signal.
+	for pause := time.Millisecond; ; pause = min(2*pause, lookPause) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+			c.Wake()
+			continue
+		case result := <-next.outcome:
+			c.spare = next.cells
+			if result == crowded {
+				c.pace.shrink()
+			}
+			if result != sent || next.repaid > 0 {
+				sleep(ctx, lookPause)
+			}
+		}
+		for ctx.Err() == nil && c.pace.early(c.progress().Limit) > 0 {
+			sleep(ctx, min(lookPause, c.pace.early(c.progress().Limit)))
+		}
+		return
+	}
+}
+
+func (c *copier) progress() catalog.Snapshot {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.watch.job.Snapshot
+}
+
+func sleep(ctx context.Context, pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+}

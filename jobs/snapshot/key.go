@@ -1,0 +1,58 @@
+package snapshot
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"binrelay/shared/change"
+)
+
+// keyColumns indexes the columns of a primary key. Keys are compared by their
+// bytes, whatever the collation: the first change after a read names the row as it was read.
+type keyColumns []int
+
+func keyColumnsOf(definition *change.Definition) (key keyColumns) {
+	for _, name := range definition.PrimaryKey {
+		key = append(key, definition.Index(name))
+	}
+	return key
+}
+
+// keyCell looks in before for what a partial update left unchanged.
+func keyCell(row, before change.Row, column int) []byte {
+	text, state := row.At(column)
+	if state == change.Absent {
+		text, _ = before.At(column)
+	}
+	return text
+}
+
+func (k keyColumns) join(row, before change.Row) string {
+	joined := make([]byte, 0, 64)
+	for _, column := range k {
+		text := keyCell(row, before, column)
+		joined = append(binary.AppendUvarint(joined, uint64(len(text))), text...)
+	}
+	return string(joined)
+}
+
+func (k keyColumns) cut(row, before change.Row) [][]byte {
+	cells := make([][]byte, len(k))
+	for i, column := range k {
+		cells[i] = bytes.Clone(keyCell(row, before, column))
+	}
+	return cells
+}
+
+// maxOwed and maxOwedBytes bound the keys to read again, since the catalog stores them.
+const maxOwed, maxOwedBytes = 2000, 100 << 10
+
+func fits(keys [][][]byte) bool {
+	size := 0
+	for _, key := range keys {
+		for _, cell := range key {
+			size += len(cell)
+		}
+	}
+	return len(keys) <= maxOwed && size <= maxOwedBytes
+}

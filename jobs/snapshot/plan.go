@@ -1,0 +1,109 @@
+package snapshot
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"time"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+)
+
+// job is one table's latest snapshot.
+type job struct {
+	catalog.Snapshot
+	name change.TableName
+	// changedAt is when the stream last had a change to the table, or may have had.
+	changedAt time.Time
+}
+
+// plan holds the snapshots, and knows which of them the catalog has yet to hear of.
+type plan struct {
+	jobs map[change.TableName]*job
+	// queue has those that have not ended. Only the first runs.
+	queue   []*job
+	unsaved map[*job]bool
+	log     *slog.Logger
+}
+
+func loadPlan(entries change.Entries, log *slog.Logger) (*plan, error) {
+	stored, err := catalog.Snapshots.All(entries)
+	p := &plan{jobs: map[change.TableName]*job{}, unsaved: map[*job]bool{}, log: log}
+	for name, snapshot := range stored {
+		p.jobs[name] = &job{snapshot, name, time.Now()}
+		if !snapshot.State.Ended() {
+			p.queue = append(p.queue, p.jobs[name])
+		}
+	}
+	slices.SortFunc(p.queue, func(a, b *job) int {
+		// "running" sorts after "queued".
+		return cmp.Or(cmp.Compare(b.State, a.State), a.Asked.Compare(b.Asked), a.name.Compare(b.name))
+	})
+	return p, err
+}
+
+// unfinished returns nil unless the table has a snapshot in the queue.
+func (p *plan) unfinished(name change.TableName) *job {
+	if j := p.jobs[name]; j != nil && !j.State.Ended() {
+		return j
+	}
+	return nil
+}
+
+// ask queues a snapshot, unless the table has an unfinished one.
+func (p *plan) ask(name change.TableName, limit int) *job {
+	j := p.unfinished(name)
+	if j == nil {
+		delete(p.unsaved, p.jobs[name])
+		j = &job{catalog.Snapshot{State: catalog.SnapshotQueued, Asked: time.Now().UTC(), Limit: limit}, name, time.Now()}
+		p.jobs[name], p.queue = j, append(p.queue, j)
+	}
+	p.unsaved[j] = true
+	return j
+}
+
+// serve does what a request asks. A repeat changes nothing, but is answered again.
+func (p *plan) serve(r request, defaultLimit int) {
+	for _, name := range r.Tables {
+		j := p.jobs[name]
+		switch {
+		case j == nil && r.Cancel:
+			continue
+		case j != nil && j.Request == r.ID:
+		case !r.Cancel:
+			if j = p.ask(name, defaultLimit); r.Limit != nil {
+				j.Limit = *r.Limit
+			}
+		case !j.State.Ended():
+			p.end(j, catalog.SnapshotCancelled, "")
+		}
+		j.Request, p.unsaved[j] = r.ID, true
+	}
+}
+
+func (p *plan) end(j *job, state catalog.SnapshotState, reason string) {
+	j.State, j.Reason, p.unsaved[j] = state, reason, true
+	j.Cursor, j.Order, j.AtEnd, j.Owed = nil, "", false, nil
+	p.queue = slices.DeleteFunc(p.queue, func(other *job) bool { return other == j })
+	if state == catalog.SnapshotFailed {
+		p.log.Error("snapshot failed", "table", j.name.String(), "reason", reason)
+	} else {
+		p.log.Info("snapshot "+string(state), "table", j.name.String(), "rows", j.Rows)
+	}
+}
+
+// restart goes back to the first row.
+func (p *plan) restart(j *job, reason string) {
+	if j.Cursor != nil || j.AtEnd {
+		p.log.Warn("snapshot begins again", "table", j.name.String(), "reason", reason)
+	}
+	j.Cursor, j.AtEnd, j.Owed, j.Rows, p.unsaved[j] = nil, false, nil, 0, true
+}
+
+func (p *plan) save(changes change.Entries) {
+	for j := range p.unsaved {
+		catalog.Snapshots.Put(changes, j.name, &j.Snapshot)
+	}
+	clear(p.unsaved)
+}

@@ -1,0 +1,88 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"binrelay/shared/charset"
+	"binrelay/shared/database"
+	"binrelay/shared/fault"
+)
+
+// read fills the chunk with the next rows, or with those that are owed.
+func (c *copier) read(ctx context.Context, next *chunk) (err error) {
+	if c.table == nil || c.reshaped != next.reshaped {
+		if err := c.prepare(ctx, next.reshaped); err != nil {
+			return err
+		}
+	}
+	next.definition = c.definition
+	at := c.progress()
+	limit := c.pace.begin(c.definition, at.Limit)
+	if c.repaid = len(at.Owed) > 0 && (at.AtEnd || !c.repaid); c.repaid {
+		next.repaid = min(len(at.Owed), limit.Rows)
+		next.Rows, err = c.table.Find(at.Owed[:next.repaid], &next.cells)
+	} else {
+		next.Chunk, err = c.table.Chunk(at.Cursor, limit, &next.cells)
+	}
+	next.speed = c.pace.count(next.Rows, len(next.cells.Text))
+	return err
+}
+
+// prepare learns the table's shape. The window voids the chunk if DDL comes between.
+func (c *copier) prepare(ctx context.Context, reshaped int) (err error) {
+	j := c.watch.job
+	if c.definition, err = c.Define(ctx, j.name); err != nil {
+		return err
+	}
+	if len(c.definition.PrimaryKey) == 0 {
+		return fault.Permanentf("it has no primary key, or its rule drops a part of it, so no row could be matched with its changes; give it one")
+	}
+	if c.table, err = c.reader.Table(j.name, c.definition); err != nil {
+		return err
+	}
+	estimate, err := c.estimate()
+	c.reshaped = reshaped
+	c.update(func() {
+		if order := c.table.Order(); order != j.Order && !j.State.Ended() {
+			c.plan.restart(j, "DDL has changed its primary key")
+			j.Order = order
+		}
+		j.Estimate = estimate
+	})
+	return err
+}
+
+// estimate takes the server's statistics, since counting would read the table a second time.
+func (c *copier) estimate() (int64, error) {
+	_, err := c.reader.Query("SET information_schema_stats_expiry = 0")
+	if err != nil && database.ErrorCode(err) != mysql.ER_UNKNOWN_SYSTEM_VARIABLE {
+		return 0, err
+	}
+	name := c.watch.job.name
+	text, err := c.reader.Value("SELECT table_rows FROM information_schema.tables WHERE table_schema = ? AND table_name = ?", name.Database, name.Table)
+	rows, _ := strconv.ParseInt(text, 10, 64) // 0 where there are none
+	return rows, err
+}
+
+// lasting returns a read's error with its remedy, or nil if it may pass.
+func lasting(err error) error {
+	switch {
+	case errors.Is(err, charset.ErrUnmapped):
+		return fmt.Errorf("%w; set mysql.accept_unmapped_text: true to send a '?' as SELECT does", err)
+	case errors.As(err, new(*database.ValueError)):
+		return fmt.Errorf("%w; drop the column in topics.rules", err)
+	case fault.IsPermanent(err):
+		return err
+	}
+	switch database.ErrorCode(err) {
+	case mysql.ER_TABLEACCESS_DENIED_ERROR, mysql.ER_COLUMNACCESS_DENIED_ERROR, mysql.ER_DBACCESS_DENIED_ERROR:
+		return fmt.Errorf("%w; grant mysql.user SELECT on the table", err)
+	default:
+		return nil
+	}
+}

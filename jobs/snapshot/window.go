@@ -1,0 +1,156 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+)
+
+const (
+	// maxNoted bounds the memory for changed keys. Beyond it the chunk in hand is given up.
+	maxNoted = 24 << 20
+	// perNote is what a map spends on an entry.
+	perNote = 80
+)
+
+// window holds the keys of one table that have changed since what SELECT is known to see.
+type window struct {
+	job      *job
+	messages config.Messages
+	// open ends when the snapshot does.
+	open  context.Context
+	close context.CancelFunc
+
+	// stops are the places that the stream has been at. The first is visible, unless it is the floor.
+	stops []stop
+	// floor is the last stop whose changes were not noted. Nothing is read until it is visible.
+	floor int
+	notes map[string]note
+	noted int
+	// reshaped counts the table's DDL, and whatever else voids a chunk.
+	reshaped int
+	// numbered says that the job's Seq has been settled.
+	numbered bool
+	// live is the definition that the table's last changes had.
+	live *change.Definition
+	// waiting is the chunk that awaits its place in the stream.
+	waiting *chunk
+}
+
+// stop is the end of a live batch.
+type stop struct {
+	number   int
+	position json.RawMessage
+	at       time.Time
+}
+
+// note is a key's last change.
+type note struct {
+	stop int
+	// whole says that it told consumers all there is to know of the row.
+	whole bool
+}
+
+func newWindow(j *job, messages config.Messages, position json.RawMessage) *window {
+	w := &window{job: j, messages: messages, numbered: j.Rows > 0, stops: []stop{{0, position, j.changedAt}}, notes: map[string]note{}}
+	w.open, w.close = context.WithCancel(context.Background())
+	return w
+}
+
+func (w *window) last() stop { return w.stops[len(w.stops)-1] }
+
+// note takes in a live batch.
+func (w *window) note(batch *change.Batch, position json.RawMessage, p *plan) {
+	if last := w.last(); len(batch.Changes) > 0 || !bytes.Equal(position, last.position) {
+		w.stops = append(w.stops, stop{last.number + 1, position, w.job.changedAt})
+	}
+	keys := make([]keyColumns, len(batch.Tables))
+	for i, table := range batch.Tables {
+		if table.Name == w.job.name && table.Definition != nil {
+			keys[i], w.live = keyColumnsOf(table.Definition), table.Definition
+		}
+	}
+	for _, c := range batch.Changes {
+		switch {
+		case keys[c.Table] != nil && !c.Kind.IsDDL():
+			w.noteRow(batch, c, keys[c.Table], p)
+		case batch.Tables[c.Table].Name == w.job.name:
+			w.reshaped++ // by DDL, or its rows would have a key
+		}
+	}
+	if w.waiting != nil && !w.waiting.due {
+		w.waiting.due = w.waiting.passed(position)
+	}
+}
+
+func (w *window) noteRow(batch *change.Batch, c change.Change, key keyColumns, p *plan) {
+	row, before := batch.Images(c)
+	if c.Kind != change.Update {
+		before = row
+	}
+	oldKey, newKey := key.join(before, before), key.join(row, before)
+	whole := c.Kind == change.Delete || complete(row, len(batch.Tables[c.Table].Definition.Columns))
+	switch {
+	case oldKey != newKey:
+		// The row may have moved behind the cursor, where no chunk will find it.
+		if whole = whole && !w.messages.Skips(change.Update) && !w.messages.Skips(change.Insert); !whole {
+			w.job.Owed, p.unsaved[w.job] = append(w.job.Owed, key.cut(row, before)), true
+			if !fits(w.job.Owed) {
+				p.restart(w.job, "too many keys were changed by updates that consumers do not get whole")
+				w.reshaped++
+			}
+		}
+		w.put(oldKey, true)
+	case c.Kind != change.Delete && w.messages.Skips(c.Kind):
+		return // consumers never see it, so no row can follow it
+	}
+	w.put(newKey, whole)
+}
+
+func complete(row change.Row, columns int) bool {
+	for i := range columns {
+		if _, state := row.At(i); state == change.Absent {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *window) put(key string, whole bool) {
+	if _, known := w.notes[key]; !known {
+		w.noted += perNote + len(key)
+	}
+	if w.notes[key] = (note{w.last().number, whole}); w.noted > maxNoted {
+		w.notes, w.noted, w.floor = map[string]note{}, 0, w.last().number
+	}
+}
+
+// narrow forgets the changes that SELECT sees. It returns false if it may not see some that were never noted.
+func (w *window) narrow(visible func(stop) bool) bool {
+	for i, seen := range slices.Backward(w.stops) {
+		if seen.number < w.floor {
+			break
+		}
+		if !visible(seen) {
+			continue
+		}
+		w.stops = slices.Delete(w.stops, 0, i)
+		maps.DeleteFunc(w.notes, func(key string, n note) bool {
+			if n.stop <= seen.number {
+				w.noted -= perNote + len(key)
+			}
+			return n.stop <= seen.number
+		})
+		return true
+	}
+	return false
+}
+
+// due says that the waiting chunk may be sent at the stream's present position.
+func (w *window) due() bool { return w.waiting != nil && w.waiting.due }

@@ -41,6 +41,7 @@ func (s *stream) Read(ctx context.Context, flowing func()) error {
 		return err
 	}
 	defer client.Close()
+	defer s.withdraw()
 	var copying sync.WaitGroup
 	defer copying.Wait()
 	ctx, stop := context.WithCancel(ctx)
@@ -50,6 +51,15 @@ func (s *stream) Read(ctx context.Context, flowing func()) error {
 		s.update(func() { s.plan.serve(r, s.pipeline.Snapshot.Rate) })
 	})
 	return s.origin.Read(ctx, flowing)
+}
+
+// withdraw leaves the term's last Take to the live changes.
+func (s *stream) withdraw() {
+	s.update(func() {
+		if s.window != nil {
+			s.window.waiting = nil
+		}
+	})
 }
 
 // update changes the plan from another goroutine, and has the result committed.
@@ -68,6 +78,7 @@ func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 	if w := s.window; w != nil && w.job.State == catalog.SnapshotRunning && w.due() {
 		batch.Reset()
 		w.send(batch, s.plan)
+		s.Wake() // the signal that this call answers may have been the live batch's
 	} else {
 		batch, s.position = s.origin.Take(spare)
 		s.follow(batch)
@@ -147,7 +158,7 @@ func (s *stream) turn() {
 	j := s.plan.queue[0]
 	s.log.Info("taking a snapshot", "table", j.name.String(), "rows_so_far", j.Rows)
 	j.State, s.plan.unsaved[j] = catalog.SnapshotRunning, true
-	s.window = newWindow(j, s.pipeline.Messages, s.position.Encoded)
+	s.window = newWindow(j, s.position.Encoded)
 	select {
 	case s.work <- struct{}{}:
 	default:

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 )
 
 const (
@@ -21,8 +20,7 @@ const (
 
 // window holds the keys of one table that have changed since what SELECT is known to see.
 type window struct {
-	job      *job
-	messages config.Messages
+	job *job
 	// open ends when the snapshot does.
 	open  context.Context
 	close context.CancelFunc
@@ -57,8 +55,8 @@ type note struct {
 	whole bool
 }
 
-func newWindow(j *job, messages config.Messages, position json.RawMessage) *window {
-	w := &window{job: j, messages: messages, numbered: j.Rows > 0, stops: []stop{{0, position, j.changedAt}}, notes: map[string]note{}}
+func newWindow(j *job, position json.RawMessage) *window {
+	w := &window{job: j, numbered: j.Rows > 0, stops: []stop{{0, position, j.changedAt}}, notes: map[string]note{}}
 	w.open, w.close = context.WithCancel(context.Background())
 	return w
 }
@@ -96,19 +94,16 @@ func (w *window) noteRow(batch *change.Batch, c change.Change, key keyColumns, p
 	}
 	oldKey, newKey := key.join(before, before), key.join(row, before)
 	whole := c.Kind == change.Delete || complete(row, len(batch.Tables[c.Table].Definition.Columns))
-	switch {
-	case oldKey != newKey:
-		// The row may have moved behind the cursor, where no chunk will find it.
-		if whole = whole && !w.messages.Skips(change.Update) && !w.messages.Skips(change.Insert); !whole {
-			w.job.Owed, p.unsaved[w.job] = append(w.job.Owed, key.cut(row, before)), true
-			if !fits(w.job.Owed) {
-				p.restart(w.job, "too many keys were changed by updates that consumers do not get whole")
-				w.reshaped++
-			}
-		}
+	if oldKey != newKey {
 		w.put(oldKey, true)
-	case c.Kind != change.Delete && w.messages.Skips(c.Kind):
-		return // consumers never see it, so no row can follow it
+	}
+	// The row may have moved behind the cursor, where no chunk will find it.
+	if oldKey != newKey && !whole {
+		w.job.Owed, p.unsaved[w.job] = append(w.job.Owed, key.cut(row, before)), true
+		if !fits(w.job.Owed) {
+			p.restart(w.job, "too many keys were changed by updates that were logged without all their columns")
+			w.reshaped++
+		}
 	}
 	w.put(newKey, whole)
 }

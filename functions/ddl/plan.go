@@ -11,6 +11,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
+	"binrelay/shared/format/partition"
 	"binrelay/shared/kafka"
 	"binrelay/shared/rules"
 )
@@ -112,6 +113,10 @@ func (p *plan) result(topics kadm.TopicDetails, limits map[string]int) (change.P
 	}
 	for i, table := range p.order.Tables {
 		pin := complete(p.pins[i])
+		if least := partition.Least(pin.Hash); pin.Partitions < least {
+			return change.Provision{}, fault.Permanentf("table %q is to go to partition %d, but topic %s has only %d in use; add partitions, or choose another",
+				table.Name, least-1, pin.Topic, pin.Partitions)
+		}
 		result.Pins[table.Name] = pin
 		result.Placements = append(result.Placements, change.Placement{Pin: pin, TopicMaxBytes: limits[pin.Topic]})
 	}

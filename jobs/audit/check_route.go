@@ -8,6 +8,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/format/partition"
 )
 
 // checkRoute compares a topic's pins with the rules. It finds one difference at a time: first a topic, then the keys.
@@ -54,8 +55,13 @@ func (s *scene) checkKeys(h *holding) []Finding {
 		case err != nil:
 			f.Action, f.Detail = Report, err.Error()
 			return []Finding{f}
+		case partition.Least(want.Hash) > h.inUse:
+			f.Action, f.Detail = Report, fmt.Sprintf("the rules send %s to %s, but only %d partitions are in use", table.Name, want.Hash, h.inUse)
+			return []Finding{f}
 		case pin.Hash != want.Hash:
 			differences = append(differences, fmt.Sprintf("%s is hashed as %s, not %s", table.Name, pin.Hash, want.Hash))
+		case !usesKey(pin) && !usesKey(want):
+			continue
 		case !slices.EqualFunc(pin.Key, want.Key, strings.EqualFold):
 			differences = append(differences, fmt.Sprintf("%s has %s where the rules give %s", table.Name, keyText(pin), keyText(want)))
 		default:
@@ -79,6 +85,8 @@ func (s *scene) rekeyed(pin change.Pin, table change.Table) (change.Pin, error) 
 	pin.Key, pin.KeyFrom = nil, ""
 	return rule.WithKey(pin, table)
 }
+
+func usesKey(pin change.Pin) bool { return partition.UsesKey(pin.Hash, pin.KeyFrom) }
 
 func keyText(pin change.Pin) string {
 	if len(pin.Key) == 0 {

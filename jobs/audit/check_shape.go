@@ -120,6 +120,13 @@ func (s *scene) checkBalance(h *holding) []Finding {
 	if h.inUse < 2 || len(h.logs) < int(h.inUse) || len(h.tables) == 0 || s.now.Sub(h.note.Switched) < hotWindow {
 		return nil
 	}
+	// Rules that name the partition leave no doubt that one is meant to take all.
+	spreads := func(table change.Table) bool {
+		return !strings.HasPrefix(s.pipeline.Topics.For(table.Name).Hash, "partition:")
+	}
+	if !slices.ContainsFunc(h.tables, spreads) {
+		return nil
+	}
 	logs := h.logs[:h.inUse]
 	var total int64
 	for _, log := range logs {

@@ -112,7 +112,8 @@ func (f *canalFolder) keys(path string, server *canalKeys) (*canalKeys, error) {
 		}
 	}
 	for key, entry := range k.entries {
-		f.given[key] = f.given[key] || strings.TrimSpace(entry.Value) != ""
+		// A key without a dot is only there for ${…}, or is a stray piece of a secret.
+		f.given[key] = f.given[key] || strings.Contains(key, ".") && strings.TrimSpace(entry.Value) != ""
 	}
 	return k, nil
 }

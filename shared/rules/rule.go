@@ -101,8 +101,8 @@ func (r Rule) validate(prefix string) error {
 			return fmt.Errorf("key names the column %q, which the rule drops; keep it or choose another key", column)
 		}
 	}
-	if r.Topic == "" {
-		return nil
+	if err := checkHash(r.Hash); err != nil || r.Topic == "" {
+		return err
 	}
 	if err := CheckTopic(expand(prefix+r.Topic, change.TableName{Database: "d", Table: "t"})); err != nil {
 		return fmt.Errorf("topic %q %w, and may use %s and %s", r.Topic, err, databaseField, tableField)

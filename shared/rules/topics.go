@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format/partition"
 )
 
 // Topics holds the settings of table topics, and the rules that vary them.
@@ -103,7 +104,17 @@ func (t Topics) Validate() error {
 	return nil
 }
 
+func checkHash(hash string) error {
+	if err := partition.Check(hash); hash != "" && err != nil {
+		return fmt.Errorf("hash: %w", err)
+	}
+	return nil
+}
+
 func validateLists(hash string, rules []Rule, sizes []Size, prefix string) error {
+	if err := checkHash(hash); err != nil {
+		return err
+	}
 	for i, rule := range rules {
 		if err := rule.validate(prefix); err != nil {
 			return fmt.Errorf("rules[%d].%w", i, err)

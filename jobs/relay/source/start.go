@@ -95,6 +95,7 @@ func (s *Server) locate(ctx context.Context, start config.Start) (binlog.Point, 
 func (s *Server) seek(ctx context.Context, file string, until binlog.Place, wanted func(*binlog.Step) bool) (binlog.Point, error) {
 	point := s.startOf(file)
 	err := s.Scan(ctx, point, until, func(step *binlog.Step) error {
+		step.Overlook()
 		if step.Kind != binlog.Pass && wanted(step) {
 			return ErrEnough
 		}
@@ -125,10 +126,10 @@ func firstUnsent(place binlog.Place, side config.EventSide) func(*binlog.Step) b
 	var last binlog.Step
 	return func(step *binlog.Step) bool {
 		previous := last
-		if last = *step; !step.Kind.Ends() || step.After.Compare(place) <= 0 {
+		if last = *step; !step.Kind.Ends() && step.Kind != binlog.Obstacle || step.After.Compare(place) <= 0 {
 			return false
 		}
-		if side == "" || step.Before.Compare(place) >= 0 || previous.Kind.Ends() {
+		if side == "" || step.Kind == binlog.Obstacle || step.Before.Compare(place) >= 0 || previous.Kind.Ends() {
 			return true
 		}
 		// A statement that commits by itself ends where its transaction does.

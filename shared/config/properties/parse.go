@@ -30,7 +30,7 @@ const byteOrderMark = "\uFEFF"
 
 var (
 	lineEnd = regexp.MustCompile(`\r\n|\r|\n`)
-	keyForm = regexp.MustCompile(`^[\w-]+(\.[\w-]+)+$`)
+	keyForm = regexp.MustCompile(`^[\w.-]+$`)
 	// escape matches first those that a person or Properties.store writes on purpose.
 	escape = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|[\\:=#! ])?`)
 )
@@ -60,7 +60,7 @@ func Parse(path, text string) (entries []Entry, notices []string, err error) {
 			return nil, nil, fmt.Errorf(`%s: \u is not followed by four hex digits; write a backslash as \\`, entry.Where)
 		case !keyForm.MatchString(entry.Key) && strings.Contains(entry.Key, "canal."):
 			return nil, nil, fmt.Errorf("%s: the key has a character that does not belong in it, which may be invisible; type the line again", entry.Where)
-		case !keyForm.MatchString(entry.Key):
+		case !keyForm.MatchString(entry.Key) || !strings.Contains(entry.Key, ".") && !strings.Contains(line.text, "="):
 			notices = append(notices, entry.Where+": the line is neither a comment nor key=value, and is ignored")
 			continue
 		case marked && line.number == 1:

@@ -19,16 +19,21 @@ import (
 
 // Serve answers on the address until the caller closes the server.
 func Serve(ctx context.Context, address config.Address, monitors []*leader.Monitor) (*http.Server, error) {
+	return ServeWithPage(ctx, address, monitors, http.NotFoundHandler())
+}
+
+// ServeWithPage is Serve with a page at /.
+func ServeWithPage(ctx context.Context, address config.Address, monitors []*leader.Monitor, page http.Handler) (*http.Server, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", string(address))
 	if err != nil {
 		return nil, fmt.Errorf("http.listen: %w; choose a free address, one for each process on a machine", err)
 	}
-	server := &http.Server{Handler: routes(monitors), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: routes(monitors, page), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // returns only when closed
 	return server, nil
 }
 
-func routes(monitors []*leader.Monitor) http.Handler {
+func routes(monitors []*leader.Monitor, page http.Handler) http.Handler {
 	process := prometheus.NewRegistry()
 	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	metrics := prometheus.Gatherers{process}
@@ -36,6 +41,7 @@ func routes(monitors []*leader.Monitor) http.Handler {
 		metrics = append(metrics, monitor.Metrics)
 	}
 	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", page)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	// A restart cures no fault of a pipeline, so the process is healthy while it answers.
 	mux.Handle("GET /healthz", report(monitors, func(leader.Health) bool { return true }))

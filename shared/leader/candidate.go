@@ -33,6 +33,12 @@ type Candidate struct {
 	checkpoints checkpoint.Store
 	log         *slog.Logger
 	monitor     *Monitor
+
+	// held is the lease, which outlasts a Run only across a reload. tenure ends with it.
+	held   *lease.Lease
+	tenure context.Context
+	// trial is set from Try until the next term flows.
+	trial *trial
 }
 
 // NewCandidate makes no request, so an error is one of configuration. The caller must Close it.
@@ -41,11 +47,17 @@ func NewCandidate(pipeline config.Pipeline, source Source, route Router, ddl Pro
 	if err != nil {
 		return nil, err
 	}
-	return &Candidate{pipeline, source, route, ddl, client, checkpoint.NewStore(client, pipeline.Name), log, monitor}, nil
+	return &Candidate{
+		pipeline: pipeline, source: source, route: route, ddl: ddl,
+		redis: client, checkpoints: checkpoint.NewStore(client, pipeline.Name), log: log, monitor: monitor,
+	}, nil
 }
 
-// Close ends the connections to Redis.
-func (c *Candidate) Close() { _ = c.redis.Close() }
+// Close gives up a lease that was kept for a reload, and ends the connections to Redis.
+func (c *Candidate) Close() {
+	c.resign()
+	_ = c.redis.Close()
+}
 
 // Run returns nil when ctx ends, or the permanent fault that stopped the
 // pipeline. Every other fault has one cure: give up the lease, discard what was
@@ -54,6 +66,12 @@ func (c *Candidate) Run(ctx context.Context) error {
 	for backoff := firstBackoff; ; {
 		began := time.Now()
 		err := c.attempt(ctx)
+		if errors.Is(context.Cause(ctx), ErrReload) {
+			return nil
+		} else if fault.IsPermanent(err) && ctx.Err() == nil && c.OnTrial() {
+			return RefusedError{err}
+		}
+		c.resign()
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // whatever was under way, being told to stop is no failure
@@ -76,35 +94,49 @@ func (c *Candidate) Run(ctx context.Context) error {
 	}
 }
 
-// attempt stands by for one round, and leads if it gets the lease.
+// attempt stands by for one round, and leads if it gets the lease or has kept it.
 func (c *Candidate) attempt(ctx context.Context) error {
 	started, err := c.qualify(ctx)
-	if err != nil {
-		return err
+	if c.held != nil && c.held.Check() != nil {
+		c.resign() // so as not to fence the rightful leader
 	}
-	ttl := time.Duration(c.pipeline.Redis.Lease)
-	held, tenure, err := lease.Acquire(ctx, c.redis, c.pipeline.Name, ttl, 0)
-	if errors.Is(err, lease.ErrHeld) {
-		patience := firstBackoff // until the leader's first mark there is nothing to take over
-		if started {
-			patience = standbyRound
-			if c.monitor.set(Standby, nil) {
-				c.log.Info("standing by")
-			}
-		}
-		held, tenure, err = lease.Acquire(ctx, c.redis, c.pipeline.Name, ttl, patience)
+	if err == nil && c.held == nil {
+		err = c.campaign(ctx, started)
 	}
 	if errors.Is(err, lease.ErrHeld) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer held.Release()
-	err = c.lead(ctx, tenure, held)
-	if tenure.Err() != nil && !fault.IsPermanent(err) {
-		return context.Cause(tenure)
+	err = c.lead(ctx, c.tenure, c.held)
+	if c.tenure.Err() != nil && !fault.IsPermanent(err) {
+		return context.Cause(c.tenure)
 	}
 	return err
+}
+
+func (c *Candidate) campaign(ctx context.Context, started bool) (err error) {
+	ttl := time.Duration(c.pipeline.Redis.Lease)
+	c.held, c.tenure, err = lease.Acquire(ctx, c.redis, c.pipeline.Name, ttl, 0)
+	if !errors.Is(err, lease.ErrHeld) {
+		return err
+	}
+	patience := firstBackoff // until the leader's first mark there is nothing to take over
+	if started {
+		patience = standbyRound
+		if c.monitor.set(Standby, nil) {
+			c.log.Info("standing by")
+		}
+	}
+	c.held, c.tenure, err = lease.Acquire(ctx, c.redis, c.pipeline.Name, ttl, patience)
+	return err
+}
+
+func (c *Candidate) resign() {
+	if c.held != nil {
+		c.held.Release()
+		c.held = nil
+	}
 }
 
 // qualify checks, without disturbing the leader, that this process could take

@@ -2,6 +2,8 @@ package leader
 
 import (
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -31,28 +33,43 @@ type Health struct {
 // Ready says that the pipeline has a checkpoint, and this process streams or could take over.
 func (h Health) Ready() bool { return h.State == Leading || h.State == Standby }
 
+// Fault is an error that ended a term, or kept one from beginning.
+type Fault struct {
+	Time  time.Time `json:"time"`
+	Error string    `json:"error"`
+	// Permanent says that it stopped the pipeline.
+	Permanent bool `json:"permanent"`
+}
+
 // Monitor is a candidate's health and metrics. It is safe for concurrent use.
 type Monitor struct {
 	// Metrics gathers what is made through Factory, which adds the label pipeline.
+	// A metric that is made again, as after a reload, goes on from its old value.
 	Metrics prometheus.Gatherer
 	Factory promauto.Factory
 
 	mu     sync.Mutex
 	health Health
+	fault  Fault
+	news   chan struct{}
 
-	state                                                         *prometheus.GaugeVec
-	changes, batches, faults, deadLetters, topicsMade, topicsLost prometheus.Counter
+	// terms counts those in which changes began to flow, and term is the number of the last.
+	terms, term, changes atomic.Uint64
+
+	state                                                *prometheus.GaugeVec
+	batches, faults, deadLetters, topicsMade, topicsLost prometheus.Counter
 }
 
 // NewMonitor makes a monitor in the state Starting.
 func NewMonitor(pipeline string) *Monitor {
 	registry := prometheus.NewRegistry()
-	factory := promauto.With(prometheus.WrapRegistererWith(prometheus.Labels{"pipeline": pipeline}, registry))
-	m := &Monitor{Metrics: registry, Factory: factory, health: Health{Pipeline: pipeline}}
+	factory := promauto.With(successive{prometheus.WrapRegistererWith(prometheus.Labels{"pipeline": pipeline}, registry)})
+	m := &Monitor{Metrics: registry, Factory: factory, health: Health{Pipeline: pipeline}, news: make(chan struct{}, 1)}
 	counter := func(name, help string) prometheus.Counter {
 		return factory.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
-	m.changes = counter("binrelay_changes_total", "Row changes and DDL statements that were committed.")
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "binrelay_changes_total", Help: "Row changes and DDL statements that were committed."},
+		func() float64 { return float64(m.Changes()) })
 	m.batches = counter("binrelay_batches_total", "Batches that were committed.")
 	m.faults = counter("binrelay_faults_total", "Faults after which the relay began again, or stopped.")
 	m.deadLetters = counter("binrelay_dead_letters_total", "Changes that could not be sent, and went to the dead-letter topic.")
@@ -73,6 +90,22 @@ func (m *Monitor) Health() Health {
 	return m.health
 }
 
+// News signals to one receiver that the health has changed.
+func (m *Monitor) News() <-chan struct{} { return m.news }
+
+// LastFault outlasts the recovery. It is zero if there was none.
+func (m *Monitor) LastFault() Fault {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.fault
+}
+
+// Changes counts what this process has committed.
+func (m *Monitor) Changes() uint64 { return m.changes.Load() }
+
+// Term is that of the last mark that this process committed.
+func (m *Monitor) Term() uint64 { return m.term.Load() }
+
 // set reports whether the health is news, so that a lasting fault is logged once.
 func (m *Monitor) set(state State, cause error) bool {
 	m.mu.Lock()
@@ -81,18 +114,30 @@ func (m *Monitor) set(state State, cause error) bool {
 	m.health.State, m.health.Error = state, ""
 	if cause != nil {
 		m.health.Error = cause.Error()
+		m.fault = Fault{time.Now().UTC(), m.health.Error, state == Stopped}
 		m.faults.Inc()
+	}
+	if state == Leading {
+		m.terms.Add(1)
 	}
 	if old.State != "" {
 		m.state.WithLabelValues(string(old.State)).Set(0)
 	}
 	m.state.WithLabelValues(string(state)).Set(1)
-	return m.health != old
+	if m.health == old {
+		return false
+	}
+	select {
+	case m.news <- struct{}{}:
+	default:
+	}
+	return true
 }
 
 func (m *Monitor) countBatch(batch *change.Batch, receipt change.Receipt) {
 	m.batches.Inc()
-	m.changes.Add(float64(len(batch.Changes) + len(batch.Messages)))
+	m.term.Store(receipt.Mark.Term)
+	m.changes.Add(uint64(len(batch.Changes) + len(batch.Messages)))
 	m.deadLetters.Add(float64(receipt.DeadLetters))
 }
 

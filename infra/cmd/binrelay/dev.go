@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -21,38 +22,37 @@ func devCommand(load loader) *cobra.Command {
 	address := cmd.Flags().String("mysql", "", "the server's host:port, in place of mysql.address")
 	user := cmd.Flags().String("user", "", "the user, in place of mysql.user; the password is BINRELAY_MYSQL_PASSWORD")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := load()
+		var server config.Address
+		if err := server.UnmarshalText([]byte(*address)); *address != "" && err != nil {
+			return fmt.Errorf("--mysql: %w", err)
+		}
+		servers, err := embedded.Start()
 		if err != nil {
-			return err
+			return failed(err)
 		}
-		for i := range settings.Pipelines {
-			source := &settings.Pipelines[i].MySQL
-			source.User = cmp.Or(*user, source.User)
-			if *address != "" {
-				source.Address = make([]config.Address, 1)
-				if err := source.Address[0].UnmarshalText([]byte(*address)); err != nil {
-					return fmt.Errorf("--mysql: %w", err)
-				}
+		defer servers.Close()
+		announce := sync.OnceFunc(func() {
+			newLogger(cmd).Info("embedded broker is up; nothing is kept when this process ends", "broker", servers.Broker())
+		})
+		adapted := func() (config.Config, error) {
+			settings, err := load()
+			if err != nil {
+				return settings, err
 			}
+			for i := range settings.Pipelines {
+				pipeline := &settings.Pipelines[i]
+				if pipeline.MySQL.User = cmp.Or(*user, pipeline.MySQL.User); server != "" {
+					pipeline.MySQL.Address = []config.Address{server}
+				}
+				servers.Adapt(pipeline)
+			}
+			announce()
+			return settings, nil
 		}
-		return dev(cmd, settings)
+		group, ctx := errgroup.WithContext(cmd.Context())
+		group.Go(func() error { return failed(servers.Print(ctx, cmd.OutOrStdout())) })
+		group.Go(func() error { return run(ctx, cmd, adapted, binlogSource) })
+		return group.Wait()
 	}
 	return cmd
-}
-
-func dev(cmd *cobra.Command, settings config.Config) error {
-	servers, err := embedded.Start()
-	if err != nil {
-		return failed(err)
-	}
-	defer servers.Close()
-	for i := range settings.Pipelines {
-		servers.Adapt(&settings.Pipelines[i])
-	}
-	log := newLogger(cmd)
-	log.Info("embedded broker is up; nothing is kept when this process ends", "broker", servers.Broker())
-	group, ctx := errgroup.WithContext(cmd.Context())
-	group.Go(func() error { return failed(servers.Print(ctx, cmd.OutOrStdout())) })
-	group.Go(func() error { return run(ctx, settings, binlogSource, log) })
-	return group.Wait()
 }

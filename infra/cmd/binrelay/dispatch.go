@@ -17,13 +17,7 @@ func dispatchCommand(load loader) *cobra.Command {
 		Short:   "Divide a central topic of Canal's or Maxwell's into a topic for each table",
 		Example: "  BINRELAY_DISPATCH_TOPIC=canal binrelay dispatch -c binrelay.yaml",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			settings, err := load()
-			if err != nil {
-				return err
-			}
-			return run(cmd.Context(), settings, centralSource, newLogger(cmd))
-		},
+		RunE:    func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), cmd, load, centralSource) },
 	}
 }
 

@@ -19,6 +19,7 @@ func serveCommand(load loader) *cobra.Command {
 		ValidArgs: []string{string(host.Route), string(host.DDL)},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			hangups := catchHangups()
 			settings, err := load()
 			if err != nil {
 				return err
@@ -31,7 +32,13 @@ func serveCommand(load loader) *cobra.Command {
 			if len(args) > 0 {
 				functions = []host.Function{host.Function(args[0])}
 			}
-			h, err := host.New(settings.Pipelines, functions, newLogger(cmd))
+			log := newLogger(cmd)
+			go func() {
+				for range hangups {
+					log.Warn("serve does not reload; restart it for a change to topics or messages")
+				}
+			}()
+			h, err := host.New(settings.Pipelines, functions, log)
 			if err != nil {
 				return err
 			}

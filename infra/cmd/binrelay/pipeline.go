@@ -1,0 +1,172 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"binrelay/infra/status"
+	"binrelay/shared/config"
+	"binrelay/shared/leader"
+)
+
+// pipeline is a candidate with what lasts as long as the process. A reload ends
+// its term as a stop would, and begins the next with new parts under the same lease.
+type pipeline struct {
+	name      string
+	from      newSource
+	log       *slog.Logger
+	monitor   *leader.Monitor
+	witness   *status.Witness
+	candidate *leader.Candidate
+	proposals chan proposal
+
+	parts *parts
+	// earlier holds the settings to fall back on while the parts are on trial, oldest first.
+	earlier []config.Pipeline
+}
+
+// proposal is the outcome of reading the configuration again.
+type proposal struct {
+	settings config.Pipeline
+	err      error
+}
+
+// newPipeline makes no request, so an error is one of configuration.
+func newPipeline(settings config.Pipeline, http config.HTTP, from newSource, log *slog.Logger) (p *pipeline, err error) {
+	p = &pipeline{name: settings.Name, from: from, log: log, monitor: leader.NewMonitor(settings.Name), proposals: make(chan proposal, 1)}
+	if p.parts, err = assemble(settings, from, p.monitor, log); err != nil {
+		return nil, err
+	}
+	if p.candidate, err = leader.NewCandidate(settings, p.parts.source, p.parts.route, p.parts.ddl, p.monitor, log); err != nil {
+		p.parts.close()
+		return nil, err
+	}
+	if p.witness, err = status.NewWitness(settings, http.Listen, version, p.monitor, log); err != nil {
+		p.candidate.Close()
+		p.parts.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *pipeline) close() {
+	p.candidate.Close()
+	p.parts.close()
+	p.witness.Close()
+}
+
+// propose replaces a proposal that has not been looked at. It is for one goroutine.
+func (p *pipeline) propose(next proposal) {
+	select {
+	case <-p.proposals:
+	default:
+	}
+	p.proposals <- next
+}
+
+// run returns nil when ctx ends, or the permanent fault that stopped the pipeline.
+func (p *pipeline) run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		next, err := p.serve(ctx)
+		if errors.As(err, new(leader.RefusedError)) {
+			err = p.fallBack(err)
+		} else if err == nil && next != nil {
+			err = p.adopt(*next)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// serve relays, and audits on schedule, until the candidate ends or there are next settings.
+func (p *pipeline) serve(ctx context.Context) (next *config.Pipeline, err error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	var beside sync.WaitGroup
+	if auditor := p.parts.auditor; auditor != nil {
+		beside.Go(func() { auditor.Schedule(ctx, p.monitor) })
+	}
+	beside.Go(func() {
+		if next = p.awaitChange(ctx); next != nil {
+			stop(leader.ErrReload)
+		}
+	})
+	err = p.candidate.Run(ctx)
+	stop(nil)
+	beside.Wait()
+	return next, err
+}
+
+// awaitChange weighs proposals while changes flow, and returns the first that is new and sound.
+func (p *pipeline) awaitChange(ctx context.Context) *config.Pipeline {
+	for current := p.parts.settings; ; {
+		var proposed proposal
+		select {
+		case proposed = <-p.proposals:
+		case <-ctx.Done():
+			return nil
+		}
+		if proposed.err != nil {
+			p.refuse(proposed.err)
+			continue
+		}
+		next := current.Reloaded(proposed.settings)
+		warnOfRestart(p.log, next.Differences(proposed.settings))
+		if len(current.Differences(next)) == 0 {
+			p.witness.InForce(current, nil)
+			p.log.Info("reloaded; tables and rules are as they were")
+		} else if err := vet(ctx, next, p.from); err != nil {
+			p.refuse(err)
+		} else {
+			return &next
+		}
+	}
+}
+
+func (p *pipeline) adopt(next config.Pipeline) error {
+	current := p.parts.settings
+	if !p.candidate.OnTrial() {
+		p.earlier = nil
+	}
+	p.earlier = append(p.earlier, current)
+	if err := p.replace(next); err != nil {
+		return p.fallBack(err)
+	}
+	p.witness.InForce(next, nil)
+	p.log.Info("reloaded", "settings", current.Differences(next))
+	return nil
+}
+
+func (p *pipeline) fallBack(cause error) error {
+	last := len(p.earlier) - 1
+	settings := p.earlier[last]
+	p.earlier = p.earlier[:last]
+	if err := p.replace(settings); err != nil {
+		return errors.Join(cause, err)
+	}
+	p.refuse(cause)
+	return nil
+}
+
+func (p *pipeline) replace(settings config.Pipeline) error {
+	next, err := assemble(settings, p.from, p.monitor, p.log)
+	if err != nil {
+		return err
+	}
+	p.parts.close()
+	p.parts = next
+	if own := (leader.Parts{Pipeline: settings, Source: next.source, Route: next.route, DDL: next.ddl}); len(p.earlier) > 0 {
+		p.candidate.Try(own)
+	} else {
+		p.candidate.Use(own)
+	}
+	return nil
+}
+
+func (p *pipeline) refuse(cause error) {
+	p.witness.InForce(p.parts.settings, cause)
+	p.log.Error("the reload is refused; the old tables and rules stay in force", "error", cause)
+}

@@ -1,0 +1,147 @@
+package status
+
+import (
+	"context"
+	_ "embed"
+	"html/template"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"binrelay/jobs/audit"
+)
+
+const (
+	// pageLife is how long requests share the servers' answers.
+	pageLife = 3 * time.Second
+	// What one page shows at most of a pipeline, a topic and a chart.
+	maxRows, maxTables, maxBars = 100, 3, 48
+	// laggingSeconds is where the page stops showing a running pipeline as well.
+	laggingSeconds = 30
+)
+
+//go:embed page.html
+var pageSource string
+
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{
+		"number": func(n int64) string { return spellNumber(float64(n)) },
+	}).Parse(pageSource))
+})
+
+// Page serves the reports of a process's pipelines. The servers are asked only while somebody looks.
+type Page struct {
+	witnesses []*Witness
+
+	mu      sync.Mutex
+	reports []Report
+	made    time.Time
+}
+
+// NewPage makes no request.
+func NewPage(witnesses []*Witness) *Page { return &Page{witnesses: witnesses} }
+
+type pageView struct {
+	Time, Filter string
+	Pipelines    []pipelineView
+}
+
+type pipelineView struct {
+	Report
+	// Self is this process, which has a state even when Redis does not answer.
+	Self  Process
+	Tone  string
+	Lines []Line
+	// Rows are the first of the topics that match the filter, and Findings likewise.
+	Rows                     []topicView
+	Findings                 []audit.Finding
+	MoreTopics, MoreFindings int
+}
+
+type topicView struct {
+	Topic
+	MoreTables int
+	Bars       []bar
+	// Busiest is the fullest partition's share, in percent.
+	Busiest int64
+}
+
+// bar stands for a partition, or for the fullest of a run of them.
+type bar struct{ X, Y, Height int }
+
+func (p *Page) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	// One who leaves must not spoil the answers that others wait for.
+	reports, made := p.current(context.WithoutCancel(request.Context()))
+	view := pageView{Time: made.UTC().Format(time.DateTime), Filter: request.URL.Query().Get("filter")}
+	for i, report := range reports {
+		own := viewOf(report, view.Filter, made)
+		own.Self = p.witnesses[i].process()
+		view.Pipelines = append(view.Pipelines, own)
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'")
+	w.Header().Set("Cache-Control", "no-store")
+	_ = pageTemplate().Execute(w, view) // fails only if the client has left
+}
+
+func (p *Page) current(ctx context.Context) ([]Report, time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.made) >= pageLife {
+		reports := make([]Report, len(p.witnesses))
+		var asking sync.WaitGroup
+		for i, witness := range p.witnesses {
+			asking.Go(func() { reports[i] = witness.report(ctx) })
+		}
+		asking.Wait()
+		p.reports, p.made = reports, time.Now()
+	}
+	return p.reports, p.made
+}
+
+func viewOf(r Report, filter string, now time.Time) pipelineView {
+	view := pipelineView{Report: r, Tone: toneOf(r), Lines: r.Lines(now)}
+	matches := func(name string) bool { return strings.Contains(name, filter) }
+	for _, topic := range r.Topics {
+		switch {
+		case !matches(topic.Name) && !slices.ContainsFunc(topic.Tables, matches):
+		case len(view.Rows) < maxRows:
+			view.Rows = append(view.Rows, chart(topic))
+		default:
+			view.MoreTopics++
+		}
+	}
+	if r.Audit != nil {
+		found := slices.DeleteFunc(slices.Clone(r.Audit.Findings), func(f audit.Finding) bool { return !matches(f.Topic) })
+		view.Findings, view.MoreFindings = found[:min(len(found), maxRows)], max(0, len(found)-maxRows)
+	}
+	return view
+}
+
+func toneOf(r Report) string {
+	switch {
+	case r.Healthy() && r.Lag.Seconds < laggingSeconds:
+		return "good"
+	case r.State == Running || r.State == Starting:
+		return "fair"
+	}
+	return "bad"
+}
+
+func chart(topic Topic) topicView {
+	const height = 24
+	view := topicView{Topic: topic, MoreTables: max(0, len(topic.Tables)-maxTables)}
+	view.Tables = topic.Tables[:len(topic.Tables)-view.MoreTables]
+	if topic.Total() <= 0 {
+		return view
+	}
+	fullest := slices.Max(topic.Offsets)
+	view.Busiest = 100 * fullest / topic.Total()
+	for run := range slices.Chunk(topic.Offsets, (len(topic.Offsets)+maxBars-1)/maxBars) {
+		own := max(1, int(height*slices.Max(run)/fullest))
+		view.Bars = append(view.Bars, bar{len(view.Bars), height - own, own})
+	}
+	return view
+}

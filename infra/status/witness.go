@@ -1,0 +1,139 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"binrelay/shared/config"
+	"binrelay/shared/lag"
+	"binrelay/shared/leader"
+)
+
+const measureEvery = 3 * time.Second
+
+// Witness is a process's observer of its own pipeline. It measures the lag for
+// the metrics and signs the roster, whatever state the pipeline is in.
+type Witness struct {
+	observer *Observer
+	monitor  *leader.Monitor
+	log      *slog.Logger
+	// A vector without labels can be absent, as an unknown lag must be.
+	seconds, bytes, messages *prometheus.GaugeVec
+	known, reloadFailed      prometheus.Gauge
+
+	mu      sync.Mutex
+	self    Process
+	audit   config.Audit
+	reading reading
+}
+
+// NewWitness makes no request, so an error is one of configuration. The caller must Close it.
+func NewWitness(pipeline config.Pipeline, listen config.Address, version string, monitor *leader.Monitor, log *slog.Logger) (*Witness, error) {
+	observer, err := NewObserver(pipeline)
+	if err != nil {
+		return nil, err
+	}
+	optional := func(name, help string) *prometheus.GaugeVec {
+		return monitor.Factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, nil)
+	}
+	w := &Witness{
+		observer: observer, monitor: monitor, log: log,
+		seconds:      optional("binrelay_lag_seconds", "How long the oldest unsent part of the source has waited. Absent while unknown."),
+		bytes:        optional("binrelay_lag_bytes", "Bytes of binlog after the position. Absent while unknown."),
+		messages:     optional("binrelay_lag_messages", "Offsets of the central topic after a dispatcher's position. Absent while unknown."),
+		known:        monitor.Factory.NewGauge(prometheus.GaugeOpts{Name: "binrelay_lag_known", Help: "1 if the last measurement of the lag succeeded."}),
+		reloadFailed: monitor.Factory.NewGauge(prometheus.GaugeOpts{Name: "binrelay_reload_failed", Help: "1 if the last reload was refused."}),
+		self:         Process{Name: processName(), Listen: string(listen), Version: version, State: leader.Starting, Since: time.Now().UTC()},
+		reading:      reading{err: errors.New("it has not been measured yet")},
+	}
+	monitor.Factory.NewGauge(prometheus.GaugeOpts{
+		Name: "binrelay_build_info", Help: "1, with the release as a label.", ConstLabels: prometheus.Labels{"version": version},
+	}).Set(1)
+	w.InForce(pipeline, nil)
+	return w, nil
+}
+
+// Close ends the witness's connections.
+func (w *Witness) Close() { w.observer.Close() }
+
+// InForce records the settings that the process runs with, and why it refused others, if it did.
+func (w *Witness) InForce(pipeline config.Pipeline, refusal error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.audit, w.self.Rules, w.self.ReloadError = pipeline.Audit, digestRules(pipeline), ""
+	if refusal == nil {
+		w.reloadFailed.Set(0)
+		return
+	}
+	w.self.ReloadError = refusal.Error()
+	w.reloadFailed.Set(1)
+}
+
+// Run returns when ctx has ended and the process's last fault is recorded.
+func (w *Witness) Run(ctx context.Context) {
+	// Nobody waits for a measurement, since its server may be silent.
+	go w.keepMeasuring(ctx)
+	w.keepSigning(ctx)
+}
+
+func (w *Witness) keepMeasuring(ctx context.Context) {
+	var meter lag.Meter
+	for ctx.Err() == nil {
+		r := w.observer.measure(ctx, &meter)
+		w.record(r)
+		pause := measureEvery
+		if errors.Is(r.err, errNeverRun) {
+			pause /= 3
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *Witness) record(r reading) {
+	w.mu.Lock()
+	w.reading = r
+	w.mu.Unlock()
+	if r.err != nil {
+		w.known.Set(0)
+		w.seconds.Reset()
+		w.bytes.Reset()
+		w.messages.Reset()
+		w.log.Debug("the lag is unknown", "error", r.err)
+		return
+	}
+	w.seconds.WithLabelValues().Set(r.lag.Seconds)
+	if r.lag.Bytes != nil {
+		w.bytes.WithLabelValues().Set(float64(*r.lag.Bytes))
+	}
+	if r.lag.Messages != nil {
+		w.messages.WithLabelValues().Set(float64(*r.lag.Messages))
+	}
+	w.known.Set(1)
+	w.log.Debug("measured the lag", "seconds", r.lag.Seconds, "position", r.position.Text)
+}
+
+// report has the topics, and the lag as it was last measured.
+func (w *Witness) report(ctx context.Context) Report {
+	w.mu.Lock()
+	settings := w.audit
+	w.mu.Unlock()
+	return w.observer.report(ctx, settings, true, func() reading {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.reading
+	})
+}
+
+func (w *Witness) process() Process {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.self
+}

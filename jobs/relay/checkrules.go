@@ -1,0 +1,37 @@
+package relay
+
+import (
+	"context"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/fault"
+	"binrelay/shared/kafka"
+)
+
+// CheckRules returns a permanent error if a table that exists has a rule which would stop the relay at its next row.
+func (i Inspector) CheckRules(ctx context.Context, mark change.Mark) error {
+	client, err := kafka.NewClient(i.Pipeline.Kafka)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	entries, err := catalog.NewStore(client, i.Pipeline.Name).Entries(ctx, catalog.Settled)
+	if err != nil {
+		return err
+	}
+	pins, err := catalog.Pins.All(entries)
+	if err != nil {
+		return err
+	}
+	tables, err := i.Tables(ctx, mark, entries)
+	for _, table := range tables {
+		if table.Definition != nil && len(table.Definition.Columns) == 0 {
+			return fault.Permanentf("the rule of table %q leaves no column; correct columns or drop_columns in topics.rules", table.Name)
+		}
+		if _, err := i.Pipeline.Topics.For(table.Name).WithKey(pins[table.Name], table); err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,31 @@
+package config
+
+import (
+	"reflect"
+	"strings"
+)
+
+// Reloaded returns the pipeline with those sections of next that can change while it runs.
+func (p Pipeline) Reloaded(next Pipeline) Pipeline {
+	p.Tables, p.Topics, p.Audit, p.Snapshot = next.Tables, next.Topics, next.Audit, next.Snapshot
+	return p
+}
+
+// Differences names the settings, as section.key, in which other is unlike p. It gives no values, which may be secret.
+func (p Pipeline) Differences(other Pipeline) []string {
+	return differences(reflect.ValueOf(p), reflect.ValueOf(other), "")
+}
+
+func differences(a, b reflect.Value, section string) (names []string) {
+	for i := range a.NumField() {
+		key, _, _ := strings.Cut(a.Type().Field(i).Tag.Get("yaml"), ",")
+		switch own, theirs := a.Field(i), b.Field(i); {
+		case key == "" || key == "-" || reflect.DeepEqual(own.Interface(), theirs.Interface()):
+		case section == "" && own.Kind() == reflect.Struct:
+			names = append(names, differences(own, theirs, key+".")...)
+		default:
+			names = append(names, section+key)
+		}
+	}
+	return names
+}

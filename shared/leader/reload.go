@@ -1,0 +1,42 @@
+package leader
+
+import (
+	"errors"
+
+	"binrelay/shared/config"
+)
+
+// ErrReload, as the cause of a context's end, makes Run finish its batch and
+// return with the lease still held. The caller must then Run again, or Close.
+var ErrReload = errors.New("the rules are being reloaded")
+
+// RefusedError is a permanent fault that parts on trial met before they had read
+// anything. The pipeline is not stopped: the caller must Use others and Run again, or Close.
+type RefusedError struct{ error }
+
+func (e RefusedError) Unwrap() error { return e.error }
+
+// Parts are what a candidate works with. The pipeline's name and Redis must stay the same.
+type Parts struct {
+	Pipeline config.Pipeline
+	Source   Source
+	Route    Router
+	DDL      Provisioner
+}
+
+// trial holds the monitor's count of terms at its beginning.
+type trial struct{ terms uint64 }
+
+// Use replaces the parts, between two calls of Run.
+func (c *Candidate) Use(parts Parts) {
+	c.pipeline, c.source, c.route, c.ddl, c.trial = parts.Pipeline, parts.Source, parts.Route, parts.DDL, nil
+}
+
+// Try is Use for parts that may be refused, until a term has flowed with them.
+func (c *Candidate) Try(parts Parts) {
+	c.Use(parts)
+	c.trial = &trial{c.monitor.terms.Load()}
+}
+
+// OnTrial reports, between two calls of Run, whether the parts may still be refused.
+func (c *Candidate) OnTrial() bool { return c.trial != nil && c.trial.terms == c.monitor.terms.Load() }

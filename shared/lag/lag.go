@@ -55,8 +55,8 @@ type Source interface {
 type Meter struct {
 	// ahead holds the ends that the position has yet to reach, oldest first.
 	ahead []sighting
-	// witnessed says that the position has reached an end that the meter saw.
-	witnessed bool
+	// passed is the last end that it did reach. It may since have been set back.
+	passed func(json.RawMessage) bool
 	// waitingSince dates what follows the position dated.
 	dated        json.RawMessage
 	waitingSince time.Time
@@ -96,11 +96,11 @@ func (m *Meter) behind(ctx context.Context, source Source, position json.RawMess
 		return Lag{}, err
 	}
 	if backlog.empty() { // as on a new primary, whose places are others
-		m.ahead, m.witnessed = nil, true
+		m.ahead = nil
 		return Lag{Backlog: backlog}, nil
 	}
 	waited := time.Since(m.ahead[0].at)
-	if !m.witnessed {
+	if m.passed == nil || !m.passed(position) {
 		if !bytes.Equal(position, m.dated) {
 			age, err := source.Age(ctx, position)
 			if err != nil {
@@ -133,7 +133,7 @@ func (m *Meter) note(s sighting) {
 func (m *Meter) pass(position json.RawMessage) {
 	for i, s := range slices.Backward(m.ahead) {
 		if s.reached(position) {
-			m.ahead, m.witnessed = slices.Delete(m.ahead, 0, i+1), true
+			m.ahead, m.passed = slices.Delete(m.ahead, 0, i+1), s.reached
 			return
 		}
 	}

@@ -54,6 +54,10 @@ func assemble(settings config.Pipeline, from newSource, monitor *leader.Monitor,
 	return p, nil
 }
 
+func (p *parts) forCandidate() leader.Parts {
+	return leader.Parts{Pipeline: p.settings, Source: p.source, Route: p.route, DDL: p.ddl}
+}
+
 func (p *parts) dispatches() bool {
 	_, is := p.source.(*dispatch.Dispatcher)
 	return is

@@ -71,12 +71,12 @@ func (p *pipeline) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		next, err := p.serve(ctx)
 		if errors.As(err, new(leader.RefusedError)) {
-			err = p.fallBack(err)
-		} else if err == nil && next != nil {
-			err = p.adopt(*next)
-		}
-		if err != nil {
+			p.fallBack(err)
+		} else if err != nil {
 			return err
+		}
+		if next != nil && ctx.Err() == nil {
+			p.adopt(*next)
 		}
 	}
 	return nil
@@ -126,44 +126,44 @@ func (p *pipeline) awaitChange(ctx context.Context) *config.Pipeline {
 	}
 }
 
-func (p *pipeline) adopt(next config.Pipeline) error {
+func (p *pipeline) adopt(next config.Pipeline) {
 	current := p.parts.settings
 	if !p.candidate.OnTrial() {
 		p.earlier = nil
 	}
-	p.earlier = append(p.earlier, current)
 	if err := p.replace(next); err != nil {
-		return p.fallBack(err)
+		p.refuse(err)
+		return
 	}
+	p.earlier = append(p.earlier, current)
+	p.candidate.Try(p.parts.forCandidate())
 	p.witness.InForce(next, nil)
 	p.log.Info("reloaded", "settings", current.Differences(next))
-	return nil
 }
 
-func (p *pipeline) fallBack(cause error) error {
+func (p *pipeline) fallBack(cause error) {
 	last := len(p.earlier) - 1
-	settings := p.earlier[last]
-	p.earlier = p.earlier[:last]
-	if err := p.replace(settings); err != nil {
-		return errors.Join(cause, err)
+	if err := p.replace(p.earlier[last]); err != nil {
+		p.log.Error("cannot return to the old tables and rules", "error", err)
+		p.earlier = nil // so the fault, when it comes again, stops the pipeline
+	} else {
+		p.earlier = p.earlier[:last]
+		p.refuse(cause)
 	}
-	p.refuse(cause)
-	return nil
+	if len(p.earlier) > 0 {
+		p.candidate.Try(p.parts.forCandidate())
+	} else {
+		p.candidate.Use(p.parts.forCandidate())
+	}
 }
 
 func (p *pipeline) replace(settings config.Pipeline) error {
 	next, err := assemble(settings, p.from, p.monitor, p.log)
-	if err != nil {
-		return err
+	if err == nil {
+		p.parts.close()
+		p.parts = next
 	}
-	p.parts.close()
-	p.parts = next
-	if own := (leader.Parts{Pipeline: settings, Source: next.source, Route: next.route, DDL: next.ddl}); len(p.earlier) > 0 {
-		p.candidate.Try(own)
-	} else {
-		p.candidate.Use(own)
-	}
-	return nil
+	return err
 }
 
 func (p *pipeline) refuse(cause error) {

@@ -1,0 +1,153 @@
+// Package status_test looks at running, stuck and stopped pipelines as an operator does, and reloads them.
+package status_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"binrelay/infra/status"
+	"binrelay/tests/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+const patience = 90 * time.Second
+
+// fixture is a pipeline that captures the table a of a new database, which also has b.
+// In its statements and settings, DB stands for that database.
+type fixture struct {
+	*rig.Pipeline
+	t        *testing.T
+	session  *rig.Session
+	database string
+}
+
+func newFixture(t *testing.T) *fixture {
+	t.Helper()
+	t.Parallel()
+	return fixtureOn(t, rig.SharedMySQL(t, rig.MySQL84))
+}
+
+func fixtureOn(t *testing.T, mysql *rig.MySQL) *fixture {
+	t.Helper()
+	f := &fixture{rig.NewPipeline(t, mysql, rig.SharedKafka(t), rig.SharedRedis(t)), t, mysql.Session(t), rig.Unique("db")}
+	f.exec("CREATE DATABASE DB", "USE DB", "CREATE TABLE a (id int PRIMARY KEY, note text)", "CREATE TABLE b LIKE a")
+	f.configure(`{tables: {include: ['DB\.a']}, redis: {lease: 10s}}`)
+	return f
+}
+
+func (f *fixture) expand(text string) string { return strings.ReplaceAll(text, "DB", f.database) }
+
+func (f *fixture) configure(settings string) {
+	f.t.Helper()
+	f.Configure(f.expand(settings))
+}
+
+func (f *fixture) exec(statements ...string) {
+	f.t.Helper()
+	for _, statement := range statements {
+		f.session.Exec(f.expand(statement))
+	}
+}
+
+func (f *fixture) wantText(text string, words ...string) {
+	f.t.Helper()
+	for _, word := range words {
+		if !strings.Contains(text, f.expand(word)) {
+			f.t.Errorf("no %q in:\n%s", f.expand(word), text)
+		}
+	}
+}
+
+// awaitStatus calls the command until its report satisfies the condition.
+func awaitStatus(t *testing.T, p *rig.Pipeline, what string, condition func(status.Report) bool) status.Report {
+	t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+		result := p.Call("status", "--json", "--topics")
+		var reports []status.Report
+		if err := json.Unmarshal([]byte(result.Stdout), &reports); err != nil || len(reports) != 1 {
+			t.Fatalf("%v in %+v", err, result)
+		}
+		if condition(reports[0]) {
+			return reports[0]
+		} else if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s; the report is %s", what, result.Stdout)
+		}
+	}
+}
+
+func level(r status.Report) bool {
+	return r.State == status.Running && r.Lag != nil && r.Lag.Seconds == 0
+}
+
+// metrics returns a process's series by name, each with its last value.
+func metrics(p *rig.Process) map[string]float64 {
+	values := map[string]float64{}
+	_, page := p.Get("/metrics")
+	for line := range strings.Lines(page) {
+		if fields := strings.Fields(line); fields[0] != "#" {
+			name, _, _ := strings.Cut(fields[0], "{")
+			values[name], _ = strconv.ParseFloat(fields[len(fields)-1], 64)
+		}
+	}
+	return values
+}
+
+func await(t *testing.T, p *rig.Process, what string, condition func() bool) {
+	t.Helper()
+	must(t, p.Await(patience, func() error {
+		if condition() {
+			return nil
+		}
+		time.Sleep(100 * time.Millisecond)
+		return fmt.Errorf("waited in vain for %s", what)
+	}))
+}
+
+func awaitLag(t *testing.T, p *rig.Process, what string, condition func(seconds float64) bool) {
+	t.Helper()
+	await(t, p, what, func() bool {
+		seconds, known := metrics(p)["binrelay_lag_seconds"]
+		return known && condition(seconds)
+	})
+}
+
+func none(seconds float64) bool { return seconds == 0 }
+
+func awaitLog(t *testing.T, p *rig.Process, text string, count int) {
+	t.Helper()
+	await(t, p, fmt.Sprintf("%d of %q in the log", count, text), func() bool { return strings.Count(p.Log(), text) >= count })
+}
+
+// keepWriting runs the statement with rising numbers, until stop returns how many.
+func keepWriting(t *testing.T, session *rig.Session, statement string) (stop func() int) {
+	quit, count := make(chan struct{}), make(chan int)
+	go func() {
+		for n := 1; ; n++ {
+			if err := session.Try(fmt.Sprintf(statement, n)); err != nil {
+				t.Error(err)
+			}
+			select {
+			case <-quit:
+				count <- n
+				return
+			case <-time.After(20 * time.Millisecond):
+			}
+		}
+	}()
+	stop = sync.OnceValue(func() int { close(quit); return <-count })
+	t.Cleanup(func() { stop() })
+	return stop
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -96,7 +96,7 @@ func TestLagOfAWedgedLeaderGrows(t *testing.T) {
 
 func TestLagGrowsWithoutRedis(t *testing.T) {
 	f := newFixture(t)
-	redis := proxy.Redis(t, rig.SharedRedis(t).Addr, func(*proxy.Link, proxy.Step) {})
+	redis := proxy.Redis(t, rig.SharedRedis(t).Addr, func(proxy.Step, *proxy.Link) {})
 	f.configure(fmt.Sprintf("redis: {url: 'redis://%s', lease: 2s}", redis.Addr))
 	relay := f.Start()
 	redis.Redirect(proxy.Nowhere)

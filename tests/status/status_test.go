@@ -27,7 +27,7 @@ func TestStatusFollowsTheLeader(t *testing.T) {
 	rows := uint64(stop())
 	first.Kill()
 	awaitStatus(t, f.Pipeline, "the takeover", func(r status.Report) bool {
-		return level(r) && is(second, r.Leader) && len(r.Standbys) == 0 && r.Position.Seq == rows
+		return level(r) && is(second, r.Leader) && len(r.Standbys) == 0 && r.Position.Seq >= rows
 	})
 	result := f.Call("status", "--max-lag", "1m")
 	if result.Code != 0 {

@@ -62,6 +62,11 @@ func (m Messages) SendsDDL() bool {
 	return m.DDL != NoPartition && m.Format != Debezium && (m.Format != Maxwell || m.Maxwell.DDL)
 }
 
+// SendsLabels reports whether ENUM and SET are written as their labels.
+func (m Messages) SendsLabels() bool {
+	return m.Values == TypedValues || m.Format == Maxwell || m.Format == Debezium
+}
+
 // TimestampZone is the zone in which TIMESTAMP cells are spelled, or "" for the server's.
 func (p Pipeline) TimestampZone() string {
 	// Debezium's values name their zone, so no setting may shift them.

@@ -19,6 +19,22 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
+// format is a layout of messages, and the settings that choose it.
+type format struct {
+	name, settings string
+	oracle         oracle.Format
+}
+
+var (
+	canal        = format{oracle: oracle.Canal}
+	otherFormats = []format{
+		{"maxwell", "messages: {format: maxwell, maxwell: {partition_by: primary_key, ddl: true}}", oracle.Maxwell},
+		{"debezium", "messages: {format: debezium}", oracle.Debezium},
+	}
+	// formatCases run in the other formats even without BINRELAY_TEST_ALL.
+	formatCases = []string{"every-column-type", "composite-and-missing-keys", "decimal-digit-groups", "enum-set-labels"}
+)
+
 func TestCases(t *testing.T) {
 	scripts := readScripts(t)
 	for _, version := range rig.Versions() {
@@ -72,24 +88,36 @@ func runOnOneServer(group *testing.T, version rig.Version, flags []string, scrip
 		return server, err
 	})
 	for _, s := range scripts {
-		run := func(t *testing.T, early int) {
+		run := func(t *testing.T, early int, format format) {
 			server, err := launch()
 			must(t, err)
-			runScript(t, server, s, early)
+			runScript(t, server, s, early, format)
 		}
 		group.Run(s.name, func(t *testing.T) {
-			t.Run("tables-from-the-binlog", func(t *testing.T) { run(t, 0) })
-			t.Run("tables-before-the-first-start", func(t *testing.T) { run(t, s.firstWrite()) })
+			t.Run("tables-from-the-binlog", func(t *testing.T) { run(t, 0, canal) })
+			t.Run("tables-before-the-first-start", func(t *testing.T) { run(t, s.firstWrite(), canal) })
+			for _, format := range otherFormats {
+				t.Run(format.name, func(t *testing.T) {
+					if !slices.Contains(formatCases, s.name) {
+						rig.Thorough(t)
+					}
+					run(t, 0, format)
+				})
+			}
 		})
 	}
 }
 
 // runScript runs the early statements before the relay's first start, and the rest
 // while it is down, so that it must read old rows under the definitions they had.
-func runScript(t *testing.T, server *rig.MySQL, s script, early int) {
+func runScript(t *testing.T, server *rig.MySQL, s script, early int, format format) {
 	reader := server.Session(t)
 	t.Cleanup(func() { dropDatabases(t, reader) })
 	pipeline := rig.NewPipeline(t, server, rig.SharedKafka(t), rig.SharedRedis(t))
+	if format.settings != "" {
+		pipeline.Configure(format.settings)
+		reader.Exec("SET time_zone = '+00:00'")
+	}
 	writer := newClient(t, server)
 	for _, st := range s.statements[:early] {
 		writer.run(st)
@@ -100,7 +128,7 @@ func runScript(t *testing.T, server *rig.MySQL, s script, early int) {
 		return
 	}
 	relay.Stop()
-	ledger := runObserved(t, writer, reader, s.statements[early:])
+	ledger := runObserved(t, writer, reader, s.statements[early:], format.oracle)
 
 	relay = pipeline.Launch()
 	if stoppedAsAllowed(t, s, relay, pipeline.TryCatchUp(relay)) {
@@ -110,9 +138,9 @@ func runScript(t *testing.T, server *rig.MySQL, s script, early int) {
 	must(t, ledger.Check(pipeline.Records()))
 }
 
-func runObserved(t *testing.T, writer *client, reader *rig.Session, statements []statement) *oracle.Ledger {
+func runObserved(t *testing.T, writer *client, reader *rig.Session, statements []statement, format oracle.Format) *oracle.Ledger {
 	t.Helper()
-	ledger, err := oracle.NewLedger(reader)
+	ledger, err := oracle.NewLedgerFor(reader, format)
 	must(t, err)
 	for _, st := range statements {
 		writer.run(st)

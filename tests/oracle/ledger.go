@@ -1,5 +1,5 @@
-// Package oracle holds what MySQL says changed against what messages in the Canal
-// format say changed. MySQL's side comes from reading every table after every
+// Package oracle holds what MySQL says changed against what messages
+// say changed. MySQL's side comes from reading every table after every
 // statement, so it owes nothing to any binlog decoder.
 //
 // A row that came and went between two readings is unknown to it. Messages about
@@ -26,6 +26,7 @@ var (
 // Ledger is the committed changes of a run of statements.
 type Ledger struct {
 	source   Source
+	format   Format
 	rows     bag // at the last reading
 	added    bag
 	removed  bag
@@ -34,17 +35,20 @@ type Ledger struct {
 
 // NewLedger starts from the rows that the server holds now. The source must be a
 // connection that writes nothing, so that it sees only what is committed.
-func NewLedger(source Source) (*Ledger, error) {
-	rows, err := snapshot(source)
+func NewLedger(source Source) (*Ledger, error) { return NewLedgerFor(source, Canal) }
+
+// NewLedgerFor is NewLedger for any format. For Maxwell and Debezium the connection's zone must be UTC.
+func NewLedgerFor(source Source, format Format) (*Ledger, error) {
+	rows, err := snapshot(source, format)
 	if err != nil {
 		return nil, err
 	}
-	return &Ledger{source: source, rows: rows, added: bag{}, removed: bag{}, unlogged: maps.Clone(rows)}, nil
+	return &Ledger{source: source, format: format, rows: rows, added: bag{}, removed: bag{}, unlogged: maps.Clone(rows)}, nil
 }
 
 // ObserveWrite reads the tables again. Messages must tell of every difference.
 func (l *Ledger) ObserveWrite() error {
-	rows, err := snapshot(l.source)
+	rows, err := snapshot(l.source, l.format)
 	if err != nil {
 		return err
 	}
@@ -57,7 +61,7 @@ func (l *Ledger) ObserveWrite() error {
 // ObserveDDL reads the tables again after a statement that changes rows without
 // logging them, such as ALTER or TRUNCATE.
 func (l *Ledger) ObserveDDL() error {
-	rows, err := snapshot(l.source)
+	rows, err := snapshot(l.source, l.format)
 	if err != nil {
 		return err
 	}
@@ -132,7 +136,7 @@ func (l *Ledger) replay(records []rig.Record) (account, error) {
 	partitions := map[string]*partition{}
 	for _, record := range records {
 		name := fmt.Sprintf("%s[%d]", record.Topic, record.Partition)
-		changes, err := changesOf(record.Value)
+		changes, err := l.format.changes(record.Value)
 		seq, seqErr := strconv.ParseUint(record.Headers["binrelay.seq"], 10, 64)
 		if err := errors.Join(err, seqErr); err != nil {
 			return account{}, fmt.Errorf("%w: %s at offset %d: %w", ErrMalformed, name, record.Offset, err)

@@ -16,7 +16,7 @@ type prices map[string]string
 
 func (p prices) Run(statement string) ([][]sql.NullString, error) {
 	if statement == listColumns {
-		return [][]sql.NullString{texts("shop", "item", "id", "int"), texts("shop", "item", "price", "decimal")}, nil
+		return [][]sql.NullString{texts("shop", "item", "id", "int", "10"), texts("shop", "item", "price", "decimal", "4")}, nil
 	}
 	var rows [][]sql.NullString
 	for id, price := range p {

@@ -15,8 +15,9 @@ type Source interface {
 }
 
 type column struct {
-	name string
-	kind string // information_schema's data_type
+	name      string
+	kind      string // information_schema's data_type
+	precision string // its numeric_precision
 }
 
 const (
@@ -26,7 +27,7 @@ const (
 		WHERE schema_name NOT IN ` + ignoredDatabases
 
 	listColumns = `SELECT CONVERT(table_schema USING utf8mb4), CONVERT(table_name USING utf8mb4),
-			column_name, CONVERT(data_type USING utf8mb4)
+			column_name, CONVERT(data_type USING utf8mb4), numeric_precision
 		FROM information_schema.columns
 		WHERE table_schema NOT IN ` + ignoredDatabases + `
 		AND (BINARY table_schema, BINARY table_name) NOT IN (
@@ -49,7 +50,7 @@ func Databases(source Source) ([]string, error) {
 }
 
 // snapshot reads every row of every watched table.
-func snapshot(source Source) (bag, error) {
+func snapshot(source Source, format Format) (bag, error) {
 	listed, err := source.Run(listColumns)
 	if err != nil {
 		return nil, err
@@ -58,22 +59,22 @@ func snapshot(source Source) (bag, error) {
 	for _, row := range listed {
 		if database, name := row[0].String, row[1].String; !workingTable.MatchString(name) {
 			table := qualify(database, name)
-			tables[table] = append(tables[table], column{name: row[2].String, kind: row[3].String})
+			tables[table] = append(tables[table], column{name: row[2].String, kind: row[3].String, precision: row[4].String})
 		}
 	}
 	rows := bag{}
 	for table, columns := range tables {
-		if err := readTable(source, table, columns, rows); err != nil {
+		if err := readTable(source, format, table, columns, rows); err != nil {
 			return nil, fmt.Errorf("read %s: %w", table, err)
 		}
 	}
 	return rows, nil
 }
 
-func readTable(source Source, table string, columns []column, into bag) error {
+func readTable(source Source, format Format, table string, columns []column, into bag) error {
 	selectors := make([]string, len(columns))
 	for i, c := range columns {
-		selectors[i] = c.selector()
+		selectors[i] = format.selector(c)
 	}
 	rows, err := source.Run("SELECT " + strings.Join(selectors, ", ") + " FROM " + table)
 	if err != nil {
@@ -86,7 +87,7 @@ func readTable(source Source, table string, columns []column, into bag) error {
 			if value.Valid {
 				text = &value.String
 			}
-			if cells[i], err = cell(columns[i], text); err != nil {
+			if cells[i], err = format.cell(columns[i], text); err != nil {
 				return err
 			}
 		}

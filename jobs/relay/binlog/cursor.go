@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 
@@ -84,6 +85,7 @@ func (c *Cursor) advance(header *replication.EventHeader, body []byte) {
 	case header.LogPos != 0:
 		// The header's offset wraps at 4 GiB; the distance does not.
 		at.Offset += uint64(header.LogPos - uint32(at.Offset))
+		c.step.Offset, c.step.Length = at.Offset-uint64(header.EventSize), header.EventSize
 	}
 }
 
@@ -107,7 +109,7 @@ func (c *Cursor) rotate(to Place) error {
 }
 
 func (c *Cursor) handle(header *replication.EventHeader, body []byte) error {
-	c.step.Time, c.step.Type, c.step.Body = header.Timestamp, header.EventType, body
+	c.step.Time, c.step.Type, c.step.Body, c.step.ServerID = header.Timestamp, header.EventType, body, header.ServerID
 	if _, isRows := rows.KindOf(header.EventType); isRows {
 		return c.emit(Rows, "")
 	}
@@ -115,6 +117,9 @@ func (c *Cursor) handle(header *replication.EventHeader, body []byte) error {
 	case replication.TABLE_MAP_EVENT:
 		return c.emit(TableMap, "")
 	case replication.XID_EVENT:
+		if len(body) >= 8 {
+			c.step.XID = binary.LittleEndian.Uint64(body)
+		}
 		return c.emit(Commit, "")
 	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT, replication.MARIADB_GTID_EVENT:
 		return c.begin(header, body)
@@ -176,6 +181,7 @@ func (c *Cursor) query(header *replication.EventHeader, body []byte) error {
 	if err != nil {
 		return malformed(err)
 	}
+	c.step.ThreadID = binary.LittleEndian.Uint32(body)
 	if q.begins() {
 		c.open, c.explicit = true, true
 		return nil
@@ -246,7 +252,7 @@ func (c *Cursor) emit(kind Kind, name string) error {
 	c.step.Kind, c.step.Name = kind, name
 	err := c.visit(&c.step)
 	if kind.Ends() {
-		c.step.Before, c.step.gtid = c.step.After, gtid{}
+		c.step.Before, c.step.gtid, c.step.XID, c.step.ThreadID = c.step.After, gtid{}, 0, 0
 		c.open, c.explicit, c.repeat = false, false, false
 	}
 	return err

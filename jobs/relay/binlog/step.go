@@ -1,7 +1,10 @@
 package binlog
 
 import (
+	"strconv"
+
 	"github.com/go-mysql-org/go-mysql/replication"
+	"github.com/google/uuid"
 
 	"binrelay/jobs/relay/schema"
 )
@@ -39,6 +42,12 @@ type Step struct {
 	Kind Kind
 	// Time is when the event was logged, in seconds since the epoch.
 	Time uint32
+	// Offset and Length place the event in its file, or the compressed transaction that holds it.
+	Offset uint64
+	Length uint32
+	// ServerID is where the event was first logged. ThreadID and XID are 0 where the transaction has none.
+	ServerID, ThreadID uint32
+	XID                uint64
 	// Dialect is that of the server that wrote the file, which may have been upgraded since.
 	Dialect schema.Dialect
 	// Type and Body are those of a TableMap or Rows event.
@@ -65,4 +74,20 @@ func (s *Step) Transaction() string {
 		return s.After.Place.String()
 	}
 	return s.gtid.String()
+}
+
+// GTID is the transaction's own as the server prints it, or "" if it has none.
+func (s *Step) GTID() string {
+	id := s.gtid
+	switch {
+	case id.number == 0:
+		return ""
+	case id.uuid == [16]byte{}:
+		return id.String()
+	}
+	text := append(make([]byte, 0, 64), uuid.UUID(id.uuid).String()...)
+	if tag := id.tag.String(); tag != "" {
+		text = append(append(text, ':'), tag...)
+	}
+	return string(strconv.AppendUint(append(text, ':'), id.number, 10))
 }

@@ -9,10 +9,10 @@ import (
 	"math"
 	"slices"
 
+	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/rows"
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 	"binrelay/shared/fault"
 )
 
@@ -29,20 +29,33 @@ type feed struct {
 	periods *periodEnds
 	// overhead estimates what a row's message adds to its cells.
 	overhead int
+	// skipped holds, by kind, what messages.skip names.
+	skipped [change.Delete + 1]bool
+}
+
+func (f *feed) open(e entry) (rows.Event, error) {
+	event, err := f.decoder.Open(e.eventType, e.body)
+	if err == nil && f.periods != nil {
+		err = f.periods.open(e)
+	}
+	return event, err
 }
 
 // decodeRow appends the event's next row, and returns its kind, or 0 if it is not to be sent.
-func (f *feed) decodeRow(event *rows.Event, cells *change.Cells) (change.Kind, error) {
+func (f *feed) decodeRow(event *rows.Event, cells *change.Cells) (kind change.Kind, err error) {
 	if err := event.Next(cells); err != nil {
 		return 0, err
 	}
 	if uint64(len(cells.Text)) > math.MaxUint32 {
 		return 0, errors.New("one event decodes to more than 4 GiB")
 	}
-	if f.periods != nil {
-		return f.periods.next()
+	if kind = event.Kind(); f.periods != nil {
+		kind, err = f.periods.next()
 	}
-	return event.Kind(), nil
+	if f.skipped[kind] {
+		return 0, err
+	}
+	return kind, err
 }
 
 // mappedTable is what a table map was found to be. Its feed is nil if the table is not captured.
@@ -61,7 +74,7 @@ func (r *Reader) feedFor(ctx context.Context, tableMap []byte) (*feed, error) {
 	}
 	parsed, err := rows.ParseTableMap(tableMap, r.step.Dialect)
 	if err != nil {
-		return nil, fault.Permanentf("the table map before %s: %w; check the file with mysqlbinlog", r.step.After.Place, err)
+		return nil, fault.Permanentf("the table map before %s: %w; check the file with mysqlbinlog, or %s", r.step.After.Place, err, binlog.StepOver)
 	}
 	table := mappedTable{name: r.Server.Fold(parsed.Name), version: r.step.Dialect.Version}
 	if r.captures(table.name) {
@@ -104,13 +117,16 @@ func (r *Reader) newFeed(name change.TableName, tableMap *rows.TableMap, whole *
 	for _, column := range sent.Columns {
 		f.overhead += 3*len(column.Name) + len(column.FullType) + 24 // in data, mysqlType and sqlType
 	}
+	for kind := change.Insert; kind <= change.Delete; kind++ {
+		f.skipped[kind] = r.Pipeline.Messages.Skips(kind)
+	}
 	f.periods, err = newPeriodEnds(tableMap, whole, tracked.Versioning)
 	return f, err
 }
 
 // checkLabels refuses to send labels that the server may have printed with a '?' for another character.
 func (r *Reader) checkLabels(tracked *schema.Table, tableMap *rows.TableMap, sent *change.Definition) error {
-	if r.Pipeline.Messages.Values != config.TypedValues {
+	if !r.Pipeline.Messages.SendsLabels() {
 		return nil
 	}
 	i := slices.IndexFunc(tracked.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
@@ -121,7 +137,8 @@ func (r *Reader) checkLabels(tracked *schema.Table, tableMap *rows.TableMap, sen
 		return nil // full metadata has the true labels
 	}
 	return fmt.Errorf("the server shows a '?' in the labels of column %q, which may stand for another character; "+
-		"set messages.values: strings, at least until rows are logged with binlog_row_metadata=FULL", tracked.DoubtfulLabels[i])
+		"drop the column in topics.rules or use messages.format: canal with messages.values: strings, "+
+		"at least until rows are logged with binlog_row_metadata=FULL", tracked.DoubtfulLabels[i])
 }
 
 // forgetFeeds is needed because a table map can stay the same while names or signedness change.

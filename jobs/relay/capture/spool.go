@@ -22,10 +22,15 @@ type entry struct {
 	// ref indexes the transaction's feeds, or its statements.
 	ref  uint32
 	time uint32
-	body []byte
+	// offset and length place the event in its file.
+	offset uint64
+	length uint32
+	body   []byte
 }
 
-const entryHeader = 1 + 4 + 4 + 4
+func (e entry) isStatement() bool { return e.eventType == replication.QUERY_EVENT }
+
+const entryHeader = 1 + 4 + 4 + 8 + 4 + 4
 
 // spool keeps entries in order. The older ones are in the file, the newer in the buffer.
 type spool struct {
@@ -40,6 +45,8 @@ func (s *spool) add(e entry) error {
 	s.buffer = append(s.buffer, byte(e.eventType))
 	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, e.ref)
 	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, e.time)
+	s.buffer = binary.LittleEndian.AppendUint64(s.buffer, e.offset)
+	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, e.length)
 	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, uint32(len(e.body)))
 	if len(s.buffer)+len(e.body) <= spoolMemory {
 		s.buffer = append(s.buffer, e.body...)
@@ -127,5 +134,6 @@ func (s *spool) eachSpilled(visit func(entry) error) error {
 func readHeader(header []byte) (e entry, length int) {
 	e.eventType = replication.EventType(header[0])
 	e.ref, e.time = binary.LittleEndian.Uint32(header[1:]), binary.LittleEndian.Uint32(header[5:])
-	return e, int(binary.LittleEndian.Uint32(header[9:]))
+	e.offset, e.length = binary.LittleEndian.Uint64(header[9:]), binary.LittleEndian.Uint32(header[17:])
+	return e, int(binary.LittleEndian.Uint32(header[21:]))
 }

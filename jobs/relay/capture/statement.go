@@ -23,6 +23,7 @@ func (r *Reader) statement(t *transaction, step *binlog.Step) error {
 		return err
 	}
 	before := r.capturedBy(st)
+	shapes := r.shapesOf(before)
 	changes := r.schema.Apply(st)
 	record(changes, t.catalog)
 	r.forgetFeeds(changes.Tables)
@@ -30,8 +31,11 @@ func (r *Reader) statement(t *transaction, step *binlog.Step) error {
 		return nil
 	}
 	for _, message := range r.address(st, before, changes) {
+		if shapes != nil {
+			message.Before, message.After = shapes[predecessor(st, message.Subject)], r.shapeOf(message.Subject)
+		}
 		t.statements = append(t.statements, message)
-		if err := t.spool.add(entry{eventType: replication.QUERY_EVENT, ref: uint32(len(t.statements) - 1), time: step.Time}); err != nil {
+		if err := t.add(step, replication.QUERY_EVENT, len(t.statements)-1, nil); err != nil {
 			return err
 		}
 	}
@@ -92,4 +96,35 @@ func successor(st schema.Statement, name change.TableName) change.TableName {
 		}
 	}
 	return name
+}
+
+// predecessor is the name that a table had before the statement.
+func predecessor(st schema.Statement, name change.TableName) change.TableName {
+	for _, rename := range slices.Backward(st.Renames) {
+		if rename.To == name {
+			name = rename.From
+		}
+	}
+	return name
+}
+
+// shapesOf gives the tables as they are now, or nil if no message tells of that.
+func (r *Reader) shapesOf(names []change.TableName) map[change.TableName]*change.Shape {
+	if !r.Pipeline.Messages.Maxwell.DDL {
+		return nil
+	}
+	shapes := map[change.TableName]*change.Shape{}
+	for _, name := range names {
+		shapes[name] = r.shapeOf(name)
+	}
+	return shapes
+}
+
+func (r *Reader) shapeOf(name change.TableName) *change.Shape {
+	table := r.schema.Tables[name]
+	if table == nil || table.Unknown != "" {
+		return nil
+	}
+	sent, _ := project(r.Pipeline.Topics.For(name), &table.Definition, table.Versioning)
+	return &change.Shape{Name: name, Charset: table.Charset, Definition: *sent}
 }

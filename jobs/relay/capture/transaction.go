@@ -3,6 +3,8 @@ package capture
 import (
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/replication"
+
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/rows"
 	"binrelay/shared/change"
@@ -11,7 +13,9 @@ import (
 
 // transaction holds what was logged for captured tables until the outcome is read.
 type transaction struct {
-	spool      spool
+	spool spool
+	// file holds its events. An XA transaction may commit in another.
+	file       string
 	feeds      []*feed
 	statements []statement
 	// mapped holds, by table id, an index into feeds, or uncaptured.
@@ -55,11 +59,16 @@ func (t *transaction) addRows(step *binlog.Step) error {
 	case err == nil && id == noTable:
 		return nil
 	case err != nil || !known:
-		return fault.Permanentf("the rows before %s belong to no table; check the file with mysqlbinlog", step.After.Place)
+		return fault.Permanentf("the rows before %s belong to no table; check the file with mysqlbinlog, or %s", step.After.Place, binlog.StepOver)
 	case index == uncaptured:
 		return nil
 	}
-	return t.spool.add(entry{step.Type, uint32(index), step.Time, step.Body})
+	return t.add(step, step.Type, index, step.Body)
+}
+
+func (t *transaction) add(step *binlog.Step, eventType replication.EventType, ref int, body []byte) error {
+	t.file = step.After.File
+	return t.spool.add(entry{eventType, uint32(ref), step.Time, step.Offset, step.Length, body})
 }
 
 // noTable is the id of an empty rows event that only ends a statement.

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/go-mysql-org/go-mysql/replication"
-
 	"binrelay/jobs/relay/binlog"
 	"binrelay/shared/change"
 	"binrelay/shared/charset"
@@ -24,6 +22,11 @@ type writer struct {
 	seen, sent map[change.TableName]int
 	// changes and cells are the batch's lengths as of the outbox's position.
 	changes, cells int
+
+	tellsEvents bool
+	event       change.Event
+	// lastRow indexes the transaction's latest row in the batch.
+	lastRow int
 }
 
 // finish writes the committed transaction, if any, and moves the position past
@@ -51,21 +54,25 @@ func (w *writer) write(ctx context.Context, step *binlog.Step, t *transaction) e
 	if len(w.out.position.Partial) > 0 {
 		w.sent = w.out.position.sentOf(step.Transaction())
 	}
+	if w.tellsEvents = tellsEvents(w.reader.Pipeline.Messages); w.tellsEvents {
+		w.beginEvents(step, t)
+	}
 	w.noteLengths()
 	defer w.undoUnnoted() // after an error or a panic
 	err := t.spool.each(func(e entry) error {
-		if w.out.full() {
+		if w.out.full() && !w.keepsOpen(t, e) {
 			if err := w.handOver(ctx); err != nil {
 				return err
 			}
 		}
-		if e.eventType == replication.QUERY_EVENT {
+		if e.isStatement() {
 			w.writeStatement(t.statements[e.ref], e)
 			return nil
 		}
 		return w.writeRows(t.feeds[e.ref], e)
 	})
 	if err == nil {
+		w.markCommit()
 		w.noteLengths()
 	}
 	return err
@@ -83,6 +90,7 @@ func (w *writer) handOver(ctx context.Context) error {
 		counts[name] = max(counts[name], sent)
 	}
 	w.out.position.setSent(w.step.Transaction(), counts)
+	w.lastRow = noRow
 	defer w.noteLengths()
 	return w.out.awaitRoom(ctx)
 }
@@ -92,10 +100,7 @@ func (w *writer) noteLengths() {
 }
 
 func (w *writer) writeRows(f *feed, e entry) error {
-	event, err := f.decoder.Open(e.eventType, e.body)
-	if err == nil && f.periods != nil {
-		err = f.periods.open(e)
-	}
+	event, err := f.open(e)
 	if err != nil {
 		return w.undecodable(f, err)
 	}
@@ -115,10 +120,14 @@ func (w *writer) writeRows(f *feed, e entry) error {
 			batch.Cells.Truncate(int(next.Index))
 			continue
 		}
-		batch.Changes = append(batch.Changes, next)
+		if !next.Joined {
+			next.Event = w.addEvent(e)
+		}
+		w.lastRow, batch.Changes = len(batch.Changes), append(batch.Changes, next)
 		w.out.overhead += f.overhead + len(next.GTIDs)
 		next.Joined = true
 	}
+	w.event.Preceding += uint64(seen - w.seen[f.name])
 	w.seen[f.name] = seen
 	return nil
 }
@@ -132,7 +141,7 @@ func (w *writer) writeStatement(st statement, e entry) {
 		}
 		batch.Changes = append(batch.Changes, change.Change{
 			Kind: st.kind, Table: w.out.addTable(table), Index: int32(len(batch.Statements) - 1),
-			Time: int64(e.time), GTIDs: w.step.After.GTIDs,
+			Event: w.addEvent(e), Time: int64(e.time), GTIDs: w.step.After.GTIDs,
 		})
 		w.out.overhead += messageOverhead + len(st.SQL)
 	}
@@ -143,5 +152,5 @@ func (w *writer) undecodable(f *feed, err error) error {
 	if errors.Is(err, charset.ErrUnmapped) {
 		remedy = "set mysql.accept_unmapped_text: true to send a '?' as SELECT does"
 	}
-	return fault.Permanentf("cannot decode a row of table %q in the transaction at %s: %w; %s", f.name, w.step.Before, err, remedy)
+	return fault.Permanentf("cannot decode a row of table %q in the transaction at %s: %w; %s, or %s", f.name, w.step.Before, err, remedy, binlog.StepOver)
 }

@@ -1,14 +1,13 @@
 package column
 
 import (
-	"bytes"
 	"errors"
-	"math"
 	"math/big"
 	"strconv"
 	"strings"
 
 	"binrelay/shared/change"
+	"binrelay/shared/floattext"
 )
 
 // ErrSpelling says that a value is not written as its column's type demands.
@@ -30,26 +29,6 @@ func AppendNumber(dst, text []byte) []byte {
 	return append(dst, text...)
 }
 
-// AppendFloat appends a finite float of 32 or 64 bits in Java's layout: 1.0, 0.001, 1.0E7.
-func AppendFloat(dst []byte, f float64, size int) []byte {
-	var buffer [32]byte
-	layout := byte('E')
-	if f == 0 || math.Abs(f) >= 1e-3 && math.Abs(f) < 1e7 {
-		layout = 'f'
-	}
-	digits, exponent, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], f, layout, -1, size), []byte("E"))
-	if dst = append(dst, digits...); bytes.IndexByte(digits, '.') < 0 {
-		dst = append(dst, ".0"...)
-	}
-	if len(exponent) == 0 {
-		return dst
-	}
-	if dst = append(dst, 'E'); exponent[0] == '-' {
-		dst = append(dst, '-')
-	}
-	return append(dst, bytes.TrimLeft(exponent[1:], "0")...)
-}
-
 // FromNumber appends the cell of a numeric column for a number in any layout.
 func FromNumber(dst []byte, c *change.Column, text string) ([]byte, error) {
 	switch {
@@ -59,10 +38,10 @@ func FromNumber(dst []byte, c *change.Column, text string) ([]byte, error) {
 			size = 32
 		}
 		f, err := strconv.ParseFloat(text, size)
-		if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
+		if err != nil {
 			return dst, ErrSpelling
 		}
-		return AppendFloat(dst, f, size), nil
+		return floattext.AppendJava(dst, f, size)
 	case c.Type == "decimal":
 		return fromDecimal(dst, text, c.Scale)
 	case c.Type == "year" && text != "" && strings.Trim(text, "0") == "":

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"binrelay/shared/change"
+	"binrelay/shared/floattext"
 	"binrelay/shared/format/column"
 	"binrelay/shared/format/jsontext"
 )
@@ -111,8 +112,8 @@ func (c *field) appendGeometry(dst, raw []byte) []byte {
 
 // appendFloat quotes what JSON has no number for.
 func appendFloat(dst []byte, f float64, size int) []byte {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return append(strconv.AppendFloat(append(dst, '"'), f, 'g', -1, size), '"')
+	if text, err := floattext.AppendJava(dst, f, size); err == nil {
+		return text
 	}
-	return column.AppendFloat(dst, f, size)
+	return append(strconv.AppendFloat(append(dst, '"'), f, 'g', -1, size), '"')
 }

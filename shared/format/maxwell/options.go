@@ -10,6 +10,8 @@ type Options struct {
 	Key         KeyLayout   `yaml:"key,omitempty"`
 	Include     []Extra     `yaml:"include,omitempty"`
 	DDL         bool        `yaml:"ddl,omitempty"`
+	// PlainSnapshots sends snapshot rows as inserts, for consumers that refuse bootstrap-insert.
+	PlainSnapshots bool `yaml:"plain_snapshots,omitempty"`
 }
 
 // PartitionBy says what chooses the partition of a table whose rule names no key.

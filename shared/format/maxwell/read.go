@@ -17,7 +17,7 @@ func Read(envelope []message.Field) (*message.Message, error) {
 	kind := get("type").Str
 	m := &message.Message{
 		Table: change.TableName{Database: get("database").Str, Table: get("table").Str},
-		Time:  get("ts").Int(), Snapshot: kind == snapshotType, Unspell: unspell,
+		Time:  get("ts").Int(), Snapshot: kind == snapshotType || get("snapshot").Bool(), Unspell: unspell,
 	}
 	if i := slices.Index(statementTypes[:], kind); i > 0 {
 		m.Kind, m.Time, m.SQL = change.Kind(i), m.Time/1000, get("sql").Str

@@ -18,9 +18,9 @@ import (
 type Table struct {
 	columns []field
 	// primary indexes the key's columns in key order, and keyMembers has their names as the key spells them.
-	primary    []int
-	keyMembers [][]byte
-	arrayKey   bool
+	primary                  []int
+	keyMembers               [][]byte
+	arrayKey, plainSnapshots bool
 
 	xoffset, position, gtid, serverID, threadID, primaryKey bool
 	// names is the two first members of a message.
@@ -35,7 +35,7 @@ func NewTable(name change.TableName, definition *change.Definition, options Opti
 		return nil, err
 	}
 	t := &Table{
-		primary: primary, arrayKey: options.Key == arrayKey,
+		primary: primary, arrayKey: options.Key == arrayKey, plainSnapshots: options.PlainSnapshots,
 		xoffset: has("xoffset"), position: has("position"), gtid: has("gtid"),
 		serverID: has("server_id"), threadID: has("thread_id"), primaryKey: has("primary_key"),
 	}
@@ -96,11 +96,14 @@ var rowTypes = [...]string{change.Insert: "insert", change.Update: "update", cha
 // AppendRows appends the message for a row. The format holds no more than one.
 func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowChange) []byte {
 	row, kind := &rows[0], rowTypes[stamp.Kind]
-	if stamp.Snapshot {
+	if stamp.Snapshot && !t.plainSnapshots {
 		kind = snapshotType
 	}
 	dst = append(append(append(dst, t.names...), `,"type":"`...), kind...)
 	dst = strconv.AppendInt(append(dst, `","ts":`...), stamp.Logged, 10)
+	if stamp.Snapshot && t.plainSnapshots {
+		dst = append(dst, `,"snapshot":true`...)
+	}
 	if stamp.Event.File != "" {
 		dst = t.appendOrigin(dst, stamp)
 	}

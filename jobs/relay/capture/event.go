@@ -1,0 +1,63 @@
+package capture
+
+import (
+	"binrelay/jobs/relay/binlog"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+)
+
+// All formats but Canal's flat one tell where a change was logged, and in which transaction.
+func tellsEvents(messages config.Messages) bool {
+	return messages.Format != config.Canal && messages.Format != ""
+}
+
+// beginEvents notes what the events of a transaction share.
+func (w *writer) beginEvents(step *binlog.Step, t *transaction) {
+	w.event = change.Event{File: t.file, XID: step.XID, ServerID: step.ServerID, ThreadID: step.ThreadID, GTID: step.GTID()}
+	w.lastRow = noRow
+}
+
+const noRow = -1
+
+// addEvent gives the value of Change.Event for an entry's changes.
+func (w *writer) addEvent(e entry) int32 {
+	if !w.tellsEvents {
+		return 0
+	}
+	w.event.Offset, w.event.Length = e.offset, uint64(e.length)
+	w.out.batch.Events = append(w.out.batch.Events, w.event)
+	return int32(len(w.out.batch.Events))
+}
+
+// keepsOpen reports whether a full batch must take one more entry: it holds
+// what may be the transaction's last row, and the entry would not settle that.
+func (w *writer) keepsOpen(t *transaction, e entry) bool {
+	if !w.tellsEvents || w.lastRow == noRow {
+		return false
+	}
+	if e.isStatement() {
+		return true
+	}
+	f := t.feeds[e.ref]
+	return w.seen[f.name] < w.sent[f.name] || !f.sendsAny(e)
+}
+
+func (w *writer) markCommit() {
+	if w.tellsEvents && w.lastRow != noRow {
+		w.out.batch.Changes[w.lastRow].Commit = true
+	}
+}
+
+// sendsAny reports whether the entry has a row to send, or a fault that writing it will report.
+func (f *feed) sendsAny(e entry) bool {
+	event, err := f.open(e)
+	var cells change.Cells
+	for err == nil && event.More() {
+		var kind change.Kind
+		if kind, err = f.decodeRow(&event, &cells); kind != 0 {
+			return true
+		}
+		cells.Truncate(0)
+	}
+	return err != nil
+}

@@ -148,14 +148,18 @@ func (e *Encoder) encodeStatement(to *destination, index int) error {
 	if !e.fits(to, m) {
 		return e.oversized(to, m, e.out.key(m))
 	}
-	copies := int32(1)
-	if e.settings.DDL == config.AllPartitions {
-		copies = to.Placement.Partitions
-	}
-	for m.partition = range copies {
+	first, count := e.partitionsForDDL(to)
+	for m.partition = first; m.partition < first+count; m.partition++ {
 		e.out.add(m)
 	}
 	return nil
+}
+
+func (e *Encoder) partitionsForDDL(to *destination) (first, count int32) {
+	if e.settings.DDL == config.AllPartitions {
+		return 0, to.Placement.Partitions
+	}
+	return partition.ForDDL(to.Name, to.Placement.Pin), 1
 }
 
 // alreadySent reports whether a statement addressed to several tables has reached this topic through another.

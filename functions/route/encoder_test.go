@@ -11,6 +11,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/format/canal"
+	"binrelay/shared/format/maxwell"
 )
 
 var settings = config.Messages{DDL: config.FirstPartition, MaxBytes: 1 << 20}
@@ -97,12 +98,46 @@ func TestPackThatIsTooLargeIsSplitInOrder(t *testing.T) {
 }
 
 func TestEncodingAllocatesNothingPerRow(t *testing.T) {
-	for _, pack := range []bool{false, true} {
-		chosen := settings
-		chosen.Pack = pack
-		encoder, batch := NewEncoder(chosen), updates(1, 1001, false)
-		if allocations := testing.AllocsPerRun(3, func() { encode(t, encoder, batch, 0) }); allocations > 5 {
-			t.Errorf("pack %v: %v allocations for 1000 rows", pack, allocations)
+	for _, chosen := range []config.Messages{
+		{}, {Pack: true}, {Format: config.CanalProtobuf}, {Format: config.CanalProtobuf, Pack: true}, {Format: config.Debezium},
+		{Format: config.Maxwell, Maxwell: maxwell.Options{PartitionBy: maxwell.ByPrimaryKey, Hash: maxwell.Murmur3}},
+	} {
+		chosen.MaxBytes = settings.MaxBytes
+		for _, moveKey := range []bool{false, true} {
+			encoder, batch := NewEncoder(chosen), updates(1, 1001, moveKey)
+			batch.Tables[0].Placement.Hash = chosen.Hash()
+			if allocations := testing.AllocsPerRun(3, func() { encode(t, encoder, batch, 0) }); allocations > 5 {
+				t.Errorf("%+v: %v allocations for 1000 rows", chosen, allocations)
+			}
+		}
+	}
+}
+
+func TestAPinPlacesAlikeInEveryFormat(t *testing.T) {
+	for _, hash := range []string{"canal", "canal-key", "canal-table", "partition:2", "maxwell:primary_key", "maxwell-murmur3:table", "debezium"} {
+		placed := map[string]bool{}
+		for _, name := range config.Canal.Choices() {
+			chosen, batch := settings, updates(1, 30, false)
+			chosen.Format, batch.Tables[0].Placement.Hash = config.Format(name), hash
+			var partitions []int32
+			for _, record := range encode(t, NewEncoder(chosen), batch, 0).Records {
+				partitions = append(partitions, record.Partition)
+			}
+			placed[fmt.Sprint(partitions)] = true
+		}
+		if len(placed) != 1 {
+			t.Errorf("%s: %v", hash, placed)
+		}
+	}
+}
+
+func TestDDLFollowsRowsThatShareAPartition(t *testing.T) {
+	for hash, want := range map[string]int32{"canal": 0, "canal-table": 0, "partition:2": 2, "maxwell:database": 1, "maxwell:primary_key": 0} {
+		batch := updates(1, 1, false)
+		batch.Tables[0].Placement.Hash, batch.Statements = hash, []change.Statement{{}}
+		batch.Changes = []change.Change{{Kind: change.AlterTable}}
+		if records := encode(t, NewEncoder(settings), batch, 0).Records; len(records) != 1 || records[0].Partition != want {
+			t.Errorf("%s: %d records, the first in partition %d, want %d", hash, len(records), records[0].Partition, want)
 		}
 	}
 }

@@ -46,18 +46,16 @@ func (e *Encoder) forward(m change.Message) error {
 		}
 		return e.forwardTo(m, to, 0, to.Partitions) // one of them holds the row, and the rest take no harm
 	default:
-		return e.forwardStatement(m, to)
+		return e.forwardStatement(m, e.destinations[m.Table])
 	}
 }
 
-func (e *Encoder) forwardStatement(m change.Message, to change.Placement) error {
-	switch {
-	case e.settings.DDL == config.NoPartition || to.Topic == "":
+func (e *Encoder) forwardStatement(m change.Message, to *destination) error {
+	if e.settings.DDL == config.NoPartition || to.Placement.Topic == "" {
 		return nil
-	case e.settings.DDL == config.AllPartitions:
-		return e.forwardTo(m, to, 0, to.Partitions)
 	}
-	return e.forwardTo(m, to, 0, 1)
+	first, count := e.partitionsForDDL(to)
+	return e.forwardTo(m, to.Placement, first, count)
 }
 
 func (e *Encoder) forwardParts(m change.Message, to change.Placement, parts []foreign.Part) (err error) {

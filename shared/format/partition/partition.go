@@ -71,6 +71,16 @@ func Least(hash string) int32 {
 	return 1
 }
 
+// ForDDL gives the one partition that gets a table's DDL. It is the first, unless
+// all rows go to one whose number is fixed or, as in Maxwell, hashed from a name.
+func ForDDL(name change.TableName, pin change.Pin) int32 {
+	if _, isCanal := canalSeed(name, pin.Hash); isCanal {
+		return 0
+	}
+	partition, _ := Of(name, pin, nil, nil) // 0 for a hash that needs a row
+	return partition
+}
+
 // Placer places the rows of one table. It is not safe for concurrent use.
 type Placer struct {
 	// Partition places a row.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"binrelay/jobs/audit"
+	"binrelay/jobs/snapshot"
 	"binrelay/shared/lag"
 	"binrelay/shared/leader"
 )
@@ -23,11 +24,12 @@ type Report struct {
 	// LagError says why the lag is unknown.
 	LagError string `json:"lag_error,omitempty"`
 	// Rate is the leader's changes a second.
-	Rate      *float64        `json:"rate"`
-	LastError *Fault          `json:"last_error"`
-	Repairs   []audit.Pending `json:"pending_repairs"`
-	Audit     *audit.Outcome  `json:"audit"`
-	Topics    []Topic         `json:"topics,omitempty"`
+	Rate      *float64          `json:"rate"`
+	LastError *Fault            `json:"last_error"`
+	Snapshots []snapshot.Status `json:"snapshots"`
+	Repairs   []audit.Pending   `json:"pending_repairs"`
+	Audit     *audit.Outcome    `json:"audit"`
+	Topics    []Topic           `json:"topics,omitempty"`
 	// Problems are the errors of the servers that could not be asked.
 	Problems []string `json:"problems,omitempty"`
 }

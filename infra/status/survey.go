@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"binrelay/jobs/audit"
+	"binrelay/jobs/snapshot"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
@@ -83,6 +84,9 @@ func (o *Observer) askKafka(ctx context.Context, r *Report, settings config.Audi
 	entries, err := o.store.Entries(ctx, catalog.Settled)
 	if err != nil {
 		return fmt.Errorf("read the catalog: %w", err)
+	}
+	if r.Snapshots, err = snapshot.List(entries); err != nil {
+		return err
 	}
 	existing, err := kafka.Describe(ctx, o.kafka)
 	if err != nil {

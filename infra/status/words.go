@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/lag"
 	"binrelay/shared/leader"
 )
@@ -47,7 +48,8 @@ func (r Report) Lines(now time.Time) []Line {
 		{"Leader", fromRedis(leaders...)},
 		{"Standbys", fromRedis(standbys...)},
 		{"Last error", fromRedis(faults...)},
-		{"Pending repairs", listOr(r.Repairs != nil, repairs)},
+		{"Snapshots", listOr(r.Snapshots != nil, r.spellSnapshots())},
+		{"Pending repairs", listOr(r.Repairs != nil, abridged(repairs))},
 		{"Last audit", []string{r.spellAudit(now)}},
 	}
 	if len(r.Problems) > 0 {
@@ -62,6 +64,35 @@ func listOr(known bool, texts []string) []string {
 		return []string{unknown}
 	case len(texts) == 0:
 		return []string{"none"}
+	}
+	return texts
+}
+
+func abridged(texts []string) []string {
+	const shown = 10
+	if len(texts) <= shown {
+		return texts
+	}
+	return append(texts[:shown], fmt.Sprintf("and %d more; binrelay status --json has all", len(texts)-shown))
+}
+
+// spellSnapshots puts first those that run, and only counts those that are done.
+func (r Report) spellSnapshots() []string {
+	var running, others []string
+	done := 0
+	for _, s := range r.Snapshots {
+		switch s.State {
+		case catalog.SnapshotDone:
+			done++
+		case catalog.SnapshotRunning:
+			running = append(running, s.String())
+		default:
+			others = append(others, s.String())
+		}
+	}
+	texts := abridged(append(running, others...))
+	if done > 0 {
+		texts = append(texts, fmt.Sprintf("%d done", done))
 	}
 	return texts
 }

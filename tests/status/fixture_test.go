@@ -1,4 +1,5 @@
-// Package status_test looks at running, stuck and stopped pipelines as an operator does, and reloads them.
+// Package status_test does what an operator does: it installs binrelay, looks at
+// running, stuck and stopped pipelines, and reloads them.
 package status_test
 
 import (

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"binrelay/infra/status"
+	"binrelay/jobs/snapshot"
+	"binrelay/shared/catalog"
 	"binrelay/tests/rig"
 )
 
@@ -139,6 +141,26 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 	if standby.Metric("binrelay_reload_failed") != 0 {
 		t.Error("the metric still shows a refusal")
 	}
+}
+
+func TestReloadGivesANewTableItsInitialSnapshot(t *testing.T) {
+	f := newFixture(t)
+	f.configure("snapshot: {initial: true}")
+	f.exec("INSERT INTO a (id) VALUES (1)", "INSERT INTO b (id) VALUES (1), (2)")
+	relay := f.StartReloadable("run")
+	done := func(count int) func(status.Report) bool {
+		return func(r status.Report) bool {
+			return len(r.Snapshots) == count && !slices.ContainsFunc(r.Snapshots, func(s snapshot.Status) bool { return s.State != catalog.SnapshotDone })
+		}
+	}
+	awaitStatus(t, f.Pipeline, "the snapshots of a and the markers", done(2))
+	f.configure(`tables: {include: ['DB\..*']}`)
+	relay.Reload()
+	awaitStatus(t, f.Pipeline, "that of b", done(3))
+	f.CatchUp(relay.Process)
+	f.wantSent("DB.a", 1)
+	f.wantSent("DB.b", 1, 2)
+	f.wantText(f.Call("status").Stdout, "3 done")
 }
 
 func TestReloadWithRemoteFunctions(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"binrelay/infra/status"
+	"binrelay/shared/config"
 )
 
 func init() { commands = append(commands, statusCommand) }
@@ -26,7 +27,9 @@ func statusCommand(load loader) *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	topics := cmd.Flags().Bool("topics", false, "also list the topics, with the offsets in each partition")
-	maxLag := cmd.Flags().Duration("max-lag", 0, "exit with 3 unless every pipeline runs, and is known to lag by at most this")
+	var maxLag config.Duration
+	cmd.Flags().Func("max-lag", "exit with 3 unless every pipeline runs, and is known to lag by at most this `duration`",
+		func(text string) error { return maxLag.UnmarshalText([]byte(text)) })
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		settings, err := load()
 		if err != nil {
@@ -51,7 +54,7 @@ func statusCommand(load loader) *cobra.Command {
 		if slices.ContainsFunc(reports, func(r status.Report) bool { return len(r.Problems) > 0 }) {
 			return failed(errors.New("the report is incomplete, since a server could not be asked"))
 		}
-		unwell := func(r status.Report) bool { return !r.Healthy() || r.Lag.Seconds > maxLag.Seconds() }
+		unwell := func(r status.Report) bool { return !r.Healthy() || r.Lag.Seconds > time.Duration(maxLag).Seconds() }
 		if cmd.Flags().Changed("max-lag") && slices.ContainsFunc(reports, unwell) {
 			return errFound
 		}

@@ -1,0 +1,132 @@
+package source
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/go-mysql-org/go-mysql/replication"
+)
+
+const (
+	packetHeader = 4
+	// readAhead is the buffer in which all but large events are read where they arrived.
+	readAhead = 256 << 10
+	// keptBytes is the most that a large event's buffer may hold on to for the next.
+	keptBytes = 4 << 20
+)
+
+var errChecksum = errors.New("failed checksum")
+
+// eventReader reads a dump. go-mysql's own reader copies each event three times and
+// allocates for it, which was half of all our work on small transactions.
+type eventReader struct {
+	socket *bufio.Reader
+	// refusal decodes the server's error packet.
+	refusal  func([]byte) error
+	sequence uint8
+	large    []byte
+	// checksummed says that the events of the current file end with a CRC32.
+	checksummed bool
+
+	event  replication.BinlogEvent
+	header replication.EventHeader
+	raw    replication.GenericEvent
+}
+
+func newEventReader(socket io.Reader, refusal func([]byte) error) *eventReader {
+	// Packet 0 was the request.
+	return &eventReader{socket: bufio.NewReaderSize(socket, readAhead), refusal: refusal, sequence: 1}
+}
+
+// next returns an event as go-mysql's raw mode would. It is valid until the next call.
+func (r *eventReader) next() (*replication.BinlogEvent, error) {
+	payload, err := r.payload()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(payload) > 3 && payload[0] == mysql.ERR_HEADER:
+		return nil, r.refusal(slices.Clone(payload))
+	case len(payload) == 0 || payload[0] != mysql.OK_HEADER:
+		return nil, errors.New("the server has ended the dump")
+	}
+	whole := payload[1:]
+	if r.header.Decode(whole) != nil || int(r.header.EventSize) != len(whole) {
+		return nil, fmt.Errorf("a packet of %d bytes does not hold one event", len(whole))
+	}
+	r.event.Header = &r.header
+	r.event.Event, err = r.decode(whole)
+	return &r.event, err
+}
+
+func (r *eventReader) decode(whole []byte) (replication.Event, error) {
+	body := whole[replication.EventHeaderSize:]
+	if r.header.EventType == replication.FORMAT_DESCRIPTION_EVENT {
+		format := &replication.FormatDescriptionEvent{}
+		err := format.Decode(body)
+		r.checksummed = format.ChecksumAlgorithm == replication.BINLOG_CHECKSUM_ALG_CRC32
+		return format, err
+	}
+	if r.checksummed {
+		end := len(whole) - crc32.Size
+		if len(body) < crc32.Size || crc32.ChecksumIEEE(whole[:end]) != binary.LittleEndian.Uint32(whole[end:]) {
+			return nil, fmt.Errorf("%w for the event that ends at offset %d", errChecksum, r.header.LogPos)
+		}
+		body = body[:len(body)-crc32.Size]
+	}
+	if r.header.EventType == replication.ROTATE_EVENT {
+		rotate := &replication.RotateEvent{}
+		return rotate, rotate.Decode(body)
+	}
+	r.raw.Data = slices.Clip(body)
+	return &r.raw, nil
+}
+
+// payload joins the packets of one message. Only the last is shorter than the limit.
+func (r *eventReader) payload() ([]byte, error) {
+	length, err := r.packetLength()
+	if err != nil {
+		return nil, err
+	}
+	if r.large = r.large[:0]; cap(r.large) > keptBytes {
+		r.large = nil
+	}
+	if length <= readAhead {
+		return r.take(length)
+	}
+	for {
+		start := len(r.large)
+		r.large = slices.Grow(r.large, length)[:start+length]
+		if _, err := io.ReadFull(r.socket, r.large[start:]); err != nil || length < mysql.MaxPayloadLen {
+			return r.large, err
+		}
+		if length, err = r.packetLength(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r *eventReader) packetLength() (int, error) {
+	header, err := r.take(packetHeader)
+	if err != nil {
+		return 0, err
+	}
+	if header[3] != r.sequence {
+		return 0, fmt.Errorf("packet %d came in place of %d", header[3], r.sequence)
+	}
+	r.sequence++
+	return int(binary.LittleEndian.Uint32(header) & uint32(mysql.MaxPayloadLen)), nil
+}
+
+func (r *eventReader) take(count int) ([]byte, error) {
+	bytes, err := r.socket.Peek(count)
+	if err == nil {
+		_, err = r.socket.Discard(count)
+	}
+	return bytes, err
+}

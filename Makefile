@@ -19,7 +19,7 @@ LINTER         := $(LINTER_DIR)/golangci-lint
 
 BUILD := CGO_ENABLED=0 go build -trimpath -tags lambda.norpc -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build demo test test-all chaos lint
+.PHONY: build demo test test-all chaos bench lint
 
 build:
 	$(BUILD) -o bin/binrelay ./infra/cmd/binrelay
@@ -45,6 +45,11 @@ SEED ?= $(shell date +%s)
 chaos: build
 	go run ./tests/rig/cmd/prepare
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test -v -count=1 -timeout 45m -run TestFaults ./tests/faults -chaos -seed $(SEED)
+
+# binrelay beside Canal, Maxwell and Debezium. For a part: BENCH=CatchUp/bulk BENCHFLAGS='-rounds 1 -contenders canal'
+BENCH ?= .
+bench: build
+	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test ./tests/bench/versus -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 $(BENCHFLAGS)
 
 lint: $(LINTER)
 	$(LINTER) run $(PACKAGES)

@@ -44,7 +44,7 @@ func (p *pace) begin(definition *change.Definition, perSecond int) database.Limi
 	}
 	p.began = time.Now()
 	cells := p.batchBytes / 2
-	p.rows = min(p.rows, p.mostRows, cells/p.rowBytes, p.batchBytes/(p.rowBytes+overhead(definition)))
+	p.rows = min(p.rows, p.mostRows, cells/p.rowBytes, p.batchBytes/(p.rowBytes+definition.Overhead()))
 	if perSecond > 0 {
 		p.rows = min(p.rows, perSecond/throttledChunks)
 	}
@@ -72,13 +72,4 @@ func (p *pace) early(perSecond int) time.Duration {
 		return 0
 	}
 	return time.Until(p.began.Add(time.Duration(p.lastRows) * time.Second / time.Duration(perSecond)))
-}
-
-// overhead estimates what a row's message adds to its cells.
-func overhead(definition *change.Definition) int {
-	size := 400
-	for _, column := range definition.Columns {
-		size += 3*len(column.Name) + len(column.FullType) + 24
-	}
-	return size
 }

@@ -25,11 +25,13 @@ type Cursor struct {
 	repeat bool
 	// skipTo is a starting place that a dump cannot ask for.
 	skipTo Place
+	// from is the starting place.
+	from Place
 }
 
 // NewCursor makes a cursor for a dump that was asked to begin at DumpFrom(from.Place), or at from.GTIDs.
 func NewCursor(from Point, dialect schema.Dialect, visit func(*Step) error) (*Cursor, error) {
-	c := &Cursor{visit: visit, step: Step{Dialect: dialect, Before: from, After: from}}
+	c := &Cursor{visit: visit, from: from.Place, step: Step{Dialect: dialect, Before: from, After: from}}
 	if DumpFrom(from.Place) != from.Place {
 		c.skipTo = from.Place
 	}
@@ -125,8 +127,7 @@ func (c *Cursor) handle(header *replication.EventHeader, body []byte) error {
 	case replication.PREVIOUS_GTIDS_EVENT, replication.MARIADB_GTID_LIST_EVENT:
 		return c.learnGTIDs(header.EventType, body)
 	case replication.INCIDENT_EVENT:
-		return fault.Permanentf("the server logged an incident at %s, which means that changes are missing from its binlog; %s",
-			c.step.After.Place, StartAfresh)
+		return c.incident()
 	default:
 		return c.other(header)
 	}
@@ -134,14 +135,10 @@ func (c *Cursor) handle(header *replication.EventHeader, body []byte) error {
 
 func (c *Cursor) other(header *replication.EventHeader) error {
 	if !carriesNoRows[header.EventType] && header.Flags&replication.LOG_EVENT_IGNORABLE_F == 0 {
-		return fault.Permanentf("the event before %s is of type %d, which this release does not know and which may carry rows; upgrade binrelay",
-			c.step.After.Place, header.EventType)
+		return c.unknown(header.EventType)
 	}
 	return c.pass()
 }
-
-// StartAfresh is the remedy for a binlog that lacks changes.
-const StartAfresh = "reload what the consumers hold, and start a pipeline under a new name with mysql.start after the gap"
 
 var carriesNoRows = [256]bool{
 	replication.HEARTBEAT_EVENT: true, replication.HEARTBEAT_LOG_EVENT_V2: true, replication.STOP_EVENT: true,
@@ -256,5 +253,5 @@ func (c *Cursor) emit(kind Kind, name string) error {
 }
 
 func malformed(err error) error {
-	return fault.Permanentf("the binlog is malformed: %w; check the file with mysqlbinlog", err)
+	return fault.Permanentf("the binlog is malformed: %w; check the file with mysqlbinlog, or %s", err, StepOver)
 }

@@ -16,6 +16,9 @@ const (
 	Statement
 	Savepoint
 	RollbackToSavepoint
+	// Obstacle is an event that may hide changes. It ends the dump with a
+	// permanent fault, unless the visitor calls Overlook.
+	Obstacle
 
 	Commit
 	Rollback
@@ -51,7 +54,8 @@ type Step struct {
 	// then its place is the end of this event.
 	After Point
 
-	gtid gtid
+	gtid       gtid
+	overlooked bool
 }
 
 // Transaction identifies the transaction that the step ends: on any server if

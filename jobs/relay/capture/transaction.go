@@ -85,5 +85,5 @@ func (t *transaction) rollBackTo(step *binlog.Step) error {
 		return nil
 	}
 	return fault.Permanentf("ROLLBACK TO %q before %s names no logged savepoint, so it is not known which rows were kept; %s",
-		step.Name, step.After.Place, binlog.StartAfresh)
+		step.Name, step.After.Place, binlog.StepOver)
 }

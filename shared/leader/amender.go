@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"binrelay/shared/change"
@@ -29,6 +30,8 @@ var (
 type Amender struct {
 	standIn *Candidate
 	holds   holdBox
+	// standsIn says that the stand-in has the lease.
+	standsIn atomic.Bool
 }
 
 // NewAmender makes no request. The caller must Close it.
@@ -37,7 +40,7 @@ func NewAmender(pipeline config.Pipeline, route Router, log *slog.Logger) (*Amen
 	if err != nil {
 		return nil, err
 	}
-	return &Amender{standIn, newHoldBox(standIn.redis, pipeline.Name)}, nil
+	return &Amender{standIn: standIn, holds: newHoldBox(standIn.redis, pipeline.Name)}, nil
 }
 
 // Close ends the connections to Redis.
@@ -47,31 +50,39 @@ func (a *Amender) Close() { a.standIn.Close() }
 // that it returns, if any, with the next mark. They may replace pins but not remove
 // them. The pause and decide's context last for limit at most, even if this process dies.
 func (a *Amender) Amend(ctx context.Context, limit time.Duration, decide func(context.Context) (change.Entries, error)) error {
+	return a.converse(ctx, holdRequest{Limit: limit}, func(ctx context.Context, decision *holdRequest) (err error) {
+		decision.Changes, err = decide(ctx)
+		return err
+	})
+}
+
+// converse takes a request through its stages. decide fills in a copy of the grant.
+func (a *Amender) converse(ctx context.Context, request holdRequest, decide func(context.Context, *holdRequest) error) error {
 	var standingIn sync.WaitGroup
 	defer standingIn.Wait()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	request := holdRequest{ID: rand.Text(), Stage: asked, Limit: limit}
+	request.ID, request.Stage = rand.Text(), asked
 	if err := a.holds.post(ctx, request); err != nil {
 		return err
 	}
 	// Withdraw at whatever stage this ends, so that the leader goes on at once.
 	defer func() { _ = a.holds.swap(context.WithoutCancel(ctx), request, holdRequest{}) }()
-	standingIn.Go(func() { end(a.standIn.caretake(ctx)) })
+	standingIn.Go(func() { end(a.standIn.caretake(ctx, &a.standsIn)) })
 
 	if err := a.await(ctx, &request, granted); err != nil {
 		return err
 	}
-	holding, cancel := context.WithTimeoutCause(ctx, limit, ErrLapsed)
+	holding, cancel := context.WithTimeoutCause(ctx, request.Limit, ErrLapsed)
 	defer cancel()
-	changes, err := decide(holding)
+	decision := request
+	err := decide(holding, &decision)
 	if holding.Err() != nil {
 		return context.Cause(holding)
-	} else if err != nil || len(changes) == 0 {
+	} else if err != nil || len(decision.Changes) == 0 && decision.To == nil {
 		return err
 	}
-	decision := request
-	decision.Stage, decision.Changes = decided, changes
+	decision.Stage = decided
 	if err := a.holds.swap(ctx, request, decision); err != nil {
 		return err
 	}
@@ -95,13 +106,15 @@ func (a *Amender) await(ctx context.Context, request *holdRequest, want stage) e
 }
 
 // caretake waits for the lease, and serves a term that reads no source and only grants holds.
-func (c *Candidate) caretake(ctx context.Context) error {
+func (c *Candidate) caretake(ctx context.Context, leads *atomic.Bool) error {
 	const forever = 24 * time.Hour
 	held, tenure, err := lease.Acquire(ctx, c.redis, c.pipeline.Name, time.Duration(c.pipeline.Redis.Lease), forever)
 	if err != nil {
 		return err
 	}
 	defer held.Release()
+	leads.Store(true)
+	defer leads.Store(false)
 	serving, stop := context.WithCancel(tenure)
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
@@ -121,7 +134,7 @@ func (c *Candidate) caretake(ctx context.Context) error {
 	if len(from.unwritten) > 0 {
 		err = t.commitInPlace(serving, from.unwritten)
 	}
-	for err == nil {
+	for err == nil || errors.Is(err, errMoved) { // it has read nothing ahead
 		var request holdRequest
 		if request, err = t.holds.next(serving, holdRequest{}, answerPoll); err == nil && request.Stage != committed {
 			err = t.hold(serving, request)

@@ -10,7 +10,7 @@ import (
 )
 
 // hold pauses between two batches for an Amender, and commits what it decides
-// in time. Only a failed commit is an error: nothing an Amender does ends the term.
+// in time. Only a failed commit or a move ends the term.
 func (t *term) hold(ctx context.Context, request holdRequest) error {
 	if request.Stage != asked {
 		// It is left from a pause that is over.
@@ -20,6 +20,9 @@ func (t *term) hold(ctx context.Context, request holdRequest) error {
 	answer, answered := t.grant(ctx, request)
 	if !answered {
 		return nil
+	}
+	if answer.To != nil {
+		return t.move(ctx, answer)
 	}
 	if err := t.amend(ctx, answer.Changes); err != nil {
 		return fmt.Errorf("commit a repair: %w", err)
@@ -33,6 +36,9 @@ func (t *term) grant(ctx context.Context, request holdRequest) (answer holdReque
 	defer cancel()
 	grant := request
 	grant.Stage, grant.Grant = granted, rand.Text()
+	if request.Moves {
+		grant.At = t.saved
+	}
 	if t.holds.swap(ctx, request, grant) != nil {
 		return answer, false
 	}

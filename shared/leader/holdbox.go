@@ -3,6 +3,7 @@ package leader
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -39,6 +40,11 @@ type holdRequest struct {
 	// Grant names one pause of one leader. Changes count only in the pause that they were decided in.
 	Grant   string         `json:"grant,omitempty"`
 	Changes change.Entries `json:"changes,omitempty"`
+	// Moves asks the leader to tell At, its position, and lets the decision hold
+	// To, another. A release that knows none of them never grants such a request.
+	Moves bool            `json:"moves,omitempty"`
+	At    json.RawMessage `json:"at,omitempty"`
+	To    *Position       `json:"to,omitempty"`
 }
 
 func (r holdRequest) sealed() []byte {

@@ -31,6 +31,7 @@ func (l *lookahead) extend(ctx context.Context, server *source.Server, from binl
 		}
 	}
 	return server.Scan(ctx, l.reached, until, func(step *binlog.Step) error {
+		step.Overlook() // DDL that it may hide is like any other that was not logged
 		if step.Kind.Ends() {
 			l.reached = step.After
 		}
@@ -62,9 +63,43 @@ func (l *lookahead) note(st schema.Statement, end binlog.Place) {
 	}
 }
 
+// doubt makes unknown what the DDL may have changed.
+func (l *lookahead) doubt(definitions *schema.Schema) {
+	unknown := &schema.Table{Unknown: "DDL has changed it since the position that the pipeline was given"}
+	for name := range l.tables {
+		definitions.Tables[name] = unknown
+	}
+	for name := range l.databases {
+		definitions.Databases[name] = &schema.Database{}
+	}
+	if l.anything.File != "" {
+		for name := range definitions.Tables {
+			definitions.Tables[name] = unknown
+		}
+	}
+}
+
+// lastDDL returns where the last statement ends that may reshape the table.
+func (l *lookahead) lastDDL(name change.TableName) binlog.Place {
+	if l.anything.Compare(l.tables[name]) > 0 {
+		return l.anything
+	}
+	return l.tables[name]
+}
+
 // Survey returns the catalog entries for a pipeline that begins at the point:
 // the server's definitions, less those that DDL since then makes doubtful.
 func Survey(ctx context.Context, server *source.Server, from binlog.Point) (change.Entries, error) {
+	current, err := survey(ctx, server, from)
+	if err != nil {
+		return nil, err
+	}
+	entries := change.Entries{}
+	record(schema.Changes{Tables: current.Tables, Databases: current.Databases}, entries)
+	return entries, nil
+}
+
+func survey(ctx context.Context, server *source.Server, from binlog.Point) (*schema.Schema, error) {
 	current, until, err := server.ReadSchema(ctx)
 	if err != nil {
 		return nil, err
@@ -73,21 +108,8 @@ func Survey(ctx context.Context, server *source.Server, from binlog.Point) (chan
 	if err := ahead.extend(ctx, server, from, until); err != nil {
 		return nil, err
 	}
-	unknown := &schema.Table{Unknown: "DDL has changed it since the pipeline's start"}
-	for name := range ahead.tables {
-		current.Tables[name] = unknown
-	}
-	for name := range ahead.databases {
-		current.Databases[name] = &schema.Database{}
-	}
-	if ahead.anything.File != "" {
-		for name := range current.Tables {
-			current.Tables[name] = unknown
-		}
-	}
-	entries := change.Entries{}
-	record(schema.Changes{Tables: current.Tables, Databases: current.Databases}, entries)
-	return entries, nil
+	ahead.doubt(current)
+	return current, nil
 }
 
 // define finds the definition for a table map: the tracked one, or else the
@@ -141,10 +163,8 @@ func (r *Reader) readProven(ctx context.Context, name change.TableName) (*schema
 	if err != nil {
 		return nil, fmt.Errorf("read the definition of table %q: %w", name, err)
 	}
-	for _, ddl := range []binlog.Place{r.ahead.tables[name], r.ahead.anything} {
-		if ddl.Compare(r.step.After.Place) > 0 {
-			return &schema.Table{Unknown: fmt.Sprintf("DDL before %s has changed it since", ddl)}, nil
-		}
+	if ddl := r.ahead.lastDDL(name); ddl.Compare(r.step.After.Place) > 0 {
+		return &schema.Table{Unknown: fmt.Sprintf("DDL before %s has changed it since", ddl)}, nil
 	}
 	return table, nil
 }

@@ -1,6 +1,9 @@
 package capture
 
 import (
+	"bytes"
+	"maps"
+
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
@@ -41,6 +44,22 @@ func LoadSchema(entries change.Entries) (*schema.Schema, error) {
 		loaded.Databases[name.Database] = &database
 	}
 	return loaded, nil
+}
+
+// Redefine returns the changes that give a catalog these definitions and no others.
+func Redefine(entries change.Entries, definitions *schema.Schema) (change.Entries, error) {
+	old, err := LoadSchema(entries)
+	if err != nil {
+		return nil, err
+	}
+	changes := change.Entries{}
+	record(schema.Changes{Tables: old.Tables, Databases: old.Databases}, changes)
+	for key := range changes {
+		changes[key] = nil
+	}
+	record(schema.Changes{Tables: definitions.Tables, Databases: definitions.Databases}, changes)
+	maps.DeleteFunc(changes, func(key string, value []byte) bool { return bytes.Equal(value, entries[key]) })
+	return changes, nil
 }
 
 // Describe returns a table with the columns that its rule sends, if its definition is known.

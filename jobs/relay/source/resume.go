@@ -39,7 +39,7 @@ func (s *Server) checkLineage(ctx context.Context, c session, from binlog.Point)
 			return nil
 		}
 		return s.refuse("is a different source: the server changed from %s to %s, and without GTIDs the position %s holds only on the first; "+
-			"set mysql.address to that server, or give this pipeline another name", from.Server, s.identity, from)
+			"set mysql.address to that server, give this pipeline another name, or, if this is its successor, %s", from.Server, s.identity, from, binlog.StartAfresh)
 	}
 	lacking, related, err := s.lacks(c, from.GTIDs)
 	switch {

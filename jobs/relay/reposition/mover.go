@@ -1,0 +1,106 @@
+// Package reposition shows a pipeline's position and moves it. A move is first
+// planned, which changes nothing, and then committed as a new mark.
+package reposition
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"binrelay/jobs/relay/capture"
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/checkpoint"
+	"binrelay/shared/config"
+	"binrelay/shared/kafka"
+	"binrelay/shared/leader"
+	"binrelay/shared/lease"
+)
+
+// pauseLimit bounds how long a running relay waits for a move, and each read of the stored state.
+const pauseLimit = 40 * time.Second
+
+// Mover reaches one pipeline's stored position.
+type Mover struct {
+	pipeline    config.Pipeline
+	client      *kgo.Client
+	store       catalog.Store
+	redis       redis.UniversalClient
+	checkpoints checkpoint.Store
+}
+
+// New makes no request, so an error is one of configuration. The caller must Close the mover.
+func New(pipeline config.Pipeline) (*Mover, error) {
+	m := &Mover{pipeline: pipeline}
+	var err error
+	if m.redis, err = lease.Connect(pipeline.Redis); err != nil {
+		return nil, err
+	}
+	if m.client, err = kafka.NewClient(pipeline.Kafka); err != nil {
+		return nil, errors.Join(err, m.redis.Close())
+	}
+	m.store, m.checkpoints = catalog.NewStore(m.client, pipeline.Name), checkpoint.NewStore(m.redis, pipeline.Name)
+	return m, nil
+}
+
+// Close ends the mover's connections.
+func (m *Mover) Close() {
+	m.client.Close()
+	_ = m.redis.Close()
+}
+
+// Commit carries out a plan, and reports whether a relay is running, which
+// then goes on from there. It refuses a plan that the pipeline has outrun.
+func (m *Mover) Commit(ctx context.Context, plan Plan, route leader.Router) (running bool, err error) {
+	amender, err := leader.NewAmender(m.pipeline, route, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return false, err
+	}
+	defer amender.Close()
+	err = amender.Move(ctx, pauseLimit, func(ctx context.Context, pause leader.Pause) (to leader.Position, changes change.Entries, err error) {
+		running = pause.Running
+		if err := plan.checkHolds(pause); err != nil {
+			return to, nil, fmt.Errorf("%w; nothing was changed", err)
+		}
+		// The relay may have followed more DDL since the plan was made.
+		entries, err := m.store.Entries(ctx, catalog.Whole)
+		if err != nil {
+			return to, nil, kafka.Explain(m.pipeline.Kafka, err)
+		}
+		to.Source = plan.target.Position.Server
+		to.Encoded, _ = json.Marshal(plan.target.Position) // only strings and numbers
+		changes, err = capture.Redefine(entries, plan.target.Definitions)
+		return to, changes, err
+	})
+	if errors.Is(err, leader.ErrLapsed) {
+		err = errors.New("the leader changed before it confirmed the move; see whether it was made with `binrelay checkpoint`")
+	}
+	return running, err
+}
+
+// checkHolds lets a running relay go on while the plan awaits an answer, as long as its effect stays of the same kind.
+func (p Plan) checkHolds(pause leader.Pause) error {
+	if pause.Running && p.From.Server != p.To.Server && p.Effect == Unknown {
+		return fmt.Errorf("a relay is reading %s, and this configuration leads to %s; correct mysql.address, or stop that relay", p.From.Server, p.To.Server)
+	}
+	if bytes.Equal(pause.Position, p.stored) {
+		return nil
+	}
+	now, err := decode(pause.Position)
+	if err != nil {
+		return err
+	}
+	if p.Cause == "" && now.Server == p.To.Server && now.File != "" {
+		if order := now.Compare(p.To.Place); p.Effect == Repeats && order >= 0 || p.Effect == Skips && order <= 0 {
+			return nil
+		}
+	}
+	return fmt.Errorf("the pipeline has meanwhile come to %s, so the effect would be another; run the command again", now.Point)
+}

@@ -1,0 +1,40 @@
+package leader
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"binrelay/shared/change"
+)
+
+// errMoved ends a term, since what it read ahead does not follow the new position.
+var errMoved = errors.New("the checkpoint was moved")
+
+// Pause is a pipeline that commits nothing.
+type Pause struct {
+	Position json.RawMessage
+	// Running says that another process leads it.
+	Running bool
+}
+
+// Move is Amend that also gives the next mark the position that decide returns.
+// The sequence numbers go on, and a running leader begins a new term there.
+func (a *Amender) Move(ctx context.Context, limit time.Duration, decide func(context.Context, Pause) (Position, change.Entries, error)) error {
+	return a.converse(ctx, holdRequest{Limit: limit, Moves: true}, func(ctx context.Context, decision *holdRequest) error {
+		to, changes, err := decide(ctx, Pause{decision.At, !a.standsIn.Load()})
+		decision.To, decision.Changes = &to, changes
+		return err
+	})
+}
+
+func (t *term) move(ctx context.Context, decision holdRequest) error {
+	if err := t.commit(ctx, &change.Batch{Catalog: decision.Changes}, *decision.To); err != nil {
+		return fmt.Errorf("commit the new position: %w", err)
+	}
+	t.log.Warn("the checkpoint was moved on request", "from", string(decision.At), "to", string(decision.To.Encoded))
+	_ = t.holds.swap(ctx, decision, holdRequest{ID: decision.ID, Stage: committed}) // if not, the mark shows it
+	return errMoved
+}

@@ -1,0 +1,222 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"binrelay/functions/ddl"
+	"binrelay/functions/route"
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+	"binrelay/shared/kafka"
+	"binrelay/shared/rules"
+)
+
+const (
+	checkBrokers      = "kafka.connection"
+	checkTopics       = "kafka.topics"
+	checkRights       = "kafka.rights"
+	checkTransactions = "kafka.transactions"
+)
+
+// cluster is a Kafka that answers.
+type cluster struct {
+	*report
+	pipeline config.Pipeline
+	client   *kgo.Client
+	brokers  kadm.BrokerDetails
+	existing kadm.TopicDetails
+	// state names the state topics, and written holds those and all others that the pipeline writes.
+	state   []string
+	written map[string]kafka.Spec
+}
+
+// checkKafka calls tables, which waits for MySQL, as late as it can.
+func (r *report) checkKafka(ctx context.Context, pipeline config.Pipeline, timeout time.Duration, tables func() []change.Table) {
+	c := &cluster{report: r, pipeline: pipeline, written: map[string]kafka.Spec{}}
+	var err error
+	if c.client, err = kafka.NewClient(pipeline.Kafka, kafka.ByName(), kgo.DialTimeout(timeout)); err != nil {
+		r.fail(checkBrokers, err)
+		return
+	}
+	defer c.client.Close()
+	if err := c.connect(ctx, timeout); err != nil {
+		c.fail(checkBrokers, err)
+		return
+	}
+	r.pass(checkBrokers, "brokers that answer: %d", len(c.brokers))
+	c.checkTransactions(ctx)
+	c.checkTopics(ctx, tables())
+	replicas := c.checkCreation(ctx)
+	c.checkRights(ctx)
+	c.checkReplication(ctx, replicas)
+}
+
+func (c *cluster) fail(check string, err error) {
+	c.report.fail(check, kafka.Explain(c.pipeline.Kafka, err))
+}
+
+func (c *cluster) connect(ctx context.Context, timeout time.Duration) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	// Closing is the only way to end a handshake with a broker that is silent.
+	defer context.AfterFunc(ctx, c.client.Close)()
+	if err = c.client.Ping(ctx); err == nil {
+		c.brokers, err = kadm.NewClient(c.client).ListBrokers(ctx)
+	}
+	// A seed may answer while the address that it advertises leads nowhere.
+	for _, broker := range c.brokers {
+		if _, err = c.client.Broker(int(broker.NodeID)).Request(ctx, kmsg.NewPtrApiVersionsRequest()); err != nil {
+			return fmt.Errorf("broker %d does not answer at %s:%d, which it advertises (%v); correct its advertised.listeners, or start it", //nolint:errorlint // it is explained
+				broker.NodeID, broker.Host, broker.Port, err)
+		}
+	}
+	if err == nil {
+		c.existing, err = kafka.Describe(ctx, c.client)
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (c *cluster) checkTransactions(ctx context.Context) {
+	if c.pipeline.Kafka.Delivery != config.ExactlyOnce {
+		c.skip(checkTransactions, "kafka.delivery is at-least-once, so changes may repeat")
+		return
+	}
+	router, err := route.New(c.pipeline)
+	if err != nil {
+		c.fail(checkTransactions, err)
+		return
+	}
+	defer router.Close()
+	for _, err := range router.CheckTransactions(ctx) {
+		c.fail(checkTransactions, err)
+	}
+	c.pass(checkTransactions, "the user may write with the transactional id binrelay.%s", c.pipeline.Name)
+}
+
+// checkTopics also lists the topics that the pipeline writes.
+func (c *cluster) checkTopics(ctx context.Context, tables []change.Table) {
+	store := catalog.NewStore(c.client, c.pipeline.Name)
+	c.state = store.Topics()
+	for _, name := range c.state {
+		c.written[name] = kafka.Spec{Name: name, Partitions: 1, Replication: int16(min(3, len(c.brokers)))}
+	}
+	if name := c.pipeline.Messages.DeadLetterTopic; name != "" {
+		c.written[name] = kafka.Spec{Name: name, Partitions: 1, Replication: c.pipeline.Topics.Replication}
+	}
+	c.checkCompaction(ctx)
+	pins, err := store.Pins(ctx)
+	var provision change.Provision
+	if tables = change.WithoutRetired(tables, pins); err == nil {
+		provision, err = c.preview(ctx, change.Order{Tables: tables, Pins: pins})
+	}
+	for i, table := range tables {
+		rule := c.pipeline.Topics.For(table.Name)
+		spec := kafka.Spec{Name: rule.TopicNames(table.Name).Plain, Partitions: rule.Partitions, Replication: rule.Replication, Settings: rule.Settings}
+		if err == nil {
+			spec.Name = provision.Placements[i].Topic
+		}
+		c.written[spec.Name] = spec
+	}
+	for _, pin := range pins {
+		if !pin.Retired && len(tables) == 0 && c.existing.Has(pin.Topic) {
+			c.written[pin.Topic] = kafka.Spec{Name: pin.Topic}
+		}
+	}
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		c.skip(checkTopics, "the user lacks rights")
+	} else if err != nil {
+		c.fail(checkTopics, err)
+	}
+	c.about(checkTopics, provision.Lost, "somebody has deleted %s, with the messages", "start the relay, which restores the topic, and run binrelay snapshot for its tables")
+	c.pass(checkTopics, "a start would create %d table topics", len(provision.Created))
+}
+
+func (c *cluster) preview(ctx context.Context, order change.Order) (change.Provision, error) {
+	provisioner, err := ddl.New(c.pipeline)
+	if err != nil {
+		return change.Provision{}, err
+	}
+	defer provisioner.Close()
+	return provisioner.Preview(ctx, order)
+}
+
+func (c *cluster) checkCompaction(ctx context.Context) {
+	const policy = "cleanup.policy"
+	for _, name := range c.state {
+		// If it is missing or hidden, that is for the other checks.
+		if settings, err := kafka.Settings(ctx, c.client, []string{name}, policy); err == nil && settings[name][policy] != "compact" {
+			c.add(checkTopics, Problem, fmt.Sprintf("state topic %s has %s=%s, so Kafka would delete the pipeline's state", name, policy, settings[name][policy]),
+				"set it to compact")
+		}
+	}
+}
+
+// checkCreation returns the replicas that the missing topics would get.
+func (c *cluster) checkCreation(ctx context.Context) map[string]int {
+	var missing []kafka.Spec
+	for name, spec := range c.written {
+		byAdmin := c.pipeline.Topics.Create == rules.CreateByAdmin || slices.Contains(c.state, name) || name == c.pipeline.Messages.DeadLetterTopic
+		if byAdmin && !c.existing.Has(name) {
+			missing = append(missing, spec)
+		}
+	}
+	replicas, failures, err := kafka.TryCreate(ctx, c.client, missing)
+	if err != nil {
+		c.fail(checkRights, err)
+	}
+	var denied []string
+	told := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(failures)) {
+		switch err := failures[name]; {
+		case errors.Is(err, kerr.TopicAuthorizationFailed):
+			denied = append(denied, name)
+		case told[err.Error()]:
+		case errors.Is(err, kerr.InvalidReplicationFactor):
+			told[err.Error()] = true
+			c.fail(checkReplication, fmt.Errorf("topic %s cannot be created: %w", name, err))
+		default:
+			told[err.Error()] = true
+			c.fail(checkTopics, fmt.Errorf("topic %s cannot be created: %w", name, err))
+		}
+	}
+	c.lacks("Create", denied)
+	return replicas
+}
+
+func (c *cluster) checkRights(ctx context.Context) {
+	written, read := slices.Sorted(maps.Keys(c.written)), c.state
+	if central := c.pipeline.Dispatch.Topic; central != "" {
+		read = append(slices.Clone(read), central)
+	}
+	for _, need := range []struct {
+		name      string
+		operation kadm.ACLOperation
+		topics    []string
+	}{{"Write", kadm.OpWrite, written}, {"DescribeConfigs", kadm.OpDescribeConfigs, written}, {"Read", kadm.OpRead, read}} {
+		denied, err := kafka.Denied(ctx, c.client.Broker(int(c.brokers[0].NodeID)), c.existing, need.operation, need.topics)
+		if err != nil {
+			c.fail(checkRights, err)
+		}
+		slices.Sort(denied)
+		c.lacks(need.name, denied)
+	}
+	c.pass(checkRights, "the user has what the relay needs on %d topics", len(written))
+}
+
+func (c *cluster) lacks(operation string, topics []string) {
+	c.about(checkRights, topics, "the Kafka user lacks "+operation+" on %s", "grant it; docs/security.md lists the ACLs")
+}

@@ -1,0 +1,98 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"binrelay/shared/checkpoint"
+	"binrelay/shared/config"
+	"binrelay/shared/lease"
+)
+
+const (
+	checkRedis       = "redis.connection"
+	checkPersistence = "redis.persistence"
+	checkEviction    = "redis.eviction"
+)
+
+// tryWrite needs all that the lease does. It sets only a key that exists, and this one never does.
+const tryWrite = `redis.call('SET', KEYS[1], '', 'XX', 'PX', 1) return 1`
+
+func (r *report) checkRedis(ctx context.Context, pipeline config.Pipeline, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	client, err := lease.Connect(pipeline.Redis)
+	if err != nil {
+		r.fail(checkRedis, err)
+		return
+	}
+	defer client.Close()
+	if _, err := checkpoint.NewStore(client, pipeline.Name).Progress(ctx); err != nil && !errors.Is(err, checkpoint.ErrDamaged) {
+		r.fail(checkRedis, err)
+		return
+	}
+	key := lease.Key(pipeline.Name, "doctor")
+	if err := client.Eval(ctx, tryWrite, []string{key}).Err(); errors.As(err, new(redis.Error)) {
+		r.add(checkRedis, Problem, "Redis refuses to write: "+err.Error(),
+			"point redis.url at a master with free memory and disk, and allow its user ~binrelay:* +@read +@write +@scripting +@connection")
+	} else if err != nil {
+		r.fail(checkRedis, lease.Explain(client, err))
+	}
+	r.pass(checkRedis, "it takes writes and runs scripts")
+
+	info, err := infoOf(ctx, client, key)
+	if err != nil {
+		r.skip(checkPersistence, "INFO fails: "+err.Error())
+		r.skip(checkEviction, "INFO fails: "+err.Error())
+		return
+	}
+	r.checkPersistence(ctx, client, info["Persistence"])
+	r.checkEviction(info["Memory"])
+}
+
+// infoOf asks the server that holds the key.
+func infoOf(ctx context.Context, client redis.UniversalClient, key string) (info map[string]map[string]string, err error) {
+	if cluster, is := client.(*redis.ClusterClient); is {
+		if client, err = cluster.MasterForKey(ctx, key); err != nil {
+			return nil, err
+		}
+	}
+	command := redis.NewInfoCmd(ctx, "info")
+	err = client.Process(ctx, command)
+	return command.Val(), err
+}
+
+func (r *report) checkPersistence(ctx context.Context, client redis.UniversalClient, info map[string]string) {
+	snapshots, err := client.ConfigGet(ctx, "save").Result()
+	switch {
+	case info["aof_last_write_status"] == "err" || info["rdb_last_bgsave_status"] == "err":
+		r.add(checkPersistence, Problem, "Redis cannot save to its disk", "see its log, and free some space")
+	case info["aof_enabled"] == "1":
+		r.pass(checkPersistence, "it keeps an append-only file")
+	case err != nil:
+		r.skip(checkPersistence, "it keeps no append-only file, and does not tell whether it takes snapshots")
+	case snapshots["save"] != "":
+		r.pass(checkPersistence, "it takes snapshots")
+	default:
+		r.add(checkPersistence, Warning, "Redis saves nothing. That loses no change, since Kafka rebuilds the checkpoint, but leaves no copy should a state topic be deleted",
+			"set appendonly yes")
+	}
+}
+
+func (r *report) checkEviction(info map[string]string) {
+	const remedy = "set maxmemory-policy noeviction, or use a Redis that is no cache"
+	switch policy := info["maxmemory_policy"]; {
+	case policy == "":
+		r.skip(checkEviction, "the server does not tell its maxmemory-policy")
+	case policy == "noeviction":
+		r.pass(checkEviction, "maxmemory-policy is noeviction")
+	case info["maxmemory"] == "0":
+		r.add(checkEviction, Warning, fmt.Sprintf("maxmemory-policy %s would evict the lease once a maxmemory is set", policy), remedy)
+	default:
+		r.add(checkEviction, Problem, fmt.Sprintf("maxmemory-policy %s may evict the lease, and then relays interrupt each other", policy), remedy)
+	}
+}

@@ -1,0 +1,169 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"binrelay/jobs/relay/binlog"
+	"binrelay/jobs/relay/schema"
+	"binrelay/jobs/relay/zone"
+	"binrelay/shared/config"
+	"binrelay/shared/database"
+)
+
+const (
+	checkBinlog    = "mysql.binlog"
+	checkRetention = "mysql.retention"
+	checkGrants    = "mysql.grants"
+	checkTimeZone  = "mysql.time-zone"
+)
+
+// leastRetention is the shortest stop that a pipeline should survive.
+const leastRetention = 24 * time.Hour
+
+// server is one of mysql.address. Its conn is nil if it could not be asked.
+type server struct {
+	report
+	database.Server
+	pipeline  config.Pipeline
+	conn      *database.Conn
+	variables map[string]string
+	dialect   schema.Dialect
+}
+
+func (s *server) examine(ctx context.Context) {
+	conn, err := s.Connect(ctx)
+	if err != nil {
+		s.fail(checkConnection, err)
+		return
+	}
+	rows, err := conn.Query("SHOW GLOBAL VARIABLES")
+	if err != nil {
+		conn.Close()
+		s.fail(checkConnection, s.Explain(err))
+		return
+	}
+	s.conn, s.variables = conn, map[string]string{}
+	for _, row := range rows {
+		s.variables[row[0]] = row[1]
+	}
+	s.dialect = schema.Dialect{
+		MariaDB: conn.MariaDB(), Version: binlog.ParseVersion(s.variables["version"]), LowerCaseNames: s.variables["lower_case_table_names"] != "0",
+	}
+	s.pass(checkConnection, "%s at %s", s.variables["version"], s.Address)
+	s.checkBinlog()
+	s.checkRetention()
+	s.checkGrants()
+	s.checkTimeZone()
+}
+
+func (s *server) checkBinlog() {
+	const oldest = 50700
+	v := s.variables
+	if s.dialect.Version < oldest {
+		s.add(checkBinlog, Problem, "version "+v["version"]+" is too old", "upgrade to 5.7 or later")
+	}
+	if v["log_bin"] != "ON" {
+		s.add(checkBinlog, Problem, "the server writes no binlog (log_bin is OFF)", "restart it with --log-bin and a --server-id")
+	}
+	const setting = "run SET GLOBAL %[1]s, put %[1]s in the server's option file, and have the applications connect again"
+	if format := v["binlog_format"]; format != "ROW" {
+		s.add(checkBinlog, Problem, "binlog_format="+format+" does not log every row", fmt.Sprintf(setting, "binlog_format=ROW"))
+	}
+	if image := v["binlog_row_image"]; image != "FULL" {
+		verdict := Problem
+		if s.pipeline.MySQL.AcceptPartialRows {
+			verdict = Warning
+		}
+		s.add(checkBinlog, verdict, "binlog_row_image="+image+" leaves columns out", fmt.Sprintf(setting, "binlog_row_image=FULL"))
+	}
+	if len(s.pipeline.MySQL.Address) > 1 && !s.dialect.MariaDB && v["gtid_mode"] != "ON" {
+		s.add(checkBinlog, Problem, "without GTIDs the relay cannot follow to another server of mysql.address", "set gtid_mode=ON on all of them")
+	}
+	s.pass(checkBinlog, "on, with binlog_format=ROW and binlog_row_image=FULL")
+}
+
+func (s *server) checkRetention() {
+	setting, unit := "binlog_expire_logs_seconds", time.Second
+	if kept, _ := strconv.ParseFloat(s.variables[setting], 64); kept == 0 {
+		setting, unit = "expire_logs_days", 24*time.Hour
+	}
+	count, _ := strconv.ParseFloat(s.variables[setting], 64)
+	switch kept := time.Duration(count * float64(unit)); {
+	case s.variables["log_bin"] != "ON":
+		s.skip(checkRetention, "there is no binlog")
+	case kept == 0 || s.variables["binlog_expire_logs_auto_purge"] == "OFF":
+		s.pass(checkRetention, "the server purges no binlog by age")
+	case kept < leastRetention:
+		s.add(checkRetention, Problem, fmt.Sprintf("the binlog is kept for only %s, and a relay that stops for longer loses changes", kept),
+			fmt.Sprintf("raise %s to %d, which is a week", setting, 7*24*time.Hour/unit))
+	default:
+		s.pass(checkRetention, "the binlog is kept for %.4g days", kept.Hours()/24)
+	}
+}
+
+// needed maps each grant to the line of SHOW GRANTS that gives it.
+var needed = []struct {
+	grant string
+	line  *regexp.Regexp
+}{
+	{"SELECT", regexp.MustCompile(`^GRANT (ALL PRIVILEGES|(.*, )?SELECT)\b`)},
+	{"REPLICATION SLAVE", regexp.MustCompile(`^GRANT .*\b(ALL PRIVILEGES|REPLICATION (SLAVE|REPLICA))(,.*)? ON \*\.\* `)},
+	{"REPLICATION CLIENT", regexp.MustCompile(`^GRANT .*\b(ALL PRIVILEGES|SUPER|REPLICATION CLIENT|BINLOG MONITOR)(,.*)? ON \*\.\* `)},
+}
+
+func (s *server) checkGrants() {
+	account, _ := s.conn.Value("SELECT CURRENT_USER()") // its error would come again
+	rows, err := s.conn.Query("SHOW GRANTS")
+	if err != nil {
+		s.fail(checkGrants, s.Explain(err))
+		return
+	}
+	var lacked []string
+	for _, need := range needed {
+		if !slices.ContainsFunc(rows, func(row []string) bool { return need.line.MatchString(row[0]) }) {
+			lacked = append(lacked, need.grant)
+		}
+	}
+	if at := strings.LastIndexByte(account, '@'); len(lacked) > 0 && at >= 0 {
+		s.add(checkGrants, Problem, account+" lacks "+list(lacked),
+			fmt.Sprintf("run GRANT %s ON *.* TO %s@%s", list(lacked), database.Quote(account[:at]), database.Quote(account[at+1:])))
+	}
+	s.pass(checkGrants, "%s has SELECT, REPLICATION SLAVE and REPLICATION CLIENT", account)
+}
+
+func (s *server) checkTimeZone() {
+	name, chooser := s.pipeline.TimestampZone(), "as the configuration or its message format says"
+	var location *time.Location
+	var err error
+	if name == "" {
+		chooser = "the server's zone"
+		location, err = zone.OfServer(func(sql string) ([][]string, error) { return s.conn.Query(sql) })
+	} else if location, err = zone.Parse(name); err != nil {
+		err = fmt.Errorf("mysql.time_zone: %w", err)
+	}
+	if err != nil {
+		s.fail(checkTimeZone, err)
+		return
+	}
+	s.pass(checkTimeZone, "TIMESTAMP is written in %s, now UTC%s: %s", location, time.Now().In(location).Format("-07:00"), chooser)
+}
+
+// logs reports whether binlog_do_db and binlog_ignore_db let a database into the binlog.
+func (s *server) logs() func(database string) bool {
+	const renamed, doColumn, ignoreColumn = 80200, 2, 3
+	query := "SHOW MASTER STATUS"
+	if !s.dialect.MariaDB && s.dialect.Version >= renamed {
+		query = "SHOW BINARY LOG STATUS"
+	}
+	rows, _ := s.conn.Query(query) // without a binlog or the grant, another check has failed
+	return func(database string) bool {
+		names := func(column int) bool { return slices.Contains(strings.Split(rows[0][column], ","), database) }
+		return len(rows) == 0 || names(doColumn) || rows[0][doColumn] == "" && !names(ignoreColumn)
+	}
+}

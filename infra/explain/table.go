@@ -1,0 +1,124 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+	"binrelay/shared/format/partition"
+	"binrelay/shared/rules"
+)
+
+// Table is what a pipeline does with one table.
+type Table struct {
+	change.TableName
+	Captured bool `json:"captured"`
+	// Because names the pattern that decides.
+	Because string `json:"because"`
+	// Rules names those of topics.rules that apply.
+	Rules      []string `json:"rules,omitempty"`
+	Topic      string   `json:"topic,omitempty"`
+	Partitions int32    `json:"partitions,omitempty"`
+	Key        []string `json:"key,omitempty"`
+	Hash       string   `json:"hash,omitempty"`
+	Pinned     bool     `json:"pinned"`
+	// Overruled lists what the rules ask for and the pin does not let happen.
+	Overruled []string `json:"overruled,omitempty"`
+	Notes     []string `json:"notes,omitempty"`
+	// Partition is set by Locate.
+	Partition *int32 `json:"partition,omitempty"`
+
+	pin        change.Pin
+	definition *change.Definition
+}
+
+func byPatterns(pipeline config.Pipeline, name change.TableName) Table {
+	tables := pipeline.Tables
+	t := Table{TableName: name, Captured: tables.Captures(name)}
+	switch included, excluded := tables.Include.Index(name.String()), tables.Exclude.Index(name.String()); {
+	case rules.IsSystem(name.Database):
+		t.Because = "it is in a system schema"
+	case tables.Include != nil && included < 0:
+		t.Because = "no pattern of tables.include matches the whole name"
+	case excluded >= 0:
+		t.Because = fmt.Sprintf("tables.exclude[%d] '%s'", excluded, tables.Exclude[excluded])
+	case !t.Captured:
+		t.Because = "it is named like the working table of an online schema change; see tables.capture_working"
+	case included < 0:
+		t.Because = "tables.include is not set"
+	default:
+		t.Because = fmt.Sprintf("tables.include[%d] '%s'", included, tables.Include[included])
+	}
+	if t.Captured {
+		for _, i := range pipeline.Topics.Matching(name) {
+			patterns := pipeline.Topics.Rules[i].Tables
+			t.Rules = append(t.Rules, fmt.Sprintf("topics.rules[%d] '%s'", i, patterns[max(0, patterns.Index(name.String()))]))
+		}
+	}
+	return t
+}
+
+func (t *Table) place(pin change.Pin, definition *change.Definition, problem error) {
+	t.pin, t.definition = pin, definition
+	t.Topic, t.Partitions, t.Hash = pin.Topic, pin.Partitions, pin.Hash
+	if partition.UsesKey(pin.Hash, pin.KeyFrom) {
+		t.Key = pin.Key
+	}
+	if problem != nil {
+		t.Notes = append(t.Notes, "it stops the relay: "+problem.Error())
+	}
+	if pin.Inherited {
+		t.Notes = append(t.Notes, "its rows stay where the previous program put them")
+	}
+}
+
+// compare sets the table's place against its stored pin, which may be zero, and its rule.
+func (t *Table) compare(stored change.Pin, rule rules.Rule, messages config.Messages) {
+	if stored.Retired {
+		t.Notes = append(t.Notes, "its topic was retired, and comes back with its next change")
+	}
+	if t.Pinned = stored.Topic != "" && !stored.Retired; !t.Pinned {
+		if t.Partitions != rule.Partitions {
+			t.Notes = append(t.Notes, fmt.Sprintf("the rules ask for %d partitions, but the topic exists or is shared", rule.Partitions))
+		}
+		return
+	}
+	if names := rule.TopicNames(t.TableName); t.Topic != names.Plain && t.Topic != names.Distinct {
+		t.Overruled = append(t.Overruled, "topic "+names.Plain)
+	}
+	if t.Partitions != rule.Partitions {
+		t.Overruled = append(t.Overruled, fmt.Sprintf("%d partitions", rule.Partitions))
+	}
+	fresh, err := rule.WithKey(change.Pin{}, change.Table{Name: t.TableName, Definition: t.definition})
+	if err != nil {
+		fresh.Key = rule.Key
+	}
+	if t.definition != nil && !slices.EqualFunc(fresh.Key, t.pin.Key, strings.EqualFold) {
+		t.Overruled = append(t.Overruled, "key ("+strings.Join(fresh.Key, ", ")+")")
+	}
+	if hash := cmp.Or(rule.Hash, messages.Hash()); hash != t.Hash {
+		t.Overruled = append(t.Overruled, "hash "+hash)
+	}
+}
+
+// Locate finds the partition of the row with these values, one for each of the key's columns.
+func (t *Table) Locate(values []string) error {
+	switch {
+	case !t.Captured:
+		return fmt.Errorf("table %q is not captured, so its rows go to no partition", t.TableName)
+	case t.pin.KeyFrom == "" && t.definition == nil:
+		return fmt.Errorf("the key of table %q is not known", t.TableName)
+	case len(t.Key) == 0:
+		values = nil // all its rows share one
+	case len(values) == 1 && len(t.Key) > 1:
+		values = strings.Split(values[0], ",")
+	}
+	number, err := partition.Of(t.TableName, t.pin, t.definition, values)
+	if err == nil {
+		t.Partition = &number
+	}
+	return err
+}

@@ -128,7 +128,7 @@ func (r *report) checkPosition(ctx context.Context, pipeline config.Pipeline) {
 	case err != nil:
 	case started:
 		_, err = server.Resume(ctx, position.Point)
-	case pipeline.MySQL.Start != config.Start{}:
+	case pipeline.MySQL.Start != (config.Start{}):
 		_, err = server.Locate(ctx, pipeline.MySQL.Start)
 	}
 	switch {

@@ -54,8 +54,11 @@ func byPatterns(pipeline config.Pipeline, name change.TableName) Table {
 	}
 	if t.Captured {
 		for _, i := range pipeline.Topics.Matching(name) {
-			patterns := pipeline.Topics.Rules[i].Tables
-			t.Rules = append(t.Rules, fmt.Sprintf("topics.rules[%d] '%s'", i, patterns[max(0, patterns.Index(name.String()))]))
+			rule, patterns := fmt.Sprintf("topics.rules[%d]", i), pipeline.Topics.Rules[i].Tables
+			if n := patterns.Index(name.String()); n >= 0 {
+				rule += fmt.Sprintf(" '%s'", patterns[n])
+			}
+			t.Rules = append(t.Rules, rule)
 		}
 	}
 	return t

@@ -1,0 +1,184 @@
+package tools_test
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/go-mysql-org/go-mysql/replication"
+	"github.com/redis/go-redis/v9"
+
+	"binrelay/infra/doctor"
+	"binrelay/tests/rig"
+)
+
+type diagnosis struct {
+	*fixture
+	results []doctor.Result
+}
+
+// doctor checks that the exit status agrees with the results, and that each problem has a remedy.
+func (f *fixture) doctor(args ...string) diagnosis {
+	f.t.Helper()
+	result := f.Call(append([]string{"doctor", "--json", "--timeout=30s"}, args...)...)
+	d, status := diagnosis{f, decode[[]doctor.Result](f.t, result.Stdout+result.Stderr)}, 0
+	for _, r := range d.results {
+		if r.Verdict == doctor.Problem {
+			status = 3
+		}
+		if r.Verdict != doctor.OK {
+			f.t.Logf("%s %s %s: %s => %s", r.Verdict, r.Check, r.Server, r.Detail, r.Remedy)
+		}
+		if (r.Verdict == doctor.Problem || r.Verdict == doctor.Warning) == (r.Remedy == "") {
+			f.t.Errorf("the remedy does not suit %+v", r)
+		}
+	}
+	if result.Code != status || strings.Contains(result.Stdout, rig.Password) || strings.Contains(result.Stdout, "hunter2") {
+		f.t.Errorf("exit status %d, want %d and no password: %s", result.Code, status, result.Stdout)
+	}
+	return d
+}
+
+// want looks for a result with all the words, but without those that begin with "!".
+func (d diagnosis) want(check string, verdict doctor.Verdict, words ...string) diagnosis {
+	d.t.Helper()
+	if !slices.ContainsFunc(d.results, func(r doctor.Result) bool {
+		return r.Check == check && r.Verdict == verdict && !slices.ContainsFunc(words, func(word string) bool {
+			word, unwanted := strings.CutPrefix(word, "!")
+			return strings.Contains(r.Server+" "+r.Detail+" "+r.Remedy, d.expand(word)) == unwanted
+		})
+	}) {
+		d.t.Errorf("no %s %s with %q in %+v", check, verdict, words, d.results)
+	}
+	return d
+}
+
+func (d diagnosis) wantOK(checks ...string) diagnosis {
+	d.t.Helper()
+	for _, check := range checks {
+		d.want(check, doctor.OK)
+	}
+	return d
+}
+
+func TestDoctorPassesAHealthyPipelineAndLeavesNoTrace(t *testing.T) {
+	onEachServer(t, func(t *testing.T, version rig.Version) {
+		f := fixtureOn(t, rig.SharedMySQL(t, version), rig.SharedKafka(t))
+		f.exec("CREATE TABLE t (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES t (id) ON DELETE RESTRICT)")
+		before := f.stored()
+		f.doctor().wantOK("mysql.connection", "mysql.binlog", "mysql.retention", "mysql.grants", "mysql.server-id", "mysql.time-zone",
+			"tables.patterns", "tables.readable", "tables.keys", "tables.cascades",
+			"kafka.connection", "kafka.transactions", "kafka.rights", "redis.connection", "redis.eviction").
+			want("kafka.topics", "ok", "create 2").want("mysql.position", "ok", "never run").
+			want("kafka.replication", "warning", "one broker").want("redis.persistence", "warning", "appendonly")
+		f.wantUnchanged(before)
+		client := redis.NewClient(&redis.Options{Addr: rig.SharedRedis(t).Addr})
+		defer client.Close()
+		if keys, err := client.Keys(t.Context(), "*"+f.Name+"*").Result(); err != nil || len(keys) > 0 {
+			t.Errorf("Redis has the keys %q (%v)", keys, err)
+		}
+
+		relay := f.Start()
+		f.CatchUp(relay)
+		f.call("doctor --timeout=30s", 0, "0 problems, 2 warnings", "create 0", "holds all that follows", "Remedy: ")
+		f.CatchUp(relay)
+		if faults := relay.Metric("binrelay_faults_total"); faults != 0 {
+			t.Errorf("the relay counts %v faults", faults)
+		}
+	})
+}
+
+func TestDoctorNamesAllOfAServersProblemsAtOnce(t *testing.T) {
+	onEachServer(t, func(t *testing.T, version rig.Version) {
+		f := fixtureOn(t, rig.StartMySQL(t, version, "--binlog-row-image=MINIMAL", "--binlog-expire-logs-seconds=3600",
+			"--binlog-ignore-db=unlogged", "--default-time-zone=+08:00"), rig.SharedKafka(t))
+		f.exec("SET GLOBAL binlog_format = MIXED", "CREATE TABLE parent (id int PRIMARY KEY)", "CREATE TABLE heap (v int)", "CREATE TABLE ruled (v int)",
+			"CREATE TABLE child (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES parent (id) ON DELETE CASCADE)",
+			"CREATE TABLE orphan (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES parent (id) ON DELETE NO ACTION ON UPDATE SET NULL)",
+			"CREATE DATABASE unlogged", "CREATE TABLE unlogged.t (id int PRIMARY KEY)", "CREATE TABLE unlogged.hidden (id int PRIMARY KEY, v int)",
+			"CREATE USER DB IDENTIFIED BY 'hunter2'", "GRANT REPLICATION CLIENT ON *.* TO DB", "GRANT SELECT ON DB.* TO DB",
+			"GRANT SELECT ON unlogged.t TO DB", "GRANT SELECT (id) ON unlogged.hidden TO DB")
+		f.configure(`{mysql: {user: DB, password: hunter2}, tables: {include: ['DB\..*', 'unlogged\..*', 'DB\.parnet'], exclude: ['tmp']},
+			topics: {rules: [{tables: 'DB\.ruled', key: [v]}, {tables: 'DB\.rule.', partitions: 2}, {tables: 'DB\.child', key: [tenant]}]}}`)
+		d := f.doctor().
+			want("mysql.binlog", "problem", "binlog_format=MIXED").want("mysql.binlog", "problem", "binlog_row_image=FULL").
+			want("mysql.grants", "problem", "GRANT REPLICATION SLAVE ON *.* TO `DB`@`%`").want("mysql.time-zone", "ok", "UTC+08:00").
+			want("tables.patterns", "problem", "parnet", "nearest table is DB.parent").want("tables.patterns", "warning", "tables.exclude 'tmp'").
+			want("tables.patterns", "warning", "topics.rules[1] applies to no table").
+			want("tables.readable", "problem", "binlog_ignore_db", "unlogged").want("tables.readable", "problem", "unlogged.hidden", "grant SELECT").
+			want("tables.keys", "problem", "DB.heap", "!DB.ruled").want("kafka.topics", "problem", `no column "tenant"`)
+		if version != rig.MySQL57 { // which counts in days
+			d.want("mysql.retention", "problem", "1h0m0s", "604800")
+		}
+		if version != rig.MySQL96 { // which logs them
+			d.want("tables.cascades", "problem", "DB.child (ON DELETE CASCADE)", "DB.orphan (ON UPDATE SET NULL)", "!DB.parent")
+		}
+		f.exec("REVOKE ALL PRIVILEGES, GRANT OPTION FROM DB")
+		f.configure(`mysql: {time_zone: CST}`)
+		f.doctor().want("mysql.grants", "problem", "lacks SELECT, REPLICATION SLAVE, REPLICATION CLIENT").want("mysql.time-zone", "problem", "mysql.time_zone")
+		f.configure(`mysql: {password: hunter2x}`)
+		f.doctor().want("mysql.connection", "problem", "mysql.password").wantOK("kafka.connection", "redis.connection")
+	})
+}
+
+func TestDoctorFindsClashingIDsAndNoBinlog(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	id := f.session.Query("SELECT @@server_id")[0][0].String
+	twin := rig.StartMySQL(t, rig.MySQL84, "--skip-log-bin")
+	twin.Session(t).Exec("SET GLOBAL server_id = " + id)
+	f.configure(fmt.Sprintf("mysql: {address: ['%s', '%s']}", f.mysql.Addr, twin.Addr))
+	f.doctor().want("mysql.server-id", "problem", twin.Addr, "server_id "+id).want("mysql.binlog", "problem", twin.Addr, "--log-bin").
+		want("mysql.binlog", "problem", f.mysql.Addr, "gtid_mode=ON")
+
+	twin.Session(t).Exec("SET GLOBAL server_id = 7")
+	replica := replication.NewBinlogSyncer(replication.BinlogSyncerConfig{ServerID: 7, Host: f.mysql.Addr, User: rig.User, Password: rig.Password})
+	defer replica.Close()
+	if _, err := replica.StartSync(mysql.Position{Name: "mysql-bin.000001", Pos: 4}); err != nil {
+		t.Fatal(err)
+	}
+	f.doctor().want("mysql.server-id", "problem", "a replica of "+f.mysql.Addr, "server_id 7")
+}
+
+func TestDeadServersHideNoOther(t *testing.T) {
+	t.Parallel()
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	const all = "{mysql: {address: '%s'}, kafka: {brokers: ['%[1]s']}, redis: {url: 'redis://:hunter2@%[1]s'}, functions: {route_url: 'http://%[1]s', token: hunter2hunter2hunter2}}"
+	for _, address := range []string{rig.FreeAddr(t), silent.Addr().String()} {
+		f := newFixture(t)
+		f.configure(fmt.Sprintf(all, address))
+		f.doctor("--timeout=1s").want("mysql.connection", "problem", "mysql.address").want("kafka.connection", "problem", "kafka.brokers").
+			want("redis.connection", "problem", "redis.url").want("functions.route", "problem", "functions.route_url")
+	}
+	f, dead := newFixture(t), rig.FreeAddr(t)
+	f.configure(fmt.Sprintf("{mysql: {address: ['%s', '%s']}, kafka: {brokers: ['%[1]s']}}", dead, f.mysql.Addr))
+	f.doctor().want("mysql.connection", "problem", dead).want("mysql.connection", "ok", f.mysql.Addr).wantOK("tables.keys", "redis.eviction")
+}
+
+func TestDoctorJudgesRedis(t *testing.T) {
+	t.Parallel()
+	f, server := newFixture(t), rig.StartRedis(t, "--appendonly", "yes", "--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru")
+	client := redis.NewClient(&redis.Options{Addr: server.Addr})
+	defer client.Close()
+	do := func(args ...any) {
+		t.Helper()
+		if err := client.Do(t.Context(), args...).Err(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f.configure(fmt.Sprintf("redis: {url: '%s'}", server.URL))
+	f.doctor().want("redis.eviction", "problem", "volatile-lru", "noeviction").wantOK("redis.persistence")
+
+	do("ACL", "SETUSER", "relay", "on", ">hunter2", "~binrelay:*", "+@read", "+@write", "+@scripting", "+@connection")
+	f.configure(fmt.Sprintf("redis: {url: 'redis://relay:hunter2@%s'}", server.Addr))
+	f.doctor().wantOK("redis.connection").want("redis.eviction", "skipped")
+	do("ACL", "SETUSER", "relay", "-@write")
+	f.doctor().want("redis.connection", "problem", "refuses to write")
+}

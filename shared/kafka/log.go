@@ -43,32 +43,43 @@ func (l Log) offset(listed kadm.ListedOffsets, err error) (int64, error) {
 // Read visits the committed records with offsets in [from, to). It waits for
 // open transactions in that range to end.
 func (l Log) Read(ctx context.Context, from, to int64, visit func(*kgo.Record)) error {
-	decompressor := kgo.DefaultDecompressor()
 	for from < to {
-		raw, err := l.fetch(ctx, from)
+		records, next, err := l.Fetch(ctx, from, 4<<20)
 		if err != nil {
-			return fmt.Errorf("read topic %s at offset %d: %w", l.Topic.Topic, from, err)
+			return err
 		}
-		var fetched kgo.FetchPartition
-		fetched, from = kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-			Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: l.Topic.Topic, Partition: l.Partition,
-		}, raw, decompressor, nil)
-		if fetched.Err != nil {
-			return fmt.Errorf("read topic %s at offset %d: %w", l.Topic.Topic, from, Needs(fetched.Err, "Read", l.Topic.Topic))
-		}
-		for _, record := range fetched.Records {
+		for _, record := range records {
 			if record.Offset < to {
 				visit(record)
 			}
 		}
+		from = next
 	}
 	return nil
 }
 
-func (l Log) fetch(ctx context.Context, offset int64) (*kmsg.FetchResponseTopicPartition, error) {
+var decompressor = kgo.DefaultDecompressor()
+
+// Fetch makes one request, for about maxBytes as stored but at least one batch. It returns
+// the committed records from the offset on, which may be none, and the offset at which to go on.
+func (l Log) Fetch(ctx context.Context, from int64, maxBytes int32) (records []*kgo.Record, next int64, err error) {
+	raw, err := l.fetch(ctx, from, maxBytes)
+	if err != nil {
+		return nil, from, fmt.Errorf("read topic %s at offset %d: %w", l.Topic.Topic, from, err)
+	}
+	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
+		Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: l.Topic.Topic, Partition: l.Partition,
+	}, raw, decompressor, nil)
+	if fetched.Err != nil {
+		return nil, from, fmt.Errorf("read topic %s at offset %d: %w", l.Topic.Topic, from, Needs(fetched.Err, "Read", l.Topic.Topic))
+	}
+	return fetched.Records, next, nil
+}
+
+func (l Log) fetch(ctx context.Context, offset int64, maxBytes int32) (*kmsg.FetchResponseTopicPartition, error) {
 	const readCommitted = 1
 	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = l.Partition, offset, 4<<20
+	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = l.Partition, offset, maxBytes
 	request := kmsg.NewPtrFetchRequest()
 	request.IsolationLevel, request.MinBytes, request.MaxWaitMillis = readCommitted, 1, 200
 	request.Topics = []kmsg.FetchRequestTopic{{

@@ -1,0 +1,193 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"binrelay/shared/alteration"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+	"binrelay/shared/rules"
+)
+
+// forever is later than every sequence number.
+const forever = math.MaxUint64
+
+// strand is what one topic tells of a table under one of its names.
+type strand struct {
+	table *table
+	name  change.TableName
+	topic string
+	// number is the strand's index in its table.
+	number uint8
+	// ended is the rename at which the table gave the name up, or at forever if it has it still.
+	ended statement
+
+	statements []statement
+	firstRow   uint64
+	// unreadable is the last message that did not fit the table's definition.
+	unreadable uint64
+	// horizon is the sequence number from which retention has left every message.
+	horizon uint64
+	foreign int
+}
+
+// statement is a DDL message.
+type statement struct {
+	alteration.Statement
+	kind change.Kind
+	seq  uint64
+	sql  string
+}
+
+func newStrand(t *table, name change.TableName, topic string) *strand {
+	return &strand{table: t, name: name, topic: topic, number: uint8(len(t.strands)), ended: statement{seq: forever}, firstRow: forever}
+}
+
+func (s *strand) note(st statement) {
+	// A rename has a message for each of its names, and the first few may come just before the one that we know.
+	isEnd := st.sql == s.ended.sql && st.seq+uint64(2*len(st.Renames)) >= s.ended.seq
+	if st.seq < s.ended.seq && !isEnd {
+		s.statements = append(s.statements, st)
+	}
+}
+
+// beginning returns the last statement that left none of the earlier rows under the
+// name, if there is one, and the table that took the name by it, if one did.
+func (s *strand) beginning() (last statement, from change.TableName) {
+	for _, st := range s.statements {
+		origin := st.Origin(s.name)
+		empties := st.kind == change.TruncateTable || st.kind == change.DropTable || st.kind == change.DropDatabase || st.Creates && !st.IfAbsent
+		switch {
+		case st.seq < last.seq:
+		case empties:
+			last, from = st, change.TableName{}
+		case origin != s.name && !isWorking(origin):
+			last, from = st, origin
+		}
+	}
+	return last, from
+}
+
+// isWorking finds the copy that an online schema change swaps in, which has the rows of the table that it replaces.
+func isWorking(name change.TableName) bool { return rules.Tables{}.SkipsAsWorking(name) }
+
+// doubt is a reason why a key whose last message came before seq may disagree with no fault of the relay's.
+type doubt struct {
+	seq   uint64
+	kinds []Kind
+	// column, if set, is the only one that may differ.
+	column string
+	reason string
+}
+
+var everyKind = []Kind{Missing, Extra, Different}
+
+// history is what a table's strands come to.
+type history struct {
+	// floors holds, by strand, the sequence number before which its rows no longer count.
+	floors []uint64
+	// whole says that every row has had a message since the sequence number since.
+	whole  bool
+	since  uint64
+	doubts []doubt
+	notes  []string
+}
+
+const takeSnapshot = "`binrelay snapshot` sends the rows afresh"
+
+// history judges what the topics can prove. The table's definition is that of the sequence number defined.
+func (t *table) history(settings config.Messages, defined uint64) history {
+	var h history
+	firstRow := slices.MinFunc(t.strands, func(a, b *strand) int { return cmp.Compare(a.firstRow, b.firstRow) }).firstRow
+	for _, s := range t.strands {
+		began, from := s.beginning()
+		h.floors, h.since, h.whole = append(h.floors, began.seq), began.seq, began.seq > 0 && from == change.TableName{}
+		for _, st := range s.statements {
+			if st.seq > defined {
+				h.doubt(forever, "DDL changed the table during the check; run it again", everyKind...)
+			} else if st.seq >= began.seq && st.seq > firstRow {
+				h.doubtAltered(t, s, st)
+			}
+		}
+		h.doubtLost(s, began.seq)
+	}
+	if t.snapshotted != nil {
+		h.whole, h.since = true, max(h.since, *t.snapshotted)
+	}
+	h.doubtUnsent(settings)
+	if t.deadLetters > 0 {
+		h.notes = append(h.notes, fmt.Sprintf("%d of its changes were too large, and have a notice in topic %s in their place", t.deadLetters, settings.DeadLetterTopic))
+	}
+	return h
+}
+
+func (h *history) doubt(seq uint64, reason string, kinds ...Kind) {
+	h.doubts = append(h.doubts, doubt{seq: seq, kinds: kinds, reason: reason})
+}
+
+func (h *history) doubtLost(s *strand, floor uint64) {
+	if s.horizon > floor {
+		h.doubt(s.horizon, fmt.Sprintf("retention has deleted messages of topic %s from before binrelay.seq %d, so there is no verdict on older rows; %s",
+			s.topic, s.horizon, takeSnapshot), Missing, Extra)
+	}
+	if s.unreadable > floor {
+		h.doubt(s.unreadable, fmt.Sprintf("messages up to binrelay.seq %d lack a column of the key, or do not fit the table as it is now; %s",
+			s.unreadable, takeSnapshot), everyKind...)
+	}
+	if s.foreign > 0 {
+		h.notes = append(h.notes, fmt.Sprintf("%d messages of topic %s are not binrelay's, and were passed over", s.foreign, s.topic))
+	}
+}
+
+func (h *history) doubtAltered(t *table, s *strand, st statement) {
+	reason := fmt.Sprintf("the DDL at binrelay.seq %d may have changed rows without a message for them; %s", st.seq, takeSnapshot)
+	inKey := func(name string) bool { return len(t.key) == 0 || slices.Contains(t.key, t.Definition.Index(name)) }
+	if st.Creates || st.kind == change.TruncateTable {
+		return
+	}
+	if st.Unread != "" || isWorking(st.Origin(s.name)) {
+		h.doubt(st.seq, reason, everyKind...)
+	}
+	for _, clause := range st.Clauses {
+		onColumn := slices.Contains([]alteration.Action{alteration.AddColumn, alteration.ChangeColumn, alteration.DropColumn}, clause.Action)
+		switch {
+		case onColumn && inKey(clause.NewName), !onColumn && strings.EqualFold(clause.Name, alteration.Primary):
+			h.doubt(st.seq, reason, everyKind...)
+		case onColumn:
+			h.doubts = append(h.doubts, doubt{st.seq, []Kind{Different}, clause.NewName, reason})
+		}
+	}
+}
+
+func (h *history) doubtUnsent(settings config.Messages) {
+	for kind, effects := range map[change.Kind][]Kind{change.Insert: {Missing}, change.Update: everyKind, change.Delete: {Extra}} {
+		if settings.Skips(kind) {
+			h.doubt(forever, "messages.skip leaves changes out of the topic", effects...)
+		}
+	}
+	if !settings.SendsDDL() {
+		h.notes = append(h.notes, "the topic gets no DDL, so a TRUNCATE or an ALTER may be the cause")
+	}
+}
+
+// excuse returns the reason why a finding proves nothing, or "". Its key's last message had the sequence number last.
+func (h *history) excuse(kind Kind, columns []string, last uint64) string {
+	if kind == Missing {
+		last = max(last, h.since)
+	}
+	left := slices.Clone(columns)
+	for _, d := range h.doubts {
+		if last >= d.seq || !slices.Contains(d.kinds, kind) {
+			continue
+		}
+		left = slices.DeleteFunc(left, func(column string) bool { return strings.EqualFold(column, d.column) })
+		if d.column == "" || len(left) == 0 {
+			return d.reason
+		}
+	}
+	return ""
+}

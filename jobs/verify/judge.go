@@ -1,0 +1,139 @@
+package verify
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+)
+
+// maxScans is the first reading of a table, and one to confirm what disagrees.
+const maxScans = 2
+
+// judge goes through one table's entries, a key at a time. A key agrees if a scan
+// saw it as the topic has had it at some time since the check began.
+type judge struct {
+	*table
+	history
+	// start is the last sequence number that was given out before the first scan.
+	start  uint64
+	limit  int
+	report Report
+	// partial counts the rows whose message lacks a column.
+	partial int
+	reasons []string
+
+	open   bool
+	key    []byte
+	saw    [maxScans]state
+	told   state
+	last   uint64
+	place  uint32
+	agreed bool
+}
+
+// state is a key's row. Only a table without a key has a count other than 0 or 1.
+type state struct {
+	count   int
+	digests []byte
+}
+
+func (j *judge) take(e entry) {
+	if !j.open || !bytes.Equal(e.key, j.key) {
+		j.finishKey()
+		j.open, j.key, j.last, j.agreed, j.told.count = true, append(j.key[:0], e.key...), 0, false, 0
+		for i := range j.saw {
+			j.saw[i].count = 0
+		}
+	}
+	if e.fact == seen {
+		j.apply(&j.saw[e.origin], e)
+		return
+	}
+	// At-least-once delivery may have sent a message twice.
+	if isRepeat := e.seq == j.last && e.place == j.place; isRepeat || e.seq < j.floors[e.origin] {
+		return
+	}
+	if e.seq > j.start {
+		j.compare()
+	}
+	j.apply(&j.told, e)
+	j.last, j.place = e.seq, e.place
+}
+
+func (j *judge) apply(s *state, e entry) {
+	counted := len(j.table.key) == 0
+	switch {
+	case counted && e.fact == deleted:
+		s.count = max(s.count-1, 0)
+	case counted:
+		s.count++
+	case e.fact == deleted:
+		s.count = 0
+	case e.fact == updated && s.count > 0:
+		for at := 0; at < len(e.digests); at += digestBytes {
+			if known(e.digests[at:]) {
+				copy(s.digests[at:at+digestBytes], e.digests[at:])
+			}
+		}
+	default:
+		s.count, s.digests = 1, append(s.digests[:0], e.digests...)
+	}
+}
+
+func known(digest []byte) bool { return binary.BigEndian.Uint32(digest) != 0 }
+
+func (j *judge) compare() {
+	j.agreed = j.agreed || slices.ContainsFunc(j.saw[:j.scans], func(saw state) bool {
+		return saw.count == j.told.count && (saw.count == 0 || len(j.differing(saw)) == 0)
+	})
+}
+
+func (j *judge) differing(saw state) (columns []string) {
+	for at := 0; at < len(saw.digests); at += digestBytes {
+		if told := j.told.digests[at : at+digestBytes]; known(told) && !bytes.Equal(told, saw.digests[at:at+digestBytes]) {
+			columns = append(columns, j.Definition.Columns[at/digestBytes].Name)
+		}
+	}
+	return columns
+}
+
+func (j *judge) finishKey() {
+	if !j.open {
+		return
+	}
+	if j.compare(); !j.agreed {
+		j.disagree(j.saw[j.scans-1])
+	}
+	for at := 0; j.told.count > 0 && at < len(j.told.digests); at += digestBytes {
+		if !known(j.told.digests[at:]) {
+			j.partial++
+			break
+		}
+	}
+}
+
+func (j *judge) disagree(saw state) {
+	found, tally := Finding{Kind: Different, Rows: 1}, &j.report.Different
+	switch {
+	case saw.count > j.told.count:
+		found, tally = Finding{Kind: Missing, Rows: saw.count - j.told.count}, &j.report.Missing
+	case saw.count < j.told.count:
+		found, tally = Finding{Kind: Extra, Rows: j.told.count - saw.count}, &j.report.Extra
+	default:
+		found.Columns = j.differing(saw)
+	}
+	last := j.last
+	if len(j.table.key) == 0 {
+		last = 0 // a count rests on all of its messages
+	}
+	if reason := j.excuse(found.Kind, found.Columns, last); reason != "" {
+		if j.report.Unproven += found.Rows; !slices.Contains(j.reasons, reason) {
+			j.reasons = append(j.reasons, reason)
+		}
+		return
+	}
+	if *tally += found.Rows; len(j.report.Findings) < j.limit {
+		found.Key = j.spell(j.key)
+		j.report.Findings = append(j.report.Findings, found)
+	}
+}

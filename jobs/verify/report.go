@@ -1,0 +1,98 @@
+package verify
+
+import (
+	"fmt"
+
+	"binrelay/shared/change"
+)
+
+// Report is what was found for one table.
+type Report struct {
+	change.TableName
+	Topic   string  `json:"topic"`
+	Verdict Verdict `json:"verdict"`
+	// Rows counts MySQL's.
+	Rows      int `json:"rows"`
+	Missing   int `json:"missing"`
+	Extra     int `json:"extra"`
+	Different int `json:"different"`
+	// Unproven counts the rows that disagree, but of which the topic cannot tell. Notes say why.
+	Unproven int `json:"unproven"`
+	// KeyColumns is the order of a finding's key. A table without one is shown by its first columns.
+	KeyColumns []string  `json:"key_columns"`
+	Findings   []Finding `json:"findings"`
+	Notes      []string  `json:"notes"`
+}
+
+// Verdict sums a report up.
+type Verdict string
+
+// The verdicts.
+const (
+	Equal   Verdict = "equal"
+	Differs Verdict = "differs"
+	Unknown Verdict = "unknown"
+)
+
+// Finding is a key on which MySQL and the topic disagree.
+type Finding struct {
+	Kind Kind              `json:"kind"`
+	Key  map[string]string `json:"key"`
+	// Columns are those that are different.
+	Columns []string `json:"columns,omitempty"`
+	// Rows is above 1 only in a table without a key.
+	Rows int `json:"rows"`
+}
+
+// Kind says what is wrong with the topic.
+type Kind string
+
+// The kinds of finding.
+const (
+	Missing   Kind = "missing"
+	Extra     Kind = "extra"
+	Different Kind = "different"
+)
+
+func newReport(name change.TableName, topic string, notes ...string) Report {
+	return Report{TableName: name, Topic: topic, Verdict: Unknown, KeyColumns: []string{}, Findings: []Finding{}, Notes: append([]string{}, notes...)}
+}
+
+func (j *judge) conclude() Report {
+	j.finishKey()
+	r := j.report
+	r.Rows, r.Notes = j.rows, append(r.Notes, j.reasons...)
+	for _, column := range j.shown() {
+		r.KeyColumns = append(r.KeyColumns, column.Name)
+	}
+	switch {
+	case r.Missing+r.Extra+r.Different > 0:
+		r.Verdict = Differs
+	case r.Unproven == 0:
+		r.Verdict = Equal
+	}
+	if r.Missing > 0 && !j.whole {
+		r.Notes = append(r.Notes, "the topic holds neither the table's creation nor a finished snapshot, "+
+			"so there is no verdict on whether a missing row was lost or is older than the topic; "+takeSnapshot)
+	}
+	if r.Verdict == Differs {
+		r.Notes = append(r.Notes, j.notes...)
+	}
+	for _, s := range j.strands[1:] {
+		r.Notes = append(r.Notes, fmt.Sprintf("its changes under the earlier name %s were read from topic %s", s.name, s.topic))
+	}
+	if j.partial > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("the last messages of %d rows lack a column, such as one that was added since, and the rest of those rows was compared", j.partial))
+	}
+	return r
+}
+
+// unconfirmed withdraws the findings, which may be changes that are still on their way.
+func (r Report) unconfirmed(reason string) Report {
+	if r.Verdict == Equal {
+		return r
+	}
+	withdrawn := newReport(r.TableName, r.Topic, reason)
+	withdrawn.Rows, withdrawn.Unproven = r.Rows, r.Unproven+r.Missing+r.Extra+r.Different
+	return withdrawn
+}

@@ -1,0 +1,157 @@
+package verify
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"binrelay/shared/change"
+)
+
+// table is one that is being compared.
+type table struct {
+	change.Table
+	index uint32
+	// key indexes the columns that tell rows apart. Without any, the table is a multiset of rows.
+	key []int
+	// carry has, for each column whose values the format alters, what it does to them.
+	carry []func([]byte) ([]byte, change.State)
+
+	// strands begins with the table's present name, and goes back through its renames.
+	strands []*strand
+	// scans counts the times that MySQL's rows were read, and rows what the last found.
+	scans uint8
+	rows  int
+	// unread is why a scan failed, if it is the table's own fault.
+	unread error
+	// deadLetters counts the changes that were too large for the topic.
+	deadLetters int
+	// snapshotted is the sequence number at which its last finished snapshot began, if it had one.
+	snapshotted *uint64
+}
+
+// cells gives a row's cell for a column.
+type cells func(column int) ([]byte, change.State)
+
+// Seeds differ from run to run, so no pair of values is always taken for equal.
+var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// A row without a key is shown by the beginnings of its first cells.
+const shownColumns, shownBytes = 4, 32
+
+func (v *Verifier) newTable(index int, described change.Table, pin change.Pin) *table {
+	t := &table{Table: described, index: uint32(index)}
+	t.strands = []*strand{newStrand(t, described.Name, pin.Topic)}
+	names := described.Definition.PrimaryKey
+	if len(names) > 0 && v.pipeline.Messages.Pack {
+		// Packs of different partitions have no order, so a row that moves between them must count as two.
+		names = slices.Concat(names, pin.Key)
+	}
+	for _, name := range names {
+		if i := described.Definition.Index(name); i >= 0 && !slices.Contains(t.key, i) {
+			t.key = append(t.key, i)
+		}
+	}
+	for _, column := range described.Definition.Columns {
+		t.carry = append(t.carry, v.messages.Lossy(column))
+	}
+	return t
+}
+
+// asSent spells one of MySQL's rows as it would be read back from a message.
+func (t *table) asSent(row change.Row) cells {
+	return func(column int) ([]byte, change.State) {
+		text, state := row.At(column)
+		if carry := t.carry[column]; carry != nil && state == change.Present {
+			return carry(text)
+		}
+		return text, state
+	}
+}
+
+// describe fills in the entry's key and digests. It fails if the row lacks a column of the key.
+func (t *table) describe(e *entry, row cells) bool {
+	e.table, e.key, e.digests = t.index, e.key[:0], e.digests[:0]
+	if len(t.key) == 0 {
+		return t.describeWhole(e, row)
+	}
+	for _, column := range t.key {
+		text, state := row(column)
+		if state == change.Absent {
+			return false
+		}
+		e.key = appendPart(e.key, text)
+	}
+	for column := range t.Definition.Columns {
+		e.digests = binary.BigEndian.AppendUint32(e.digests, digest(row(column)))
+	}
+	return true
+}
+
+func (t *table) describeWhole(e *entry, row cells) bool {
+	var sums [len(seeds)]uint64
+	for column := range t.Definition.Columns {
+		text, state := row(column)
+		if state == change.Absent {
+			return false
+		}
+		for i, seed := range seeds {
+			sums[i] = maphash.Comparable(seed, [3]uint64{sums[i], maphash.Bytes(seed, text), uint64(state)})
+		}
+		if state == change.Null {
+			text = []byte("NULL")
+		}
+		if column < shownColumns {
+			e.key = appendPart(e.key, text[:min(len(text), shownBytes)])
+		}
+	}
+	for _, sum := range sums {
+		e.key = binary.BigEndian.AppendUint64(e.key, sum)
+	}
+	return true
+}
+
+func digest(text []byte, state change.State) uint32 {
+	const absent, null = 0, 1
+	switch state {
+	case change.Absent:
+		return absent
+	case change.Null:
+		return null
+	default:
+		return max(uint32(maphash.Bytes(seeds[0], text)), null+1)
+	}
+}
+
+func appendPart(key, text []byte) []byte {
+	return append(binary.AppendUvarint(key, uint64(len(text))), text...)
+}
+
+// shown returns the columns by which a finding names a row.
+func (t *table) shown() []change.Column {
+	columns := t.Definition.Columns
+	if len(t.key) == 0 {
+		return columns[:min(len(columns), shownColumns)]
+	}
+	shown := make([]change.Column, len(t.key))
+	for i, column := range t.key {
+		shown[i] = columns[column]
+	}
+	return shown
+}
+
+func (t *table) spell(key []byte) map[string]string {
+	values := map[string]string{}
+	for _, column := range t.shown() {
+		size, skip := binary.Uvarint(key)
+		text := key[skip:][:size]
+		key = key[skip+len(text):]
+		values[column.Name] = strings.ToValidUTF8(string(text), "")
+		if column.Spelling() == change.Bytes {
+			values[column.Name] = "0x" + hex.EncodeToString(text)
+		}
+	}
+	return values
+}

@@ -1,0 +1,220 @@
+// Package verify replays tables' topics and compares them with MySQL, while writes go on.
+package verify
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"binrelay/shared/alteration"
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/checkpoint"
+	"binrelay/shared/config"
+	"binrelay/shared/database"
+	"binrelay/shared/format"
+	"binrelay/shared/kafka"
+	"binrelay/shared/lease"
+	"binrelay/shared/rules"
+)
+
+// Inspector knows the pipeline's MySQL.
+type Inspector interface {
+	// Tables lists the captured tables, with the columns that are sent.
+	Tables(ctx context.Context, mark change.Mark, entries change.Entries) ([]change.Table, error)
+	// End returns a test for whether a position has reached the place where the binlog ends now.
+	End(ctx context.Context, mark change.Mark) (func(json.RawMessage) bool, error)
+	Source(ctx context.Context, mark change.Mark) (database.Source, error)
+}
+
+// Options are the choices of one run.
+type Options struct {
+	// Tables are names or patterns. With none, all captured tables are compared.
+	Tables []string
+	// Wait is how long the relay may take to pass the point at which a table was read.
+	Wait time.Duration
+	// Limit is the most findings that a report lists. It counts all.
+	Limit int
+	// Memory is the most bytes of keys and digests that are held before they go to disk.
+	Memory int
+}
+
+// ErrNoTable says that a name or a pattern matches no captured table.
+var ErrNoTable = errors.New("no captured table")
+
+// Verifier compares one pipeline's tables. It writes to no server.
+type Verifier struct {
+	pipeline  config.Pipeline
+	options   Options
+	inspector Inspector
+	read      alteration.Reader
+	messages  *format.Reader
+	client    *kgo.Client
+	state     catalog.Store
+	redis     redis.UniversalClient
+}
+
+// New makes no request, so an error is one of configuration.
+func New(pipeline config.Pipeline, options Options, inspector Inspector, read alteration.Reader) (*Verifier, error) {
+	v := &Verifier{pipeline: pipeline, options: options, inspector: inspector, read: read, messages: format.NewReader(pipeline.Messages)}
+	var err error
+	if v.client, err = kafka.NewClient(pipeline.Kafka); err != nil {
+		return nil, err
+	}
+	if v.redis, err = lease.Connect(pipeline.Redis); err != nil {
+		v.client.Close()
+		return nil, err
+	}
+	v.state = catalog.NewStore(v.client, pipeline.Name)
+	return v, nil
+}
+
+// Close ends the connections.
+func (v *Verifier) Close() {
+	v.client.Close()
+	_ = v.redis.Close() // nothing was written
+}
+
+// Run hands over each table's report as soon as its topic is done.
+func (v *Verifier) Run(ctx context.Context, done func(Report)) error {
+	return kafka.Explain(v.pipeline.Kafka, v.run(ctx, done))
+}
+
+func (v *Verifier) run(ctx context.Context, done func(Report)) error {
+	mark, err := v.catchUp(ctx)
+	if err != nil {
+		return err
+	}
+	checks, err := v.plan(ctx, mark, done)
+	if err != nil {
+		return err
+	}
+	for _, topic := range slices.Sorted(maps.Keys(checks)) {
+		reports, err := checks[topic].run(ctx)
+		if err != nil {
+			return err
+		}
+		delete(checks, topic) // and with it its memory
+		for _, report := range reports {
+			done(report)
+		}
+	}
+	return nil
+}
+
+// catchUp gives the relay a moment to pass recent DDL, and returns its mark.
+func (v *Verifier) catchUp(ctx context.Context) (change.Mark, error) {
+	const moment = 2 * time.Second
+	stored, err := v.state.LastMark(ctx, catalog.Settled)
+	if err != nil {
+		return change.Mark{}, err
+	}
+	if stored.ID == "" {
+		return change.Mark{}, fmt.Errorf("pipeline %s has not sent anything yet; start it with `binrelay run`", v.pipeline.Name)
+	}
+	reached, err := v.inspector.End(ctx, stored.Mark)
+	if err != nil {
+		return change.Mark{}, err
+	}
+	briefly, cancel := context.WithTimeout(ctx, moment)
+	defer cancel()
+	_ = v.awaitRelay(briefly, reached) // it matters only if something disagrees, and is asked again then
+	stored, err = v.state.LastMark(ctx, catalog.Whole)
+	return stored.Mark, err
+}
+
+// plan groups the chosen tables by topic, and reports those that cannot be compared.
+func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)) (map[string]*check, error) {
+	entries, err := v.state.Entries(ctx, catalog.Whole)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := v.inspector.Tables(ctx, mark, entries)
+	if err == nil {
+		tables, err = choose(tables, v.options.Tables)
+	}
+	if err != nil {
+		return nil, err
+	}
+	pins, pinsErr := catalog.Pins.All(entries)
+	source, sourceErr := v.inspector.Source(ctx, mark)
+	deadLetters, err := v.countDeadLetters(ctx)
+	if err := errors.Join(pinsErr, sourceErr, err); err != nil {
+		return nil, err
+	}
+	checks := map[string]*check{}
+	for _, described := range tables {
+		pin := pins[described.Name]
+		switch {
+		case pin.Topic == "" || pin.Retired:
+			done(newReport(described.Name, "", "it has no topic, or the auditor has retired it; "+takeSnapshot))
+		case described.Definition == nil:
+			done(newReport(described.Name, pin.Topic, "the relay does not know its definition yet"))
+		default:
+			if checks[pin.Topic] == nil {
+				checks[pin.Topic] = &check{Verifier: v, mark: mark, pins: pins, source: source, topic: pin.Topic, sorted: sorter{memory: v.options.Memory}}
+			}
+			c := checks[pin.Topic]
+			t := v.newTable(len(c.tables), described, pin)
+			t.deadLetters = deadLetters[t.Name]
+			c.tables = append(c.tables, t)
+		}
+	}
+	return checks, nil
+}
+
+func choose(tables []change.Table, names []string) ([]change.Table, error) {
+	chosen := map[change.TableName]bool{}
+	for _, name := range names {
+		matches := func(t change.Table) bool { return t.Name.String() == name }
+		if pattern := make(rules.Patterns, 1); !slices.ContainsFunc(tables, matches) && pattern[0].UnmarshalText([]byte(name)) == nil {
+			matches = func(t change.Table) bool { return pattern.Match(t.Name.String()) }
+		}
+		if !slices.ContainsFunc(tables, matches) {
+			return nil, fmt.Errorf("%w is named %q; write database.table, or a regular expression for that", ErrNoTable, name)
+		}
+		for _, t := range tables {
+			chosen[t.Name] = chosen[t.Name] || matches(t)
+		}
+	}
+	if len(tables) == 0 {
+		return nil, fmt.Errorf("%w exists; check tables.include and tables.exclude", ErrNoTable)
+	}
+	return slices.DeleteFunc(tables, func(t change.Table) bool { return len(names) > 0 && !chosen[t.Name] }), nil
+}
+
+var errBehind = errors.New("the relay has not passed the point at which they were read")
+
+// hasPassed asks Kafka and then Redis, which alone learns at once of traffic that is not captured.
+func (v *Verifier) hasPassed(ctx context.Context, reached func(json.RawMessage) bool) error {
+	mark, err := v.state.LastMark(ctx, catalog.Settled)
+	if err != nil || reached(mark.Position) {
+		return err
+	}
+	progress, err := checkpoint.NewStore(v.redis, v.pipeline.Name).Progress(ctx)
+	if err == nil && !reached(progress.Position) {
+		return errBehind
+	}
+	return err
+}
+
+func (v *Verifier) awaitRelay(ctx context.Context, reached func(json.RawMessage) bool) error {
+	for deadline := time.Now().Add(v.options.Wait); ; {
+		err := v.hasPassed(ctx, reached)
+		if err == nil || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}

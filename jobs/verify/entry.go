@@ -11,7 +11,7 @@ type entry struct {
 	seq uint64
 	// place orders the entries of one message, which share their seq.
 	place uint32
-	fact    fact
+	fact  fact
 	// origin is the scan that saw the row, or the strand that told of it.
 	origin uint8
 	// digests has four bytes for each column, which are zero if it is absent.

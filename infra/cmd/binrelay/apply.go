@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"binrelay/jobs/apply"
+	"binrelay/jobs/relay"
+	"binrelay/jobs/relay/schema/plain"
+	"binrelay/jobs/relay/zone"
+)
+
+func init() { commands = append(commands, applyCommand) }
+
+func applyCommand(load loader) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "apply",
+		Short:   "Keep a second MySQL in step with the topics; run it twice for failover",
+		Example: "  BINRELAY_APPLY_ADDRESS=127.0.0.1:3307 binrelay apply -c binrelay.yaml",
+		Args:    cobra.NoArgs,
+	}
+	once := cmd.Flags().Bool("once", false, "end when all that the relay had sent is applied")
+	loadOne := onePipeline(cmd, load)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		pipeline, err := loadOne()
+		if err != nil {
+			return err
+		}
+		source := apply.Source{Find: relay.Inspector{Pipeline: pipeline}.Source, Read: plain.Read}
+		if name := pipeline.TimestampZone(); name != "" {
+			if source.Zone, err = zone.Parse(name); err != nil {
+				return fmt.Errorf("mysql.time_zone: %w", err)
+			}
+		}
+		applier, err := apply.New(pipeline, source, newLogger(cmd).With("pipeline", pipeline.Name))
+		if err != nil {
+			return err
+		}
+		defer applier.Close()
+		return failed(applier.Run(cmd.Context(), *once))
+	}
+	return cmd
+}

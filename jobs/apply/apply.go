@@ -1,0 +1,135 @@
+// Package apply keeps a second MySQL in step with a pipeline's topics.
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"binrelay/shared/alteration"
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+	"binrelay/shared/database"
+	"binrelay/shared/fault"
+	"binrelay/shared/format"
+	"binrelay/shared/kafka"
+)
+
+const (
+	shortestPause = 100 * time.Millisecond
+	longestPause  = 10 * time.Second
+)
+
+// Source is what the applier needs to know of the pipeline's MySQL.
+type Source struct {
+	// Zone is the one in which messages write a TIMESTAMP, or nil if Find must tell.
+	Zone *time.Location
+	Find func(context.Context, change.Mark) (database.Source, error)
+	Read alteration.Reader
+}
+
+// Applier applies one pipeline's topics.
+type Applier struct {
+	pipeline config.Pipeline
+	settings config.Applier
+	source   Source
+	target   database.Server
+	messages *format.Reader
+	client   *kgo.Client
+	marks    catalog.Store
+	log      *slog.Logger
+}
+
+// New makes no request, so an error is one of configuration.
+func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, error) {
+	settings := pipeline.Apply
+	switch {
+	case settings.Address == "":
+		return nil, errors.New("apply.address is not set; give the host:port of the MySQL to keep in step")
+	case pipeline.Messages.Format == config.Debezium:
+		return nil, errors.New("apply cannot read messages.format debezium, which tells neither DDL nor the scale of its numbers and times; " +
+			"feed it from a second pipeline in the format canal")
+	case pipeline.MySQL.AcceptPartialRows:
+		return nil, errors.New("apply needs whole rows; set binlog_row_image=FULL, and remove mysql.accept_partial_rows")
+	case pipeline.Dispatch.Topic != "":
+		return nil, errors.New("apply reads only what binrelay's relay wrote, and this pipeline dispatches another program's messages")
+	}
+	settings.Group = cmp.Or(settings.Group, "binrelay."+pipeline.Name+".apply")
+	a := &Applier{pipeline: pipeline, settings: settings, source: source, messages: format.NewReader(pipeline.Messages), log: log}
+	a.target = database.Server{
+		Section: "apply", Address: string(settings.Address), User: settings.User, Password: settings.Password,
+		TLS: settings.TLS, Timeout: time.Duration(settings.Timeout),
+	}
+	if _, err := a.target.TLSConfig(); err != nil {
+		return nil, err
+	}
+	var err error
+	if a.client, err = kafka.NewClient(pipeline.Kafka); err != nil {
+		return nil, err
+	}
+	a.marks = catalog.NewStore(a.client, pipeline.Name)
+	return a, nil
+}
+
+// Close ends the connections.
+func (a *Applier) Close() { a.client.Close() }
+
+// Run applies until ctx ends or a fault needs an operator. With once it ends when it has applied all
+// that the relay had sent. Every passing fault has one cure: to begin again from what the target has stored.
+func (a *Applier) Run(ctx context.Context, once bool) error {
+	if messages := a.pipeline.Messages; !messages.SendsDDL() || messages.Format == config.Maxwell {
+		a.log.Warn("with these messages settings a TRUNCATE does not reach the target, and other DDL may not")
+	}
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+		began := time.Now()
+		err := kafka.Explain(a.pipeline.Kafka, a.runSession(ctx, once))
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // the error is only the ending of ctx
+		}
+		if err == nil || fault.IsPermanent(err) {
+			return err
+		}
+		if time.Since(began) > time.Minute {
+			pause = shortestPause
+		}
+		a.log.Warn("trying again", "error", err, "in", pause)
+		sleep(ctx, pause)
+	}
+}
+
+func (a *Applier) runSession(ctx context.Context, once bool) error {
+	mark, err := a.marks.LastMark(ctx, catalog.Settled)
+	if err != nil {
+		return err
+	}
+	if mark.ID == "" {
+		err = fmt.Errorf("pipeline %s has not sent anything yet; start it with `binrelay run`", a.pipeline.Name)
+		if once {
+			return fault.Permanentf("%w", err)
+		}
+		return err
+	}
+	conn, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	s := &session{
+		Applier: a, conn: conn, mark: mark.Mark, catalog: catalog.PinFollower{Store: a.marks}, zone: a.source.Zone,
+		cursors: map[place]*cursor{}, tables: map[change.TableName]*table{},
+	}
+	return s.run(ctx, once)
+}
+
+func sleep(ctx context.Context, pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,180 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"binrelay/shared/change"
+	"binrelay/shared/fault"
+)
+
+const (
+	batchBytes = 8 << 20
+	// A statement has at most this many rows and arguments, and unless it has one row, bytes.
+	statementRows, statementArguments, statementBytes = 256, 20_000, 512 << 10
+)
+
+// batch is what the next transaction writes. Rows keep their order within each of the target's tables.
+type batch struct {
+	writes      map[change.TableName][]write
+	reached     map[change.TableName]uint64
+	rows, bytes int
+}
+
+// write is one row for a statement.
+type write struct {
+	*template
+	arguments []any
+	seq       uint64
+	bytes     int
+	// invalid counts its ENUM cells that hold no label, which only a lenient mode lets in.
+	invalid int
+}
+
+// template is a statement for any number of rows.
+type template struct {
+	head, row, separator, tail string
+	// alone says that it takes only one row.
+	alone bool
+}
+
+func (t *template) sql(rows int) string {
+	return t.head + strings.Repeat(t.row+t.separator, rows-1) + t.row + t.tail
+}
+
+func (b *batch) add(target change.TableName, writes []write) {
+	if b.writes == nil {
+		b.writes = map[change.TableName][]write{}
+	}
+	b.writes[target] = append(b.writes[target], writes...)
+	for _, w := range writes {
+		b.rows, b.bytes = b.rows+1, b.bytes+w.bytes
+	}
+}
+
+func (b *batch) reach(source change.TableName, seq uint64) {
+	if b.reached == nil {
+		b.reached = map[change.TableName]uint64{}
+	}
+	b.reached[source] = seq
+}
+
+// applied is the last sequence number of a source table that is in the target or in the batch.
+func (s *session) applied(source change.TableName) uint64 {
+	return max(s.stored.applied[source], s.pending.reached[source])
+}
+
+// commit writes the batch and the offsets in one transaction. After an error the session must end, which rolls it back.
+func (s *session) commit(ctx context.Context) error {
+	moved := map[place]offset{}
+	for at, c := range s.cursors {
+		if now := c.offset(); now != s.stored.offsets[at] {
+			moved[at] = now
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	if s.failed = s.transact(moved); s.failed != nil {
+		return s.failed
+	}
+	maps.Copy(s.stored.offsets, moved)
+	s.pending, s.unmirrored = batch{}, true
+	s.mirror(ctx, mirrorPause)
+	return nil
+}
+
+func (s *session) transact(moved map[place]offset) error {
+	if err := s.conn.run("START TRANSACTION"); err != nil {
+		return err
+	}
+	for _, target := range slices.SortedFunc(maps.Keys(s.pending.writes), change.TableName.Compare) {
+		for writes := s.pending.writes[target]; len(writes) > 0; {
+			some := writes[:together(writes)]
+			if err := s.execute(some); err != nil {
+				return fmt.Errorf("write to table %q, at binrelay.seq %d to %d: %w", target, some[0].seq, some[len(some)-1].seq, withRemedy(err))
+			}
+			writes = writes[len(some):]
+		}
+	}
+	for source, seq := range s.pending.reached {
+		if err := s.storeTable(source, seq, ""); err != nil {
+			return err
+		}
+	}
+	for at, to := range moved {
+		if err := s.storeOffset(at, to); err != nil {
+			return err
+		}
+	}
+	return s.conn.run("COMMIT")
+}
+
+// together counts the writes for the next statement. It is a power of two, so that few statements need preparing.
+func together(writes []write) int {
+	first, count := writes[0], 1
+	if first.alone || first.invalid > 0 {
+		return 1
+	}
+	for size := first.bytes; count < min(len(writes), statementRows, statementArguments/len(first.arguments)); count++ {
+		next := writes[count]
+		if size += next.bytes; next.template != first.template || next.invalid > 0 || size > statementBytes {
+			break
+		}
+	}
+	return 1 << (bits.Len(uint(count)) - 1)
+}
+
+func (s *session) execute(writes []write) error {
+	first := writes[0]
+	if first.bytes >= s.conn.maxPacket {
+		return fault.Permanentf("a row of %d bytes is too large; raise the target's max_allowed_packet, which is %d", first.bytes, s.conn.maxPacket)
+	}
+	if first.invalid > 0 {
+		return s.executeLeniently(first)
+	}
+	arguments := make([]any, 0, len(writes)*len(first.arguments))
+	for _, w := range writes {
+		arguments = append(arguments, w.arguments...)
+	}
+	return s.conn.write(first.sql(len(writes)), arguments)
+}
+
+// executeLeniently makes sure that nothing is cut but the cells that are known to be invalid.
+func (s *session) executeLeniently(w write) error {
+	if err := s.conn.run("SET sql_mode = '" + lenientMode + "'"); err != nil {
+		return err
+	}
+	if err := s.conn.write(w.sql(1), w.arguments); err != nil {
+		return err
+	}
+	warnings, err := s.conn.query("SHOW WARNINGS")
+	if err != nil {
+		return err
+	}
+	const level, code, deprecated = 0, 1, "1287"
+	if len(slices.DeleteFunc(warnings, func(row []string) bool { return row[level] == "Note" || row[code] == deprecated })) > w.invalid {
+		return fault.Permanentf("a value does not fit its column; give the column the source's type")
+	}
+	return s.conn.run("SET sql_mode = '" + strictMode + "'")
+}
+
+func withRemedy(err error) error {
+	switch refusedWith(err) {
+	case 0:
+		return err
+	case mysql.ER_SUBQUERY_NO_1_ROW, mysql.ER_DUP_ENTRY:
+		return fault.Permanentf("another row holds one of its unique values; give the table the source's keys and collations, " +
+			"or set apply.conflicts: replace to delete such rows")
+	case mysql.ER_TABLEACCESS_DENIED_ERROR, mysql.ER_COLUMNACCESS_DENIED_ERROR:
+		return fmt.Errorf("%w; grant apply.user SELECT, INSERT, UPDATE and DELETE on it", err)
+	default:
+		return fmt.Errorf("%w; make the table like the source's", err)
+	}
+}

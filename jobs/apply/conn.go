@@ -1,0 +1,152 @@
+package apply
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"binrelay/shared/database"
+	"binrelay/shared/fault"
+)
+
+// The target takes every value that the source can hold, and refuses one that it would have to cut.
+const (
+	lenientMode = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
+	strictMode  = "STRICT_ALL_TABLES," + lenientMode
+)
+
+// keptStatements stays far below the server's max_prepared_stmt_count.
+const keptStatements = 256
+
+// conn is the one connection that writes to the target. Its errors are explained.
+type conn struct {
+	*database.Conn
+	server    database.Server
+	maxPacket int
+	// foldsNames says that the case of a table's name does not matter.
+	foldsNames bool
+	prepared   map[string]*client.Stmt
+}
+
+func (a *Applier) connect(ctx context.Context) (*conn, error) {
+	opened, err := a.target.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{Conn: opened, server: a.target, prepared: map[string]*client.Stmt{}}
+	// Snapshot rows come in no order of tables, so foreign keys cannot be checked.
+	// The short wait_timeout frees the lock of an applier whose machine has died.
+	err = c.run("SET sql_mode = '" + strictMode + "', time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1, autocommit = 1, " +
+		"sql_safe_updates = 0, sql_select_limit = 18446744073709551615, wait_timeout = 60, lock_wait_timeout = 60")
+	var limits [][]string
+	if err == nil {
+		limits, err = c.query("SELECT @@max_allowed_packet, @@lower_case_table_names")
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.maxPacket, _ = strconv.Atoi(limits[0][0]) // the server's own number
+	c.foldsNames = limits[0][1] != "0"
+	_, _ = c.Execute("SET explicit_defaults_for_timestamp = ON") // older servers have it only as a global
+	return c, nil
+}
+
+// lock waits until no other applier of the pipeline writes to the target. The lock
+// ends with the connection, so whoever has lost it can write nothing more.
+func (s *session) lock() error {
+	name := fmt.Sprintf("binrelay.%.16x", sha256.Sum256([]byte(s.settings.StateDatabase+"\x00"+s.pipeline.Name)))
+	for tries := 0; ; tries++ {
+		rows, err := s.conn.query("SELECT GET_LOCK(?, 1)", name)
+		if err != nil || rows[0][0] == "1" {
+			return err
+		}
+		if tries == 0 {
+			s.log.Info("standing by, since another applier writes to the target")
+		}
+	}
+}
+
+func (c *conn) query(sql string, arguments ...any) ([][]string, error) {
+	rows, err := c.Query(sql, arguments...)
+	return rows, c.explain(err)
+}
+
+func (c *conn) run(sql string) error {
+	_, err := c.query(sql)
+	return err
+}
+
+// write runs a statement that is likely to come again.
+func (c *conn) write(sql string, arguments []any) error {
+	if len(c.prepared) >= keptStatements {
+		if err := c.forgetStatements(); err != nil {
+			return err
+		}
+	}
+	if c.prepared[sql] == nil {
+		statement, err := c.Prepare(sql)
+		if err != nil {
+			return c.explain(err)
+		}
+		c.prepared[sql] = statement
+	}
+	result, err := c.prepared[sql].Execute(arguments...)
+	if err != nil {
+		return c.explain(err)
+	}
+	result.Close()
+	return nil
+}
+
+func (c *conn) forgetStatements() (err error) {
+	for _, statement := range c.prepared {
+		err = errors.Join(err, statement.Close())
+	}
+	clear(c.prepared)
+	return c.explain(err)
+}
+
+// passing are the refusals that a later try may not meet. go-mysql has no names for the last few.
+var passing = []uint16{
+	mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_OPTION_PREVENTS_STATEMENT, mysql.ER_READ_ONLY_MODE, mysql.ER_SERVER_SHUTDOWN,
+	mysql.ER_QUERY_INTERRUPTED, mysql.ER_UNKNOWN_COM_ERROR, mysql.ER_DISK_FULL, mysql.ER_RECORD_FILE_FULL, mysql.ER_ERROR_DURING_COMMIT,
+	mysql.ER_NEED_REPREPARE, mysql.ER_TABLE_DEF_CHANGED, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED, mysql.ER_OUT_OF_RESOURCES,
+	mysql.ER_NET_READ_INTERRUPTED, mysql.ER_NET_READ_ERROR, mysql.ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION,
+	1927, // MariaDB: the connection was killed
+	3101, // Group Replication rolled the transaction back
+	3169, // the session was killed
+	4031, // it was idle for too long
+}
+
+// quotedValue finds where a refusal such as "Duplicate entry 'x' for key 'k'" repeats a row's data.
+var quotedValue = regexp.MustCompile(`(?s)^(Duplicate entry|.*?value:?|Invalid JSON text:) ['"].*['"]( for | at position |$)`)
+
+// refusal is the target's answer to a statement, without any row's data.
+type refusal struct {
+	code uint16
+	text string
+}
+
+func (r refusal) Error() string { return fmt.Sprintf("the target answered %d: %s", r.code, r.text) }
+
+func (c *conn) explain(err error) error {
+	answer, ok := errors.AsType[*mysql.MyError](err)
+	if !ok || slices.Contains(passing, answer.Code) {
+		return c.server.Explain(err)
+	}
+	return fault.Permanentf("%w", refusal{answer.Code, quotedValue.ReplaceAllString(answer.Message, "$1 …$2")})
+}
+
+// refusedWith returns the code of the target's lasting refusal, or 0.
+func refusedWith(err error) uint16 {
+	r, _ := errors.AsType[refusal](err)
+	return r.code
+}

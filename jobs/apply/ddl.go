@@ -1,0 +1,202 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"binrelay/shared/alteration"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+	"binrelay/shared/database"
+	"binrelay/shared/fault"
+	"binrelay/shared/format/message"
+)
+
+// obstacle is why a statement cannot be followed.
+type obstacle string
+
+func (o obstacle) Error() string { return string(o) }
+
+const errMerged = obstacle("other tables share its target, whose rows must not change")
+
+// follow does to the target what a DDL message tells. DDL commits by itself, before the
+// offsets do, so each kind must find out whether it was done just before a crash.
+func (s *session) follow(m *message.Message) error {
+	var st alteration.Statement
+	if !slices.Contains([]change.Kind{change.TruncateTable, change.DropTable, change.DropDatabase}, m.Kind) {
+		st = s.source.Read(m.SQL, m.Table, s.pins)
+	}
+	if !s.concerns(m, st) {
+		return nil
+	}
+	clear(s.tables)
+	log := s.log.With("table", m.Table.String(), "seq", m.Seq)
+	if slices.Contains(s.settings.SkipDDL, int64(m.Seq)) {
+		log.Info("passing over DDL, as apply.skip_ddl says")
+		return nil
+	}
+	err := s.derive(m, st)
+	if errors.As(err, new(obstacle)) || refusedWith(err) != 0 {
+		return fault.Permanentf("stopped at the DDL on %q at binrelay.seq %d, %.400q: %w; "+
+			"everything before it is applied, so change the target by hand as needed, and add %[2]d to apply.skip_ddl", m.Table, m.Seq, m.SQL, err)
+	}
+	if err != nil {
+		return err
+	}
+	log.Info("followed DDL")
+	return s.conn.forgetStatements()
+}
+
+func (s *session) concerns(m *message.Message, st alteration.Statement) bool {
+	if m.Kind == change.DropDatabase {
+		for name := range s.pins {
+			if name.Database == m.Table.Database && s.maps(name) {
+				return true
+			}
+		}
+	}
+	return s.maps(m.Table) || slices.ContainsFunc(st.Renames, func(r alteration.Rename) bool { return s.maps(r.From) || s.maps(r.To) })
+}
+
+func (s *session) derive(m *message.Message, st alteration.Statement) error {
+	switch {
+	case s.settings.DDL == config.StopAtDDL:
+		return obstacle("apply.ddl is stop")
+	case m.Kind == change.DropDatabase:
+		return obstacle("a database is never dropped unattended")
+	case st.Unread != "" && !st.Creates:
+		return obstacle(st.Unread)
+	case len(st.Renames) > 0:
+		return s.rename(st)
+	}
+	target, _ := s.targetOf(m.Table)
+	if err := s.checkTarget(m.Table, target); err != nil {
+		return err
+	}
+	existing, err := s.describe(target)
+	removes := m.Kind == change.TruncateTable || m.Kind == change.DropTable
+	switch {
+	case err != nil, existing == nil && removes:
+		return err
+	case st.Creates && existing == nil:
+		return s.create(m.Table, target, st)
+	case st.Replaces && st.Creates:
+		return obstacle("it replaces a table that the target has")
+	case st.Creates:
+		return nil // made beforehand, or for another shard
+	case existing == nil:
+		return obstacle("the target has no table " + database.QuoteTable(target))
+	case removes && s.isMerged(m.Table):
+		return errMerged
+	case m.Kind == change.TruncateTable:
+		return s.conn.run("TRUNCATE TABLE " + database.QuoteTable(existing.name))
+	case m.Kind == change.DropTable:
+		return s.conn.run("DROP TABLE " + database.QuoteTable(existing.name))
+	default:
+		return s.alter(m, existing, st.Clauses)
+	}
+}
+
+func (s *session) create(source, target change.TableName, st alteration.Statement) error {
+	if st.Unread != "" {
+		return obstacle(st.Unread)
+	}
+	definition, err := s.definitionOf(source, st)
+	if err == nil {
+		err = s.createDatabase(target.Database)
+	}
+	if err != nil {
+		return err
+	}
+	return s.conn.run("CREATE TABLE " + database.QuoteTable(target) + " " + definition)
+}
+
+func (s *session) definitionOf(source change.TableName, st alteration.Statement) (string, error) {
+	if st.Like != (change.TableName{}) {
+		model, mapped := s.targetOf(st.Like)
+		if !mapped {
+			return "", obstacle("the table that it is like is not copied")
+		}
+		return "LIKE " + database.QuoteTable(model), nil
+	}
+	clauses, err := s.clausesFor(source, st.Clauses)
+	members, options := []string{}, []string{"ENGINE=InnoDB"}
+	for _, clause := range clauses {
+		if clause.Action == alteration.SetOption {
+			options = append(options, clause.SQL)
+		} else {
+			members = append(members, clause.SQL)
+		}
+	}
+	return "(" + strings.Join(members, ", ") + ") " + strings.Join(options, " "), err
+}
+
+// rename tells from the tables that exist whether the renames are still to do, since each name has a message.
+func (s *session) rename(st alteration.Statement) error {
+	if len(st.Clauses) > 0 {
+		return obstacle("it both alters and renames")
+	}
+	renames, exists, err := s.renamesOnTarget(st.Renames)
+	if err != nil {
+		return err
+	}
+	var undoing []alteration.Rename
+	var parts []string
+	for _, r := range renames {
+		undoing = slices.Insert(undoing, 0, alteration.Rename{From: r.To, To: r.From})
+		parts = append(parts, database.QuoteTable(r.From)+" TO "+database.QuoteTable(r.To))
+	}
+	switch due, done := possible(renames, exists), possible(undoing, exists); {
+	case due == done:
+		return obstacle("the target's tables do not show whether it is still to do")
+	case done:
+		return nil
+	}
+	for _, r := range renames {
+		if err := s.createDatabase(r.To.Database); err != nil {
+			return err
+		}
+	}
+	return s.conn.run("RENAME TABLE " + strings.Join(parts, ", "))
+}
+
+func (s *session) renamesOnTarget(renames []alteration.Rename) (mapped []alteration.Rename, exists map[change.TableName]bool, err error) {
+	exists = map[change.TableName]bool{}
+	for _, r := range renames {
+		if !s.maps(r.From) && !s.maps(r.To) {
+			continue
+		}
+		var ends [2]change.TableName
+		for i, source := range []change.TableName{r.From, r.To} {
+			if ends[i], _ = s.targetOf(source); !s.maps(source) {
+				return nil, nil, obstacle(fmt.Sprintf("table %q is not copied", source))
+			}
+			if s.isMerged(source) {
+				return nil, nil, errMerged
+			}
+			if err := s.checkTarget(source, ends[i]); err != nil {
+				return nil, nil, err
+			}
+			found, err := s.describe(ends[i])
+			if exists[ends[i]] = found != nil; err != nil {
+				return nil, nil, err
+			}
+		}
+		mapped = append(mapped, alteration.Rename{From: ends[0], To: ends[1]})
+	}
+	return mapped, exists, nil
+}
+
+func possible(renames []alteration.Rename, exists map[change.TableName]bool) bool {
+	exists = maps.Clone(exists)
+	for _, r := range renames {
+		if !exists[r.From] || exists[r.To] {
+			return false
+		}
+		exists[r.From], exists[r.To] = false, true
+	}
+	return true
+}

@@ -34,7 +34,9 @@ func (s *session) follow(m *message.Message) error {
 	}
 	clear(s.tables)
 	log := s.log.With("table", m.Table.String(), "seq", m.Seq)
-	if slices.Contains(s.settings.SkipDDL, int64(m.Seq)) {
+	// A rename has a message for each of its names, and one entry passes them all.
+	if slices.Contains(s.settings.SkipDDL, int64(m.Seq)) || s.skipped != nil && m.SQL == s.skipped.SQL && m.Seq < s.skipped.Seq+uint64(2*len(st.Renames)) {
+		s.skipped = m
 		log.Info("passing over DDL, as apply.skip_ddl says")
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
+	"binrelay/shared/format/message"
 	"binrelay/shared/kafka"
 )
 
@@ -40,6 +41,8 @@ type session struct {
 	// tables caches the target's tables by source table.
 	tables  map[change.TableName]*table
 	pending batch
+	// skipped is the last DDL that apply.skip_ddl passed over.
+	skipped *message.Message
 	// failed is the error of a transaction, after which nothing more may be written.
 	failed error
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"binrelay/shared/alteration"
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/rules"
@@ -115,8 +116,8 @@ func (t *table) history(settings config.Messages, defined uint64) history {
 		}
 		h.doubtLost(s, began.seq)
 	}
-	if t.snapshotted != nil {
-		h.whole, h.since = true, max(h.since, *t.snapshotted)
+	if t.snapshot.State == catalog.SnapshotDone {
+		h.whole, h.since = true, max(h.since, t.snapshot.Seq+1)
 	}
 	h.doubtUnsent(settings)
 	if t.deadLetters > 0 {

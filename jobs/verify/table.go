@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 )
 
@@ -28,8 +29,8 @@ type table struct {
 	unread error
 	// deadLetters counts the changes that were too large for the topic.
 	deadLetters int
-	// snapshotted is the sequence number at which its last finished snapshot began, if it had one.
-	snapshotted *uint64
+	// snapshot is its last one, or zero.
+	snapshot catalog.Snapshot
 }
 
 // cells gives a row's cell for a column.

@@ -145,8 +145,9 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 	}
 	pins, pinsErr := catalog.Pins.All(entries)
 	source, sourceErr := v.inspector.Source(ctx, mark)
+	snapshots, snapshotsErr := catalog.Snapshots.All(entries)
 	deadLetters, err := v.countDeadLetters(ctx)
-	if err := errors.Join(pinsErr, sourceErr, err); err != nil {
+	if err := errors.Join(pinsErr, sourceErr, snapshotsErr, err); err != nil {
 		return nil, err
 	}
 	checks := map[string]*check{}
@@ -163,7 +164,7 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 			}
 			c := checks[pin.Topic]
 			t := v.newTable(len(c.tables), described, pin)
-			t.deadLetters = deadLetters[t.Name]
+			t.deadLetters, t.snapshot = deadLetters[t.Name], snapshots[t.Name]
 			c.tables = append(c.tables, t)
 		}
 	}

@@ -40,8 +40,9 @@ type write struct {
 // template is a statement for any number of rows.
 type template struct {
 	head, row, separator, tail string
-	// alone says that it takes only one row.
-	alone bool
+	// sought is set, to the table, if it deletes one row that only its values can find.
+	sought *change.TableName
+	warned bool
 }
 
 func (t *template) sql(rows int) string {
@@ -119,7 +120,7 @@ func (s *session) transact(moved map[place]offset) error {
 // together counts the writes for the next statement. It is a power of two, so that few statements need preparing.
 func together(writes []write) int {
 	first, count := writes[0], 1
-	if first.alone || first.invalid > 0 {
+	if first.sought != nil || first.invalid > 0 {
 		return 1
 	}
 	for size := first.bytes; count < min(len(writes), statementRows, statementArguments/len(first.arguments)); count++ {
@@ -143,7 +144,13 @@ func (s *session) execute(writes []write) error {
 	for _, w := range writes {
 		arguments = append(arguments, w.arguments...)
 	}
-	return s.conn.write(first.sql(len(writes)), arguments)
+	affected, err := s.conn.change(first.sql(len(writes)), arguments)
+	if err == nil && affected == 0 && first.sought != nil && !first.warned {
+		first.warned = true
+		s.log.Warn("a table without a key has no row with the values of one that changed: it is older than the topic, or stays as a stale copy",
+			"table", first.sought.String(), "seq", first.seq)
+	}
+	return err
 }
 
 // executeLeniently makes sure that nothing is cut but the cells that are known to be invalid.

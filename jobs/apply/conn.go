@@ -84,26 +84,31 @@ func (c *conn) run(sql string) error {
 	return err
 }
 
-// write runs a statement that is likely to come again.
 func (c *conn) write(sql string, arguments []any) error {
+	_, err := c.change(sql, arguments)
+	return err
+}
+
+// change runs a statement that is likely to come again, and counts the rows that it affects.
+func (c *conn) change(sql string, arguments []any) (uint64, error) {
 	if len(c.prepared) >= keptStatements {
 		if err := c.forgetStatements(); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	if c.prepared[sql] == nil {
 		statement, err := c.Prepare(sql)
 		if err != nil {
-			return c.explain(err)
+			return 0, c.explain(err)
 		}
 		c.prepared[sql] = statement
 	}
 	result, err := c.prepared[sql].Execute(arguments...)
 	if err != nil {
-		return c.explain(err)
+		return 0, c.explain(err)
 	}
-	result.Close()
-	return nil
+	defer result.Close()
+	return result.AffectedRows, nil
 }
 
 func (c *conn) forgetStatements() (err error) {

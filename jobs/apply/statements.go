@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -70,7 +71,7 @@ func (t *table) prepareRemove(packed bool, partitionKey []string) {
 	}
 	t.remove = &template{head: "DELETE FROM " + database.QuoteTable(t.name) + " WHERE ", row: "(" + strings.Join(tests, " AND ") + ")", separator: " OR "}
 	if len(t.key) == 0 {
-		t.remove.alone, t.remove.tail = true, " LIMIT 1"
+		t.remove.sought, t.remove.tail = &t.name, " LIMIT 1"
 	}
 }
 
@@ -79,7 +80,7 @@ func equality(name string, c *column) string {
 	case "json":
 		return name + " <=> CAST(? AS JSON)"
 	case "time":
-		return name + " <=> CAST(? AS TIME(6))"
+		return fmt.Sprintf("%s <=> CAST(? AS TIME(%d))", name, c.Scale) // MySQL compares these as text
 	case "set":
 		return "CAST(" + name + " AS UNSIGNED) <=> ?" // its 64th member would count as a sign
 	default:

@@ -43,7 +43,7 @@ func (s *Server) Stream(ctx context.Context, from binlog.Point, visit func(*binl
 		return s.missingGrant("REPLICATION SLAVE", err)
 	case !events.flowing && (code == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG || errors.Is(err, errChecksum)):
 		// Further on it could be chance. If it is not, the next stream meets it first thing.
-		return fault.Permanentf("MySQL at %s cannot send the binlog from %s: %w; restore the binlog, or %s", s.Address, from, err, binlog.StartAfresh)
+		return fault.Permanentf("MySQL at %s cannot send the binlog from %s: %w; restore the binlog, or %s", s.Address, from, err, binlog.StepOver)
 	}
 	return s.explain(err)
 }

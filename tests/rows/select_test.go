@@ -3,6 +3,7 @@ package rows_test
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +14,7 @@ import (
 	"binrelay/tests/rig"
 )
 
-func (tb *table) open(location *time.Location) *database.Table {
+func (tb *table) open(location *time.Location) (*database.Table, *database.Reader) {
 	settings := config.MySQL{User: rig.User, Password: rig.Password, Timeout: config.Duration(time.Minute)}
 	source := database.Source{Server: database.SourceAt(settings, rig.SharedMySQL(tb.t, tb.version).Addr), Zone: location}
 	reader, err := source.Open(tb.t.Context())
@@ -21,7 +22,7 @@ func (tb *table) open(location *time.Location) *database.Table {
 	tb.t.Cleanup(reader.Close)
 	direct, err := reader.Table(change.TableName{Database: tb.Query("SELECT DATABASE()")[0][0].String, Table: tb.name}, tb.def)
 	tb.must(err)
-	return direct
+	return direct, reader
 }
 
 func (tb *table) imageOf(row change.Row) []cell {
@@ -37,7 +38,8 @@ func (tb *table) imageOf(row change.Row) []cell {
 func (tb *table) verifyDirect() {
 	tb.t.Helper()
 	count := 0
-	tb.must(tb.open(zone).Each(func(row change.Row) error {
+	direct, _ := tb.open(zone)
+	tb.must(direct.Each(func(row change.Row) error {
 		count++
 		read := tb.imageOf(row)
 		for i, logged := range tb.copied[read[0].text] {
@@ -55,7 +57,8 @@ func (tb *table) verifyDirect() {
 // verifyKeys reads in small chunks, which must give each row once, and then finds each by its key.
 func (tb *table) verifyKeys(location *time.Location) {
 	tb.t.Helper()
-	direct, width := tb.open(location), len(tb.def.Columns)
+	direct, _ := tb.open(location)
+	width := len(tb.def.Columns)
 	total := len(tb.Query("SELECT 1 FROM " + tb.name))
 	var cells, found change.Cells
 	for chunk := (database.Chunk{}); !chunk.End && cells.Len() <= total*width; {
@@ -133,4 +136,51 @@ func TestColumnsThatSelectShowsOtherwise(t *testing.T) {
 		}
 		tb.verifyDirect()
 	})
+}
+
+// A chunk that scanned from the table's start would make a snapshot quadratic.
+func TestChunksSeekInTheIndex(t *testing.T) {
+	onEachServer(t, anyVersion, func(s *server) {
+		if s.fullMetadata {
+			return
+		}
+		kinds := map[string]string{
+			"bigint unsigned": "id", "decimal(30,2)": "id", "double": "id", "bit(16)": "id", "varbinary(9)": "id", "enum('a','b')": "1 + id DIV 600",
+			"varchar(9)": "id", "char(9) CHARSET latin1 COLLATE latin1_bin": "id", "time": "SEC_TO_TIME(id)",
+			"datetime(3)": "FROM_UNIXTIME(1e9 + id)", "timestamp DEFAULT 0": "FROM_UNIXTIME(1e9 + id)",
+		}
+		if isMariaDB(s.version) {
+			kinds["uuid"] = "UUID()"
+		}
+		s.Exec("CREATE TABLE ids (id int)")
+		s.Exec("INSERT INTO ids VALUES (0)")
+		for count := 1; count < 1000; count *= 2 {
+			s.Exec(fmt.Sprintf("INSERT INTO ids SELECT id + %d FROM ids", count))
+		}
+		for kind, value := range kinds {
+			tb := s.createTable(rig.Unique("seek"), "(id int, k "+kind+", filler int, PRIMARY KEY (k, id))")
+			s.Exec("INSERT INTO " + tb.name + " SELECT id, " + value + ", 0 FROM ids")
+			direct, reader := tb.open(zone)
+			var cells change.Cells
+			chunk, err := direct.Chunk(nil, database.Limit{Rows: 500}, &cells)
+			s.must(err)
+			before := s.rowsRead(reader)
+			_, err = direct.Chunk(chunk.Last, database.Limit{Rows: 10}, &cells)
+			s.must(err)
+			if read := s.rowsRead(reader) - before; read > 100 {
+				s.t.Errorf("a chunk of 10 rows by %s reads %d", kind, read)
+			}
+		}
+	})
+}
+
+func (s *server) rowsRead(reader *database.Reader) (total int) {
+	counters, err := reader.Query("SHOW SESSION STATUS LIKE 'Handler_read%next'")
+	s.must(err)
+	for _, counter := range counters {
+		count, err := strconv.Atoi(counter[1])
+		s.must(err)
+		total += count
+	}
+	return total
 }

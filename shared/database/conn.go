@@ -67,6 +67,8 @@ func (c *Conn) Close() {
 // MariaDB tells MariaDB from MySQL.
 func (c *Conn) MariaDB() bool { return strings.Contains(c.GetServerVersion(), "MariaDB") }
 
+func (c *Conn) isMySQL57() bool { return strings.HasPrefix(c.GetServerVersion(), "5.7.") }
+
 // Query returns rows as text, with NULL as "". Arguments are bound to the statement's question marks.
 func (c *Conn) Query(sql string, arguments ...any) ([][]string, error) {
 	result, err := c.Execute(sql, arguments...)

@@ -26,6 +26,26 @@ type keyPart struct {
 	collation  string
 	descending bool
 	zone       *time.Location
+	mysql57    bool
+}
+
+// operand is what a condition compares.
+func (p keyPart) operand() string {
+	wide := slices.Contains([]string{"ucs2", "utf16", "utf16le", "utf32"}, p.Charset)
+	// A SET's 64th member would count as a sign, and 5.7 finds no wide ENUM by its number in an index.
+	if p.Spelling() == change.Set || p.Spelling() == change.Enum && wide && p.mysql57 {
+		return selector(p.Column)
+	}
+	return Quote(p.Name)
+}
+
+// sortedBy must order rows as the operand compares.
+func (p keyPart) sortedBy() string {
+	// 5.7 sorts an empty TEXT first, but compares it as a space. Trailing spaces never count there.
+	if p.mysql57 && strings.HasSuffix(p.Type, "text") {
+		return "CONCAT(" + Quote(p.Name) + ", ' ')"
+	}
+	return Quote(p.Name)
 }
 
 // keyParts asks the server for what a definition does not say.
@@ -48,7 +68,7 @@ func (r *Reader) keyParts(name change.TableName, definition *change.Definition) 
 		if index < 0 {
 			return nil, ErrNoKey
 		}
-		parts[i] = keyPart{Column: definition.Columns[index], index: index, zone: r.source.Zone}
+		parts[i] = keyPart{Column: definition.Columns[index], index: index, zone: r.source.Zone, mysql57: r.isMySQL57()}
 		if at := slices.IndexFunc(columns, func(row []string) bool { return strings.EqualFold(row[field], column) }); at >= 0 {
 			parts[i].collation = columns[at][collation]
 		}
@@ -85,8 +105,6 @@ func (p keyPart) bind(value []byte, set string) (sql string, argument any, err e
 		argument, err = strconv.ParseFloat(string(value), 64)
 	case spelling == change.Decimal:
 		sql = fmt.Sprintf("CAST(? AS DECIMAL(%d,%d))", p.Length, p.Scale) // a string would be compared as a double
-	case p.Type == "time":
-		sql = "CAST(? AS TIME(6))"
 	case spelling == change.Bytes:
 		sql, argument = "UNHEX(?)", hex.EncodeToString(value)
 	case p.Charset != "":

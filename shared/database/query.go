@@ -29,11 +29,7 @@ func (q *query) separate(i int, first, other string) {
 
 func (q *query) compare(part keyPart, operator string, value []byte, set string) error {
 	sql, argument, err := part.bind(value, set)
-	column := Quote(part.Name)
-	if part.Spelling() == change.Set {
-		column = selector(part.Column) // its 64th member would count as a sign
-	}
-	q.write(column + operator + sql)
+	q.write(part.operand() + operator + sql)
 	q.arguments = append(q.arguments, argument)
 	return err
 }
@@ -80,7 +76,7 @@ func (q *query) laterLabels(part keyPart, value []byte) error {
 	if len(later) == 0 {
 		q.write("FALSE")
 	} else {
-		q.write(Quote(part.Name) + " IN (" + strings.Join(later, ", ") + ")")
+		q.write(part.operand() + " IN (" + strings.Join(later, ", ") + ")")
 	}
 	return nil
 }
@@ -88,7 +84,7 @@ func (q *query) laterLabels(part keyPart, value []byte) error {
 func (q *query) orderBy(key []keyPart) {
 	for i, part := range key {
 		q.separate(i, " ORDER BY ", ", ")
-		q.write(Quote(part.Name))
+		q.write(part.sortedBy())
 		if part.descending {
 			q.write(" DESC")
 		}

@@ -2,11 +2,8 @@ package source
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"net"
 
-	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"binrelay/shared/database"
@@ -18,15 +15,6 @@ func (s *Server) Access() database.Server {
 	access := database.SourceAt(s.settings, s.Address)
 	access.Identity = s.identity
 	return access
-}
-
-func (s *Server) dial(ctx context.Context) (net.Conn, error) { return s.Access().Dial(ctx) }
-
-func (s *Server) tlsConfig() (*tls.Config, error) { return s.Access().TLSConfig() }
-
-func (s *Server) confirmIdentity(conn *client.Conn) error {
-	_, err := s.Access().Identify(conn)
-	return err
 }
 
 // session runs queries. Each is short-lived, so none is ever found stale.

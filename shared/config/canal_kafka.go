@@ -16,7 +16,7 @@ func (k *canalKeys) kafka(kafka *Kafka) {
 	}
 	key = k.firstSet("canal.mq.compressionType", "kafka.compression.type")
 	if codec := k.text(key); codec != "" {
-		k.fail(key, setScalar(reflect.ValueOf(&kafka.Compression).Elem(), strings.ToLower(codec)))
+		k.fail(key, setScalar(reflect.ValueOf(&kafka.Compression).Elem(), codec))
 	}
 	switch protocol := strings.ToUpper(k.text("kafka.security.protocol")); protocol {
 	case "", "PLAINTEXT":

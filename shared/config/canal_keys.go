@@ -69,7 +69,7 @@ func (k *canalKeys) secret(key string) Secret {
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}
-	if tidy(text) != text {
+	if tidy(text) != text || quoted.MatchString(text) {
 		k.notice("%s: the spaces, quotes or comment at its end are part of the value, as in Canal", k.where(key))
 	}
 	return Secret(text)
@@ -77,12 +77,10 @@ func (k *canalKeys) secret(key string) Secret {
 
 var (
 	trailingComment = regexp.MustCompile(`(^|\s)#.*`)
-	quoted          = regexp.MustCompile(`^(?:"([^"]*)"|'([^']*)')$`)
+	quoted          = regexp.MustCompile(`^["'‘“].*["'’”]$`)
 )
 
-func tidy(text string) string {
-	return quoted.ReplaceAllString(strings.TrimSpace(trailingComment.ReplaceAllString(text, "")), "$1$2")
-}
+func tidy(text string) string { return strings.TrimSpace(trailingComment.ReplaceAllString(text, "")) }
 
 func (k *canalKeys) tidied(key string, reading func(properties.Entry) string) string {
 	text, unset := k.expanded(key, reading)
@@ -90,7 +88,10 @@ func (k *canalKeys) tidied(key string, reading func(properties.Entry) string) st
 		k.notice("%s: %q is not set, and counts as empty", k.where(key), name)
 	}
 	if tidy(text) != strings.TrimSpace(text) {
-		k.notice("%s: the comment or the quotes are left out, though Canal takes them for part of the value", k.where(key))
+		k.notice("%s: the comment is left out, though Canal takes it for part of the value", k.where(key))
+	}
+	if quoted.MatchString(tidy(text)) {
+		k.failf(key, "is in quotes, which a properties file takes as part of the value; remove them")
 	}
 	return tidy(text)
 }

@@ -12,7 +12,7 @@ type Config struct {
 	HTTP      HTTP
 	Log       Log
 	Pipelines []Pipeline
-	// Notices say where Canal's files were not taken at their word.
+	// Notices say where a file may not do what its author expects.
 	Notices []string
 }
 

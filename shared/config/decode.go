@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,19 +14,20 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxNodes bounds the work that aliases can multiply.
-const maxNodes = 200_000
+var curlyQuoted = regexp.MustCompile(`^[‘“].*[’”]$`)
 
 // decoder fills settings from YAML nodes. It stands in for the library's own,
 // whose errors name Go types and quote values: ours name the key and the remedy.
 type decoder struct {
 	path    string
 	environ map[string]string
-	nodes   int
+	// lines says where the file gives each key.
+	lines   map[string]int
+	notices []string
 }
 
 func newDecoder(path string, environ []string) *decoder {
-	d := &decoder{path: path, environ: map[string]string{}}
+	d := &decoder{path: path, environ: map[string]string{}, lines: map[string]int{}}
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		d.environ[name] = value
@@ -35,9 +37,7 @@ func newDecoder(path string, environ []string) *decoder {
 
 // decode overlays target with what the node sets. Lists and maps are replaced whole.
 func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) error {
-	if d.nodes++; d.nodes > maxNodes {
-		return d.fail(node, key, fmt.Errorf("aliases expand to more than %d values", maxNodes))
-	}
+	d.lines[key] = node.Line
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
@@ -51,6 +51,9 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) erro
 	case isNull(node) && isText && strings.HasSuffix(key, "]"):
 		return d.fail(node, key, errors.New("has no value; give one or leave it out"))
 	case isNull(node):
+		if !target.IsZero() && (isText || kind != reflect.Struct) {
+			d.notices = append(d.notices, fmt.Sprintf("%s:%d: %s has no value, so the line changes nothing", d.path, node.Line, key))
+		}
 		return nil
 	case kind == reflect.Slice:
 		return d.decodeList(node, target, key)
@@ -58,6 +61,10 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) erro
 		return d.decodeMapping(node, target, key)
 	case node.Kind != yaml.ScalarNode:
 		return d.fail(node, key, errors.New("takes a single value; put it in single quotes if it begins with { or ["))
+	case node.Line > 0 && strings.Contains(node.Value, unreadable):
+		return d.fail(node, key, errors.New("is not UTF-8; save the file as UTF-8"))
+	case node.Line > 0 && node.Style == 0 && curlyQuoted.MatchString(node.Value):
+		return d.fail(node, key, errors.New("is in curly quotes, which YAML takes as part of the value; type plain ones"))
 	}
 	text, err := d.expand(node)
 	if err == nil {
@@ -121,8 +128,13 @@ func setScalar(target reflect.Value, text string) error {
 	if custom, ok := reflect.TypeAssert[encoding.TextUnmarshaler](target.Addr()); ok {
 		return custom.UnmarshalText([]byte(text))
 	}
-	if closed, ok := reflect.TypeAssert[chooser](target); ok && !slices.Contains(closed.Choices(), text) {
-		return fmt.Errorf("%q is not one of %s", text, strings.Join(closed.Choices(), ", "))
+	if closed, ok := reflect.TypeAssert[chooser](target); ok {
+		choices := closed.Choices()
+		chosen := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, text) })
+		if chosen < 0 {
+			return fmt.Errorf("%q is not one of %s", text, strings.Join(choices, ", "))
+		}
+		text = choices[chosen]
 	}
 	switch {
 	case target.Kind() == reflect.Bool:

@@ -89,7 +89,7 @@ func nodeFor(text string, target reflect.Value) *yaml.Node {
 	// The outer brackets make a pattern that only begins like a list, such as [ab]\..*, fail to parse.
 	var document yaml.Node
 	if yaml.Unmarshal([]byte("["+text+"]"), &document) == nil {
-		if values := document.Content[0].Content; len(values) == 1 && values[0].Style == yaml.FlowStyle {
+		if values := document.Content[0].Content; len(values) == 1 && weigh(&document, map[*yaml.Node]int{}) <= maxNodes && values[0].Style == yaml.FlowStyle {
 			return withoutLines(values[0])
 		}
 	}

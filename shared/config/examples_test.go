@@ -2,7 +2,9 @@ package config
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -22,21 +24,45 @@ functions: {route_url: "", ddl_url: "", token: ""}
 audit: {schedule: "@hourly", apply: false, idle_after: 720h, grace: 168h, protect: []}
 http: {listen: 127.0.0.1:11112}`
 
+var (
+	codeBlock = regexp.MustCompile("(?s)```(yaml|properties)\n(.*?)```")
+	// secretPath and otherTool find what an example needs of its machine, and the files of other programs.
+	secretPath = regexp.MustCompile(`((?:password|token|url)_file: )[^\s,}]+`)
+	otherTool  = regexp.MustCompile(`(?m)^(scrape_configs|rule_files|apiVersion|services):`)
+)
+
 func TestExamplesLoad(t *testing.T) {
-	examples := []string{everyFixedName}
-	for _, page := range []string{"../../README.md", "../../docs/configuration.md"} {
+	if _, err := load(t, everyFixedName, "MYSQL_PASSWORD=secret"); err != nil {
+		t.Error(err)
+	}
+	secret := filepath.Join(folder(t, map[string]string{"secret": "secret"}), "secret")
+	pages, _ := filepath.Glob("../../docs/*.md")
+	loaded := map[string]int{}
+	for _, page := range append(pages, "../../README.md") {
 		text, err := os.ReadFile(page)
-		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(text), -1)
-		if len(blocks) == 0 {
-			t.Fatalf("%s has no example: %v", page, err)
+		if err != nil {
+			t.Fatal(err)
 		}
-		for _, block := range blocks {
-			examples = append(examples, block[1])
+		for _, block := range codeBlock.FindAllStringSubmatch(string(text), -1) {
+			language, example := block[1], block[2]
+			var environ []string
+			for _, variable := range reference.FindAllStringSubmatch(example, -1) {
+				environ = append(environ, variable[1]+"=secret")
+			}
+			switch {
+			case language == "properties" && strings.Contains(example, "canal."):
+				_, err = Load(conf(t, "", example), environ)
+			case language == "yaml" && !otherTool.MatchString(example):
+				_, err = load(t, secretPath.ReplaceAllString(example, "${1}"+secret), environ...)
+			default:
+				continue
+			}
+			if loaded[filepath.Base(page)]++; err != nil {
+				t.Errorf("%s: %v in:\n%s", page, err, example)
+			}
 		}
 	}
-	for _, example := range examples {
-		if _, err := load(t, example, "MYSQL_PASSWORD=secret"); err != nil {
-			t.Errorf("%v in:\n%s", err, example)
-		}
+	if loaded["README.md"] == 0 || loaded["configuration.md"] == 0 {
+		t.Errorf("examples were found only in %v", loaded)
 	}
 }

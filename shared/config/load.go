@@ -1,9 +1,8 @@
 package config
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -33,13 +32,14 @@ func Load(path string, environ []string) (config Config, err error) {
 	var files []file
 	folder, isCanal := canalFolderOf(path)
 	if isCanal {
-		files, config.Notices, err = readCanal(folder, d.environ)
+		files, d.notices, err = readCanal(folder, d.environ)
 	} else {
 		files, err = d.readYAML()
 	}
 	if err != nil {
 		return Config{}, err
 	}
+	config.Notices = d.notices
 	names := map[string]bool{}
 	for i, own := range files {
 		if err := d.applyEnvironment(reflect.ValueOf(&own).Elem()); err != nil {
@@ -49,9 +49,9 @@ func Load(path string, environ []string) (config Config, err error) {
 		case err != nil && isCanal:
 			return Config{}, fmt.Errorf("destination %q: %w", files[i].Name, err)
 		case err != nil && len(own.Pipelines) > 0:
-			return Config{}, fmt.Errorf("pipelines[%d]: %w", i, err)
+			return Config{}, fmt.Errorf("pipelines[%d]: %w", i, d.placed(err, i))
 		case err != nil:
-			return Config{}, err
+			return Config{}, d.placed(err, i)
 		case names[own.Name]:
 			return Config{}, fmt.Errorf("two pipelines are named %q; give each its own name, and leave BINRELAY_NAME unset", own.Name)
 		}
@@ -65,11 +65,7 @@ func Load(path string, environ []string) (config Config, err error) {
 func (d *decoder) readYAML() ([]file, error) {
 	top := defaultFile()
 	if d.path != "" {
-		root, err := parseFile(d.path)
-		if err != nil {
-			return nil, err
-		}
-		if err := d.decode(root, reflect.ValueOf(&top).Elem(), ""); err != nil {
+		if err := d.decodeFile(&top); err != nil {
 			return nil, err
 		}
 	}
@@ -85,25 +81,36 @@ func (d *decoder) readYAML() ([]file, error) {
 	return files, nil
 }
 
-func parseFile(path string) (*yaml.Node, error) {
-	text, err := readText(path)
+func (d *decoder) decodeFile(top *file) error {
+	text, err := readText(d.path)
 	if err != nil {
-		return nil, fmt.Errorf("read the configuration that -c names: %w", err)
+		return fmt.Errorf("read the configuration that -c names: %w", err)
 	}
-	var document yaml.Node
-	documents := yaml.NewDecoder(strings.NewReader(text))
-	switch err := documents.Decode(&document); {
-	case errors.Is(err, io.EOF):
-		return &yaml.Node{Kind: yaml.MappingNode}, nil
-	case err != nil && strings.Contains(err.Error(), "unknown anchor"):
-		// The parser's text would quote the value, which may be a password.
-		return nil, fmt.Errorf("%s: a value begins with *, which YAML reads as an alias; put it in single quotes", path)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w; indent with spaces, and put patterns and passwords in single quotes", path, err)
+	root, err := parseYAML(d.path, text)
+	if err != nil {
+		return err
 	}
-	var second yaml.Node
-	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
-		return nil, fmt.Errorf("%s: holds more than one YAML document; list several pipelines under the key pipelines", path)
+	if root == nil || isNull(root) {
+		d.notices = append(d.notices, d.path+" sets nothing, so only variables and defaults count")
+		return nil
 	}
-	return document.Content[0], nil
+	if err := d.decode(root, reflect.ValueOf(top).Elem(), ""); err != nil {
+		return withLikelyCause(err, text)
+	}
+	return nil
+}
+
+// placed adds the file and line to an error that begins with a key, if the file has given that key.
+func (d *decoder) placed(err error, pipeline int) error {
+	key, _, _ := strings.Cut(err.Error(), " ")
+	key = strings.TrimSuffix(key, ":")
+	if _, overridden := d.environ["BINRELAY_"+strings.ToUpper(strings.ReplaceAll(key, ".", "_"))]; overridden {
+		return err
+	}
+	for ; key != ""; key = key[:max(0, strings.LastIndexByte(key, '.'))] {
+		if line := cmp.Or(d.lines[fmt.Sprintf("pipelines[%d].%s", pipeline, key)], d.lines[key]); line > 0 {
+			return fmt.Errorf("%s:%d: %w", d.path, line, err)
+		}
+	}
+	return err
 }

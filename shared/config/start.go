@@ -67,8 +67,9 @@ const (
 )
 
 var (
-	fileForm = regexp.MustCompile(`^(?:(from|after):)?(.+?\.\d+):(\d{1,18})(?:@(\S+:\d+))?$`)
-	gtidForm = regexp.MustCompile(`(?i)^(` + mysqlGTIDs + `(,` + mysqlGTIDs + `)*|` + mariaDBGTIDs + `(,` + mariaDBGTIDs + `)*)$`)
+	fileForm   = regexp.MustCompile(`^(?:(from|after):)?(.+?\.\d+):(\d{1,18})(?:@(\S+:\d+))?$`)
+	gtidForm   = regexp.MustCompile(`(?i)^(` + mysqlGTIDs + `(,` + mysqlGTIDs + `)*|` + mariaDBGTIDs + `(,` + mariaDBGTIDs + `)*)$`)
+	bareOffset = regexp.MustCompile(`([+-]\d\d)(\d\d)$`)
 	// dateForm is also a well-formed MariaDB GTID, but never meant as one.
 	dateForm = regexp.MustCompile(`^\d{4}-[01]\d-[0-3]\d`)
 )
@@ -85,7 +86,7 @@ func (s *Start) UnmarshalText(raw []byte) error {
 	case text == "required":
 		*s = Start{Required: true}
 	case dateForm.MatchString(text):
-		instant, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
+		instant, err := time.Parse(time.RFC3339, bareOffset.ReplaceAllString(strings.Replace(text, " ", "T", 1), "$1:$2"))
 		if err != nil {
 			return fmt.Errorf("%q is no time with a zone; write 2026-01-31T08:00:00+08:00 or 2026-01-31T00:00:00Z", text)
 		}

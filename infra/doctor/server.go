@@ -85,6 +85,9 @@ func (s *server) checkBinlog() {
 	if len(s.pipeline.MySQL.Address) > 1 && !s.dialect.MariaDB && v["gtid_mode"] != "ON" {
 		s.add(checkBinlog, Problem, "without GTIDs the relay cannot follow to another server of mysql.address", "set gtid_mode=ON on all of them")
 	}
+	if len(s.pipeline.MySQL.Address) > 1 && v["log_slave_updates"] != "ON" && v["log_replica_updates"] != "ON" {
+		s.add(checkBinlog, Warning, "it does not log what it replicates, so a relay that lags could not follow to it", "restart it with --log-slave-updates")
+	}
 	s.pass(checkBinlog, "on, with binlog_format=ROW and binlog_row_image=FULL")
 }
 

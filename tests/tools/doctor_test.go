@@ -107,7 +107,7 @@ func TestDoctorNamesAllOfAServersProblemsAtOnce(t *testing.T) {
 			want("mysql.binlog", "problem", "binlog_format=MIXED").want("mysql.binlog", "problem", "binlog_row_image=FULL").
 			want("mysql.grants", "problem", "GRANT REPLICATION SLAVE ON *.* TO `DB`@`%`").want("mysql.time-zone", "ok", "UTC+08:00").
 			want("tables.patterns", "problem", "parnet", "nearest table is DB.parent").want("tables.patterns", "warning", "tables.exclude 'tmp'").
-			want("tables.patterns", "warning", "topics.rules[1] applies to no table").
+			want("tables.patterns", "warning", "topics.rules[2] applies to no table").
 			want("tables.readable", "problem", "binlog_ignore_db", "unlogged").want("tables.readable", "problem", "unlogged.hidden", "grant SELECT").
 			want("tables.keys", "problem", "DB.heap", "!DB.ruled").want("kafka.topics", "problem", `no column "tenant"`)
 		if version != rig.MySQL57 { // which counts in days
@@ -132,7 +132,7 @@ func TestDoctorFindsClashingIDsAndNoBinlog(t *testing.T) {
 	twin.Session(t).Exec("SET GLOBAL server_id = " + id)
 	f.configure(fmt.Sprintf("mysql: {address: ['%s', '%s']}", f.mysql.Addr, twin.Addr))
 	f.doctor().want("mysql.server-id", "problem", twin.Addr, "server_id "+id).want("mysql.binlog", "problem", twin.Addr, "--log-bin").
-		want("mysql.binlog", "problem", f.mysql.Addr, "gtid_mode=ON")
+		want("mysql.binlog", "problem", f.mysql.Addr, "gtid_mode=ON").want("mysql.binlog", "warning", twin.Addr, "--log-slave-updates")
 
 	twin.Session(t).Exec("SET GLOBAL server_id = 7")
 	replica := replication.NewBinlogSyncer(replication.BinlogSyncerConfig{ServerID: 7, Host: f.mysql.Addr, User: rig.User, Password: rig.Password})

@@ -20,7 +20,7 @@ func TestExplainNamesTheRuleAndThePinThatOverrulesIt(t *testing.T) {
 	if listed := f.call("explain", 0, "Captured: 5 of", "would create 4 topics", `not captured: tables.exclude[0] '.*\.tmp'`, "working table", `a.\x1bb`); strings.Contains(listed.Stdout, "\x1b") {
 		t.Error("a name can steer the terminal")
 	}
-	f.call("explain DB.shard_2", 0, `yes: tables.include[0] 'DB\..*'`, `topics.rules[0] 'DB\.shard_\d'`, f.Prefix+"shards", "Partitions  5", "Key         id", "none yet")
+	f.call("explain DB.shard_2", 0, `yes: tables.include[1] 'DB\..*'`, `topics.rules[1] 'DB\.shard_\d'`, f.Prefix+"shards", "Partitions  5", "Key         id", "none yet")
 	f.call("explain mysql.user", 0, "no: it is in a system schema")
 	f.call("explain other.t", 0, "no: no pattern of tables.include")
 	f.call("explain DB.ordres", 0, `did you mean "DB.orders"?`, f.Prefix+"DB.ordres")

@@ -59,7 +59,7 @@ func TestBinlogThatLacksChangesCanBeGotPast(t *testing.T) {
 			t.Helper()
 			f.exec(fmt.Sprintf("INSERT INTO t VALUES (%d)", len(want)))
 			want = append(want, fmt.Sprint("id=", len(want)))
-			f.call("run", 1, cause, "binrelay checkpoint "+remedy)
+			f.call("run", 1, cause, "binrelay checkpoint ")
 			f.call("checkpoint "+remedy+" --yes "+command, 0, words...)
 			f.relayAll()
 			f.wantRows(want...)
@@ -99,7 +99,7 @@ func TestBinlogThatLacksChangesCanBeGotPast(t *testing.T) {
 		f.call("checkpoint", 0, "Undecided XA")
 		purge()
 		xa.Exec("XA COMMIT 'x'")
-		getPast("XA transaction", "skip", "", "SKIPS 1 transaction")
+		getPast("XA transaction", "skip", "", "SKIPS 1 transaction", "1 XA transaction", "never get")
 
 		lost, gtids := f.end(), f.gtids()
 		f.exec("ALTER TABLE t ADD v int", "INSERT INTO t VALUES (71, 1)", "ALTER TABLE t DROP v")

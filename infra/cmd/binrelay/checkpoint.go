@@ -165,6 +165,8 @@ func commitMove(ctx context.Context, out io.Writer, pipeline config.Pipeline, mo
 	defer router.Close()
 	running, err := mover.Commit(ctx, plan, router)
 	switch {
+	case err != nil && ctx.Err() != nil:
+		fmt.Fprintln(out, "Interrupted. See whether the move was made with `binrelay checkpoint`.")
 	case err != nil:
 	case running:
 		fmt.Fprintln(out, "Done. The running relay goes on from there.")

@@ -86,10 +86,13 @@ func printStretch(out io.Writer, plan reposition.Plan, verb, consequence string)
 	if plan.Obstacles > 0 {
 		fmt.Fprintf(out, "  and %s that may hide changes to any table\n", quantity(plan.Obstacles, "event"))
 	}
+	if plan.PreparedBefore > 0 {
+		fmt.Fprintf(out, "  any table: %s, prepared earlier\n", quantity(plan.PreparedBefore, "XA transaction"))
+	}
 	if plan.Unread != "" {
 		fmt.Fprintln(out, "  and all that follows the damage, which may change any table")
 	}
-	if len(plan.Tables) == 0 && plan.Obstacles == 0 && plan.Unread == "" {
+	if len(plan.Tables)+plan.Obstacles+plan.PreparedBefore == 0 && plan.Unread == "" {
 		consequence = "No change to a captured table was found there."
 	}
 	fmt.Fprintln(out, consequence)

@@ -18,6 +18,8 @@ type Stretch struct {
 	Tables []Touched `json:"tables,omitempty"`
 	// Obstacles counts the incidents and unknown events, which may hide more.
 	Obstacles int `json:"obstacles,omitempty"`
+	// PreparedBefore counts the XA transactions whose rows lie before the stretch, and so are not in Tables.
+	PreparedBefore int `json:"prepared_before,omitempty"`
 }
 
 // Touched counts the transactions that change a table.
@@ -53,7 +55,10 @@ func (t *tally) end(step *binlog.Step) {
 		t.prepared[step.Name] = tables
 		return
 	case binlog.CommitPrepared:
-		tables = t.prepared[step.Name]
+		var seen bool
+		if tables, seen = t.prepared[step.Name]; !seen {
+			t.PreparedBefore++
+		}
 		delete(t.prepared, step.Name)
 	case binlog.Commit:
 	default:

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -77,7 +78,11 @@ func (r *Reader) findPrepared(ctx context.Context, commit *binlog.Step) (binlog.
 	known := r.outbox.position.Prepared
 	i := slices.IndexFunc(known, func(p Prepared) bool { return p.XID == commit.Name })
 	if i >= 0 && known[i].Before.Server == commit.Before.Server {
-		return r.Server.Resume(ctx, known[i].Before)
+		from, err := r.Server.Resume(ctx, known[i].Before)
+		if errors.Is(err, source.ErrPurged) {
+			err = errPrepareGone
+		}
+		return from, err
 	}
 	// It was prepared before the pipeline began, or under another primary.
 	from, found, err := r.Server.FindPrepared(ctx, commit.Name, commit.Before.Place)

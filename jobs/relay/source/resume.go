@@ -12,6 +12,9 @@ import (
 	"binrelay/shared/fault"
 )
 
+// ErrPurged is in the error for a point whose binlog the server no longer has.
+var ErrPurged = errors.New("has purged the binlog")
+
 // Resume checks that the server can send all that follows the point, and
 // returns the point in this server's terms.
 func (s *Server) Resume(ctx context.Context, from binlog.Point) (resumed binlog.Point, err error) {
@@ -148,8 +151,8 @@ func (s *Server) checkRetention(c session, from binlog.Point) (binlog.Point, err
 		}
 		gap += " (" + purged + ")"
 	}
-	return from, fault.Permanentf("MySQL at %s has purged the binlog %s, so those changes cannot be sent; restore the files, or %s",
-		s.Address, gap, binlog.StartAfresh)
+	return from, fault.Permanentf("MySQL at %s %w %s, so those changes cannot be sent; restore the files, or %s",
+		s.Address, ErrPurged, gap, binlog.StartAfresh)
 }
 
 // purgedAfter describes the transactions that are neither in the set nor in the binlog.

@@ -71,7 +71,7 @@ func (r *Reader) readAgain(ctx context.Context, into *transaction, commit *binlo
 	return err
 }
 
-var errPrepareGone = fault.Permanentf("its XA PREPARE is no longer in the binlog; restore the files, or %s", binlog.StepOver)
+var errPrepareGone = fault.Permanentf("its XA PREPARE is no longer in the binlog, whose older files were purged; restore the files, or %s", binlog.StepOver)
 
 func (r *Reader) findPrepared(ctx context.Context, commit *binlog.Step) (binlog.Point, error) {
 	// The reader is the position's only writer, so it needs no lock to look.

@@ -18,6 +18,7 @@ func TestSkipLeavesOutOnlyWhatStoppedTheRelay(t *testing.T) {
 		"binlog_row_image":   {"SET binlog_row_image = MINIMAL", "INSERT INTO big (id) VALUES (7)", "SET binlog_row_image = FULL"},
 		"cp1250":             {"INSERT INTO big VALUES (7, x'4181')"},
 		"messages.max_bytes": {"BEGIN", "INSERT INTO t VALUES (7)", "INSERT INTO big VALUES (7, REPEAT('x', 30000))", "COMMIT"},
+		"drop the large":     {"INSERT INTO big VALUES (7, REPEAT('x', 30000))"},
 		"nothing proves": {
 			"SET sql_log_bin = 0", "CREATE TABLE gone (id int)", "SET sql_log_bin = 1", "INSERT INTO gone VALUES (7)",
 			"SET sql_log_bin = 0", "DROP TABLE gone", "SET sql_log_bin = 1",
@@ -32,11 +33,16 @@ func TestSkipLeavesOutOnlyWhatStoppedTheRelay(t *testing.T) {
 			f.exec("INSERT INTO t VALUES (1)")
 			f.exec(statements...)
 			f.exec("INSERT INTO t VALUES (2)")
-			if cause == "messages.max_bytes" {
-				// The first row may be in the batch that fails, or not. Here it is certain to be unsent.
+			switch cause {
+			case "drop the large":
+				// The first row may be in the batch that fails, or not.
+				f.call("run", 1, cause)
+				f.call("checkpoint skip --yes", 0, cause, "SKIPS 1 transaction")
+			case "messages.max_bytes":
+				// Here it is certain to be unsent.
 				f.call("checkpoint skip --yes", 0, cause, "stays where it is", "DB.big: 1 transaction", "DB.t: 1 transaction")
 				f.call("checkpoint", 0, "To skip")
-			} else {
+			default:
 				f.call("checkpoint skip --yes", 1, "run it until it does", cause)
 				f.call("run", 1, cause)
 				f.call("checkpoint skip --yes", 0, cause, "SKIPS 1 transaction")

@@ -38,7 +38,10 @@ func TestTailPrintsOneTableOfASharedTopicInEveryFormat(t *testing.T) {
 			f.CatchUp(relay)
 			following := f.Launch("tail", f.expand("DB.t"), "--count=3")
 			rig.WaitFor(t, "tail to begin", func() bool { return strings.Contains(following.Log(), "topic "+f.Prefix+"all") })
-			f.exec("INSERT INTO other VALUES (9)", "INSERT INTO t VALUES (2, 'a\x1b[2J\\n\u009b\u202eé')", "UPDATE t SET s = NULL WHERE id = 1", "DELETE FROM t WHERE id = 1")
+			f.exec("INSERT INTO other VALUES (9)", "INSERT INTO t VALUES (2, 'a\x1b[2J\\n\u009b\u202eé')")
+			// One Kafka transaction shows in its partitions at different moments.
+			rig.WaitFor(t, "the first line", func() bool { return tailLine.MatchString(following.Log()) })
+			f.exec("UPDATE t SET s = NULL WHERE id = 1", "DELETE FROM t WHERE id = 1")
 			want := []string{"INSERT  id=1  s=old", `INSERT  id=2  s="a\x1b[2J\n\u009b\u202eé"`, "UPDATE  id=1  s=old -> NULL", "DELETE  id=1  s=NULL"}
 			if status := following.Wait(); status != 0 {
 				t.Errorf("exit status %d", status)

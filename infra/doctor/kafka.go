@@ -77,8 +77,8 @@ func (c *cluster) connect(ctx context.Context, timeout time.Duration) (err error
 	// A seed may answer while the address that it advertises leads nowhere.
 	for _, broker := range c.brokers {
 		if _, err = c.client.Broker(int(broker.NodeID)).Request(ctx, kmsg.NewPtrApiVersionsRequest()); err != nil {
-			return fmt.Errorf("broker %d does not answer at %s:%d, which it advertises (%v); correct its advertised.listeners, or start it", //nolint:errorlint // it is explained
-				broker.NodeID, broker.Host, broker.Port, err)
+			return fmt.Errorf("broker %d does not answer at %s:%d, which it advertises (%s); correct its advertised.listeners, or start it",
+				broker.NodeID, broker.Host, broker.Port, err.Error()) // unwrapped, or it would get a second remedy
 		}
 	}
 	if err == nil {

@@ -39,7 +39,7 @@ func (s *session) writesOf(t *table, m *message.Message) ([]write, error) {
 	}
 	// A snapshot's row may meet stale ones, and a packed row may overtake the one that frees its unique value.
 	put := t.upsert
-	if m.Snapshot || s.pipeline.Messages.Pack || s.settings.Conflicts == config.ReplaceConflict {
+	if m.Snapshot && t.hasUnique || s.pipeline.Messages.Pack || s.settings.Conflicts == config.ReplaceConflict {
 		put = t.replace
 	}
 	var writes []write

@@ -155,7 +155,7 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 		pin := pins[described.Name]
 		switch {
 		case pin.Topic == "" || pin.Retired:
-			done(newReport(described.Name, "", "it has no topic, or the auditor has retired it; "+takeSnapshot))
+			done(newReport(described.Name, "", "it has no topic: the relay has not met it yet, or the auditor has retired it; "+takeSnapshot))
 		case described.Definition == nil:
 			done(newReport(described.Name, pin.Topic, "the relay does not know its definition yet"))
 		default:

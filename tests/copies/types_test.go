@@ -79,6 +79,9 @@ func TestEveryTypeInThreeTimeZones(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachVersion(t, settings, func(s *stage) {
+				if settings != "" && s.version != rig.Versions()[0] {
+					rig.Thorough(s.t)
+				}
 				s.withTarget("").start().writeSamples(samples(s.version))
 				s.apply(0)
 				s.wantEqual("keyed", "bare")
@@ -107,7 +110,7 @@ func TestDebeziumIsVerifiedButNotApplied(t *testing.T) {
 	s := onFirstVersion(t, "messages: {format: debezium}").withTarget("").start()
 	s.writeSamples(samples(s.version))
 	s.verify(0)
-	s.unlogged("UPDATE keyed SET c8 = 99.01, c21 = c21 WHERE id = 0")
+	s.unlogged("UPDATE keyed SET c8 = 99.01 WHERE id = 0")
 	s.wantFindings(s.verify(3)["keyed"], "different 0 [c8] 1")
 	if result := s.Call("apply"); result.Code != 2 || !strings.Contains(result.Stderr, "debezium") {
 		t.Errorf("apply gives %+v", result)

@@ -27,7 +27,7 @@ func (s *stage) wantFindings(report verify.Report, want ...string) {
 func (s *stage) wantUnknown(report verify.Report, unproven int, note string) {
 	s.t.Helper()
 	if report.Verdict != verify.Unknown || report.Unproven != unproven || len(report.Findings) > 0 {
-		s.t.Errorf("want no verdict on %d rows, got %+v", unproven, report)
+		s.t.Errorf("want no verdict on %d rows, got %#v", unproven, report)
 	}
 	s.wantText(strings.Join(report.Notes, "\n"), note)
 }
@@ -96,7 +96,7 @@ func TestVerifySaysWhatTheTopicCannotProve(t *testing.T) {
 	s.fill("t", 1, 30, "#, 0")
 	early := s.start().verify(3)["t"]
 	if s.wantText(strings.Join(early.Notes, "\n"), "older than the topic"); early.Missing != 30 {
-		t.Errorf("before a snapshot: %+v", early)
+		t.Errorf("before a snapshot %d rows are missing", early.Missing)
 	}
 	snapshot := func() {
 		if result := s.Call("snapshot", s.db+".t"); result.Code != 0 {

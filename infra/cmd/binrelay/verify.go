@@ -51,6 +51,9 @@ func verifyCommand(load loader) *cobra.Command {
 				printVerified(cmd.OutOrStdout(), report)
 			}
 		})
+		if err != nil && cmd.Context().Err() != nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "binrelay: interrupted, so there is no verdict")
+		}
 		if errors.Is(err, verify.ErrNoTable) {
 			return err
 		}

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -63,7 +62,7 @@ func (t *table) prepareRemove(packed bool, partitionKey []string) {
 	for _, i := range columns {
 		c := t.sent[i]
 		name := database.Quote(c.Name)
-		tests, t.matched = append(tests, equality(name, c)), append(t.matched, i)
+		tests, t.matched = append(tests, equality(name, c, slices.Contains(t.key, i))), append(t.matched, i)
 		if c.Charset != "" && c.Spelling() == change.Text {
 			// The first test can use an index. This one tells apart what the collation takes for equal.
 			tests, t.matched = append(tests, "CAST(CONVERT("+name+" USING utf8mb4) AS BINARY) <=> CAST(? AS BINARY)"), append(t.matched, i)
@@ -75,13 +74,15 @@ func (t *table) prepareRemove(packed bool, partitionKey []string) {
 	}
 }
 
-func equality(name string, c *column) string {
-	switch c.Type {
-	case "json":
+func equality(name string, c *column, inKey bool) string {
+	switch {
+	case c.Type == "json":
 		return name + " <=> CAST(? AS JSON)"
-	case "time":
-		return fmt.Sprintf("%s <=> CAST(? AS TIME(%d))", name, c.Scale) // MySQL compares these as text
-	case "set":
+	case c.Type == "time" && inKey:
+		return name + " = CAST(? AS TIME(6))"
+	case c.Type == "time":
+		return "CAST(" + name + " AS CHAR) <=> ?" // MySQL's <=> does not find every TIME that = does
+	case c.Type == "set":
 		return "CAST(" + name + " AS UNSIGNED) <=> ?" // its 64th member would count as a sign
 	default:
 		return name + " <=> ?"

@@ -2,6 +2,7 @@ package copies_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -91,6 +92,34 @@ func TestEveryTypeInThreeTimeZones(t *testing.T) {
 	}
 }
 
+func TestEveryTypeOfKeyFindsItsRow(t *testing.T) {
+	onEachVersion(t, "topics: {rules: [{tables: '.*', topic: all}]}", func(s *stage) {
+		s.withTarget("").start().exec("CREATE TABLE nulls (c int)", "INSERT INTO nulls VALUES (NULL), (NULL), (NULL)", "DELETE FROM nulls LIMIT 1")
+		tables := []string{"nulls"}
+		unfit := regexp.MustCompile(`text|blob|json|geom|point|polygon|line|vector|CURRENT`)
+		fit := slices.DeleteFunc(samples(s.version), func(c sample) bool { return unfit.MatchString(c.columnType) })
+		for some := range slices.Chunk(fit, 6) {
+			var names, columns []string
+			for i, sample := range some {
+				names, columns = append(names, fmt.Sprint("c", i)), append(columns, fmt.Sprint("c", i, " ", strings.TrimSuffix(sample.columnType, " NULL"), " NOT NULL"))
+			}
+			table := fmt.Sprint("t", len(tables))
+			s.exec(fmt.Sprintf("CREATE TABLE %s (%s, id int, n int, PRIMARY KEY (%s, id), UNIQUE (n))", table, strings.Join(columns, ", "), strings.Join(names, ", ")))
+			for id := range 8 {
+				var values []string
+				for _, sample := range some {
+					values = append(values, sample.values[id%4%len(sample.values)])
+				}
+				s.exec(fmt.Sprintf("INSERT INTO %s VALUES (%s, %d, %[3]d)", table, strings.Join(values, ", "), id))
+			}
+			s.exec("UPDATE "+table+" SET n = n + 10", "DELETE FROM "+table+" WHERE id < 4")
+			tables = append(tables, table)
+		}
+		s.apply(0)
+		s.wantEqual(tables...)
+	})
+}
+
 func TestMaxwellIsAppliedWhereItCarriesTheValues(t *testing.T) {
 	s := onFirstVersion(t, "messages: {format: maxwell, maxwell: {ddl: true}}").withTarget("").start()
 	lossy := func(sample sample) bool {
@@ -110,7 +139,7 @@ func TestDebeziumIsVerifiedButNotApplied(t *testing.T) {
 	s := onFirstVersion(t, "messages: {format: debezium}").withTarget("").start()
 	s.writeSamples(samples(s.version))
 	s.verify(0)
-	s.unlogged("UPDATE keyed SET c8 = 99.01 WHERE id = 0")
+	s.unlogged("UPDATE keyed SET c8 = 99.01, c21 = c21 WHERE id = 0")
 	s.wantFindings(s.verify(3)["keyed"], "different 0 [c8] 1")
 	if result := s.Call("apply"); result.Code != 2 || !strings.Contains(result.Stderr, "debezium") {
 		t.Errorf("apply gives %+v", result)

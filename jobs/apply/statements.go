@@ -62,7 +62,7 @@ func (t *table) prepareRemove(packed bool, partitionKey []string) {
 	for _, i := range columns {
 		c := t.sent[i]
 		name := database.Quote(c.Name)
-		tests, t.matched = append(tests, equality(name, c, slices.Contains(t.key, i))), append(t.matched, i)
+		tests, t.matched = append(tests, equality(name, c)), append(t.matched, i)
 		if c.Charset != "" && c.Spelling() == change.Text {
 			// The first test can use an index. This one tells apart what the collation takes for equal.
 			tests, t.matched = append(tests, "CAST(CONVERT("+name+" USING utf8mb4) AS BINARY) <=> CAST(? AS BINARY)"), append(t.matched, i)
@@ -74,15 +74,13 @@ func (t *table) prepareRemove(packed bool, partitionKey []string) {
 	}
 }
 
-func equality(name string, c *column, inKey bool) string {
-	switch {
-	case c.Type == "json":
+func equality(name string, c *column) string {
+	switch c.Type {
+	case "json":
 		return name + " <=> CAST(? AS JSON)"
-	case c.Type == "time" && inKey:
-		return name + " = CAST(? AS TIME(6))"
-	case c.Type == "time":
-		return "CAST(" + name + " AS CHAR) <=> ?" // MySQL's <=> does not find every TIME that = does
-	case c.Type == "set":
+	case "time":
+		return name + " <=> CAST(CAST(? AS CHAR) AS TIME(6))" // without the inner cast MySQL 8.4 finds no 12:00:00
+	case "set":
 		return "CAST(" + name + " AS UNSIGNED) <=> ?" // its 64th member would count as a sign
 	default:
 		return name + " <=> ?"

@@ -111,5 +111,8 @@ func (a *Auditor) Run(ctx context.Context, options Options) ([]Finding, error) {
 	if ctx.Err() != nil {
 		return findings, context.Cause(ctx)
 	}
+	if err == nil || len(findings) > 0 {
+		a.remember(ctx, options.Kinds, findings)
+	}
 	return findings, kafka.Explain(a.pipeline.Kafka, err)
 }

@@ -74,6 +74,7 @@ func rootCommand() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(load))
 	}
+	addHelp(root, load)
 	return root
 }
 

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -70,14 +71,18 @@ func (r *Reader) readAgain(ctx context.Context, into *transaction, commit *binlo
 	return err
 }
 
-var errPrepareGone = fault.Permanentf("its XA PREPARE is no longer in the binlog; restore the files, or %s", binlog.StepOver)
+var errPrepareGone = fault.Permanentf("its XA PREPARE is no longer in the binlog, whose older files were purged; restore the files, or %s", binlog.StepOver)
 
 func (r *Reader) findPrepared(ctx context.Context, commit *binlog.Step) (binlog.Point, error) {
 	// The reader is the position's only writer, so it needs no lock to look.
 	known := r.outbox.position.Prepared
 	i := slices.IndexFunc(known, func(p Prepared) bool { return p.XID == commit.Name })
 	if i >= 0 && known[i].Before.Server == commit.Before.Server {
-		return r.Server.Resume(ctx, known[i].Before)
+		from, err := r.Server.Resume(ctx, known[i].Before)
+		if errors.Is(err, source.ErrPurged) {
+			err = errPrepareGone
+		}
+		return from, err
 	}
 	// It was prepared before the pipeline began, or under another primary.
 	from, found, err := r.Server.FindPrepared(ctx, commit.Name, commit.Before.Place)

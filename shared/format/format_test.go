@@ -49,6 +49,7 @@ var samples = []struct {
 	{change.Column{Type: "decimal", Scale: 2}, []string{"0.00", "1.27", "1.28", "-1.28", "-1.29", "99.00"}, nil},
 	{change.Column{Type: "decimal"}, []string{"-" + strings.Repeat("9", 65)}, map[string]string{"connect": "-1" + strings.Repeat("0", 65)}},
 	{change.Column{Type: "decimal"}, []string{"9223372036854775808"}, map[string]string{"connect": "9223372036854776000"}},
+	{change.Column{Type: "decimal", Scale: 8}, []string{"0.00000000", "-0.00000012"}, nil},
 	{change.Column{Type: "varchar"}, []string{"", "null", "\"\\\x00\n界😀", strings.Repeat("x", 20000)}, nil},
 	{change.Column{Type: "blob"}, []string{"", "\x00\xff\"", strings.Repeat("\x80", 100)}, nil},
 	{change.Column{Type: "vector"}, []string{unhex("cdcccc3d000000c0")}, nil},

@@ -8,6 +8,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/format/column"
+	"binrelay/shared/format/jsontext"
 )
 
 // The headers by which the two halves of a changed key name each other.
@@ -38,13 +39,14 @@ func (k *key) AppendKey(dst []byte, row *change.RowChange) []byte {
 	if len(k.indexes) == 0 {
 		return dst
 	}
+	start := len(dst)
 	dst = append(dst, '{')
 	for n, i := range k.indexes {
 		c := &k.fields[n]
 		text, state := row.At(i)
 		dst = c.appendValue(c.AppendMember(dst, n > 0), text, state)
 	}
-	return append(dst, '}')
+	return jsontext.AsJackson(append(dst, '}'), start)
 }
 
 // MovesKey reports whether an update changes a column of the key.

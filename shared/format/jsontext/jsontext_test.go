@@ -32,3 +32,10 @@ func TestStringsReadBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAsJackson(t *testing.T) {
+	got := AsJackson(AppendString([]byte("😀"), "界😀\x1f\x01\\u001f😀"), len("😀"))
+	if want := `😀"界\uD83D\uDE00\u001F\u0001\\u001f\uD83D\uDE00"`; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -54,7 +54,7 @@ type Extra string
 
 // Choices lists the values that a configuration may give.
 func (Extra) Choices() []string {
-	return []string{"xoffset", "position", "gtid", "server_id", "thread_id", "primary_key", "primary_key_columns"}
+	return []string{"position", "gtid", "server_id", "thread_id", "primary_key", "primary_key_columns"}
 }
 
 // HashName is the name under which pins record the partitioning.

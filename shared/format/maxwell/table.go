@@ -22,7 +22,7 @@ type Table struct {
 	keyMembers               [][]byte
 	arrayKey, plainSnapshots bool
 
-	xoffset, position, gtid, serverID, threadID, primaryKey bool
+	position, gtid, serverID, threadID, primaryKey bool
 	// names is the two first members of a message.
 	names, keyHead, primaryKeyColumns []byte
 }
@@ -36,7 +36,7 @@ func NewTable(name change.TableName, definition *change.Definition, options Opti
 	}
 	t := &Table{
 		primary: primary, arrayKey: options.Key == arrayKey, plainSnapshots: options.PlainSnapshots,
-		xoffset: has("xoffset"), position: has("position"), gtid: has("gtid"),
+		position: has("position"), gtid: has("gtid"),
 		serverID: has("server_id"), threadID: has("thread_id"), primaryKey: has("primary_key"),
 	}
 	database, table := jsontext.AppendString(nil, name.Database), jsontext.AppendString(nil, name.Table)
@@ -61,6 +61,10 @@ func NewTable(name change.TableName, definition *change.Definition, options Opti
 
 // AppendKey appends a row's Kafka key. Without a primary key it is unique, so that compaction keeps the row.
 func (t *Table) AppendKey(dst []byte, row *change.RowChange) []byte {
+	return jsontext.AsJackson(t.appendKey(dst, row), len(dst))
+}
+
+func (t *Table) appendKey(dst []byte, row *change.RowChange) []byte {
 	dst = append(dst, t.keyHead...)
 	if t.arrayKey {
 		for n, i := range t.primary {
@@ -135,7 +139,7 @@ func (t *Table) appendOrigin(dst []byte, stamp *message.Stamp) []byte {
 	}
 	if stamp.Commit {
 		dst = append(dst, `,"commit":true`...)
-	} else if t.xoffset {
+	} else {
 		dst = strconv.AppendUint(append(dst, `,"xoffset":`...), event.Preceding+stamp.Row, 10)
 	}
 	if t.position {

@@ -29,6 +29,8 @@ func (c *field) appendValue(dst, text []byte, state change.State) []byte {
 	switch c.Spelled {
 	case change.Text:
 		return jsontext.AppendText(dst, text)
+	case change.Decimal:
+		return appendBigDecimal(dst, text, c.Scale)
 	case change.Bytes:
 		return jsontext.AppendBase64(dst, text)
 	case change.Enum:

@@ -1,0 +1,74 @@
+// Package formats holds the message formats to their real consumers, and to the programs whose formats they are.
+package formats
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"binrelay/tests/rig"
+	"binrelay/tests/rig/install"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
+	return string(text)
+}
+
+func manual(t *testing.T) string { return readFile(t, "../../docs/formats.md") }
+
+// fixture is a pipeline that captures one database of its own.
+type fixture struct {
+	*rig.Pipeline
+	*rig.Session
+	database string
+}
+
+func newFixture(t *testing.T, mysql *rig.MySQL, database, messages string) *fixture {
+	t.Helper()
+	f := &fixture{rig.NewPipeline(t, mysql, rig.SharedKafka(t), rig.SharedRedis(t)), mysql.Session(t), database}
+	f.Configure(fmt.Sprintf(`{tables: {include: ['%s\..*']}, messages: %s}`, database, messages))
+	f.run("CREATE DATABASE "+database, "USE "+database)
+	t.Cleanup(func() { f.Exec("DROP DATABASE " + database) })
+	return f
+}
+
+func (f *fixture) run(statements ...string) {
+	for _, statement := range statements {
+		if strings.TrimSpace(statement) != "" {
+			f.Exec(statement)
+		}
+	}
+}
+
+// throughJava gives a class of testdata the records' values, one to a line in base64, and returns the lines that it writes.
+func throughJava(t *testing.T, jars, class string, records []rig.Record, args ...string) []string {
+	t.Helper()
+	java, err := install.Jars(t.Context(), jars)
+	must(t, err)
+	java, err = java.WithClass(t.Context(), class, readFile(t, "testdata/"+class+".java"))
+	must(t, err)
+	var values []byte
+	for _, record := range records {
+		values = append(base64.StdEncoding.AppendEncode(values, record.Value), '\n')
+	}
+	in, out := filepath.Join(t.TempDir(), "in"), filepath.Join(t.TempDir(), "out")
+	must(t, os.WriteFile(in, values, 0o600))
+	_, err = java.Run(t.Context(), append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", class, in, out}, args...)...)
+	must(t, err)
+	return strings.Split(strings.TrimSuffix(readFile(t, out), "\n"), "\n")
+}

@@ -28,7 +28,8 @@ func canal(flat bool) func(*testing.T, *rig.MySQL, string) *peers.Peer {
 			topics = append(topics, prefix+table+":shop."+table)
 		}
 		return peers.StartCanal(t, peers.CanalConf(t, mysql, rig.SharedKafka(t), peers.Settings{"canal.mq.flatMessage": fmt.Sprint(flat)}, peers.Settings{
-			"canal.instance.gtidon": "true", "canal.instance.filter.regex": `shop\..*`, "canal.mq.topic": prefix + "other", "canal.mq.dynamicTopic": strings.Join(topics, ","),
+			"canal.instance.gtidon": "true", "canal.instance.master.gtid": mysql.Session(t).Query("SELECT @@gtid_executed")[0][0].String,
+			"canal.instance.filter.regex": `shop\..*`, "canal.mq.topic": prefix + "other", "canal.mq.dynamicTopic": strings.Join(topics, ","),
 			"canal.mq.partitionsNum": fmt.Sprint(partitions), "canal.mq.partitionHash": `.*\..*:$pk$`,
 		}))
 	}

@@ -115,3 +115,19 @@ func TestAnotherFormatMovesNoKey(t *testing.T) {
 		t.Errorf("want three messages for each of six rows, in one partition: %v", messages)
 	}
 }
+
+func TestMaxwellTellsWhatDDLMadeOfATable(t *testing.T) {
+	f := newFixture(t, rig.SharedMySQL(t, rig.Versions()[0]), rig.Unique("d"), "{format: maxwell, maxwell: {ddl: true}}")
+	f.Configure("topics: {rules: [{tables: '.*', topic: all, drop_columns: [secret]}]}")
+	relay := f.Start()
+	f.run("CREATE TABLE a (id int PRIMARY KEY, secret int)", "ALTER TABLE a ADD v int", "TRUNCATE a", "RENAME TABLE a TO b", "DROP TABLE b")
+	f.CatchUp(relay)
+	var got []string
+	for _, record := range inSequence(f.Records()) {
+		got = append(got, gjson.GetBytes(record.Value, "[type,table,old.table,old.columns.#.name,def.table,def.columns.#.name]").Raw)
+	}
+	wantLines(t, got, []string{
+		`["table-create","a","a",["id"]]`, `["table-alter","a","a",["id"],"a",["id","v"]]`,
+		`["table-alter","a","a",["id","v"],"b",["id","v"]]`, `["table-drop","b"]`,
+	})
+}

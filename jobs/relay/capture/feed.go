@@ -113,10 +113,7 @@ func (r *Reader) newFeed(name change.TableName, tableMap *rows.TableMap, whole *
 	if r.Pipeline.MySQL.AcceptUnmappedText {
 		decoder.OnUnmapped = func(string) { r.accept(UnmappedText, name) }
 	}
-	f := &feed{name: name, definition: sent, decoder: decoder, overhead: messageOverhead}
-	for _, column := range sent.Columns {
-		f.overhead += 3*len(column.Name) + len(column.FullType) + 24 // in data, mysqlType and sqlType
-	}
+	f := &feed{name: name, definition: sent, decoder: decoder, overhead: sent.Overhead()}
 	for kind := change.Insert; kind <= change.Delete; kind++ {
 		f.skipped[kind] = r.Pipeline.Messages.Skips(kind)
 	}

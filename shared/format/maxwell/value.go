@@ -3,6 +3,8 @@ package maxwell
 import (
 	"math/bits"
 
+	"github.com/tidwall/gjson"
+
 	"binrelay/shared/change"
 	"binrelay/shared/format/column"
 	"binrelay/shared/format/jsontext"
@@ -21,7 +23,7 @@ func (c *field) appendValue(dst, text []byte, state change.State) []byte {
 	switch {
 	case state != change.Present, len(text) == 0 && (c.document || c.spatial), c.Spelled == change.Enum && string(text) == "0":
 		return append(dst, "null"...)
-	case c.document:
+	case c.document && gjson.ValidBytes(text): // anything else could reach outside its value
 		return append(dst, text...)
 	case c.spatial:
 		return appendGeometry(dst, text)

@@ -90,7 +90,7 @@ func (r *replay) take(record *kgo.Record) (uint64, error) {
 		for _, s := range r.strands {
 			s.foreign++
 		}
-		return 0, nil //nolint:nilerr // other programs may write here, and the report counts their messages
+		return 0, nil // other programs may write here, and the report counts their messages
 	case m.Kind.IsDDL():
 		r.takeStatement(m)
 	case !m.Tombstone:

@@ -18,7 +18,7 @@ const roomy = 1 << 20
 
 var (
 	sampleName = change.TableName{Database: "d.b", Table: "表"}
-	samplePin  = change.Pin{Topic: "d.t", TopicID: "id", Partitions: 3, Hash: "canal", Key: []string{"ID"}, KeyFrom: change.PrimaryKey, Retired: true}
+	samplePin  = change.Pin{Topic: "d.t", TopicID: "id", Partitions: 3, Hash: "canal", Key: []string{"ID"}, KeyFrom: change.PrimaryKey, Retired: true, Style: "canal", Inherited: true}
 	sampleMark = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c"}
 )
 
@@ -119,7 +119,7 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 	received, err := change.ParseBatch(wireOf(t, sampleBatch(), roomy))
 	wantCarried(t, sampleBatch(), received, err)
 	pins := change.Pins{sampleName: samplePin, {Database: "d", Table: "b.表"}: samplePin}
-	wantCarriedAsJSON(t, change.Order{Tables: sampleTables(), Pins: pins})
+	wantCarriedAsJSON(t, change.Order{Tables: sampleTables(), Pins: pins, ByRules: true, Style: "canal"})
 	wantCarriedAsJSON(t, change.Provision{Placements: []change.Placement{sampleTables()[0].Placement}, Pins: pins, Created: []string{"a"}, Lost: []string{"b"}})
 	wantCarriedAsJSON(t, change.Head{Mark: sampleMark, CatalogLost: true, Underreplicated: true})
 	wantCarriedAsJSON(t, change.Receipt{Conflict: true, Mark: sampleMark, DeadLetters: 1})

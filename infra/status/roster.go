@@ -13,7 +13,7 @@ import (
 )
 
 // A process signs the roster this often, and is struck off after this long.
-const signEvery, signatureLife = time.Second, 4 * time.Second
+const signEvery, signatureLife = 2 * time.Second, 6 * time.Second
 
 // Process is what a process says of itself. Its JSON form is stored in Redis.
 type Process struct {

@@ -46,7 +46,9 @@ func (w *Witness) keepSigning(ctx context.Context) {
 	for last := false; !last; {
 		// Each outlasts ctx, so that a fault which ends the process is still recorded.
 		round, cancel := context.WithTimeout(context.WithoutCancel(ctx), signWait)
-		last = ctx.Err() != nil
+		if last = ctx.Err() != nil; last {
+			s.tidied = 0 // another process's fault did not stop this leader
+		}
 		if err := s.sign(round); last && err == nil {
 			_ = w.observer.roster.strike(round, s.id) // if not, it expires
 		}

@@ -14,7 +14,7 @@ import (
 	"binrelay/shared/leader"
 )
 
-const measureEvery = 3 * time.Second
+const measureEvery = 5 * time.Second
 
 // Witness is a process's observer of its own pipeline. It measures the lag for
 // the metrics and signs the roster, whatever state the pipeline is in.
@@ -88,7 +88,7 @@ func (w *Witness) keepMeasuring(ctx context.Context) {
 		w.record(r)
 		pause := measureEvery
 		if errors.Is(r.err, errNeverRun) {
-			pause /= 3
+			pause = time.Second // the first mark is about to be committed
 		}
 		select {
 		case <-time.After(pause):

@@ -78,7 +78,7 @@ func (c *Candidate) Run(ctx context.Context) error {
 		case fault.IsPermanent(err):
 			c.monitor.set(Stopped, err)
 			return err
-		case err == nil:
+		case err == nil || errors.Is(err, errMoved):
 			continue
 		case time.Since(began) > 2*lastBackoff:
 			backoff = firstBackoff

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/infra/status"
+	"binrelay/shared/kafka"
 	"binrelay/tests/faults/proxy"
 	"binrelay/tests/rig"
 )
@@ -24,12 +25,22 @@ func (f *fixture) binlogBytes() (total uint64) {
 	return total
 }
 
+// purge leaves one new file. A dump that has just ended may hold an old one for a moment.
+func (f *fixture) purge() {
+	f.exec("FLUSH BINARY LOGS")
+	rig.WaitFor(f.t, "the purge", func() bool {
+		files := f.session.Query("SHOW BINARY LOGS")
+		_ = f.session.Try("PURGE BINARY LOGS TO '" + files[len(files)-1][0].String + "'")
+		return len(files) == 1
+	})
+}
+
 func TestLagFromIdleToStoppedAndBack(t *testing.T) {
 	t.Parallel()
 	for _, version := range rig.Versions() {
 		t.Run(string(version), func(t *testing.T) {
 			t.Parallel()
-			mysql := rig.StartMySQL(t, version)
+			mysql := rig.StartMySQL(t, version, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
 			f := fixtureOn(t, mysql)
 			awaitStatus(t, f.Pipeline, "no lag before the first start", func(r status.Report) bool { return r.State == status.NeverRun && r.Lag == nil })
 
@@ -59,6 +70,20 @@ func TestLagFromIdleToStoppedAndBack(t *testing.T) {
 				t.Errorf("got %+v, want exit status 3 for a stopped pipeline", result)
 			}
 			f.exec("SET GLOBAL init_connect = ''")
+
+			relay = f.Start()
+			awaitLag(t, relay, "the relay to catch up", none)
+			relay.Stop()
+
+			// With its file gone the position holds by its GTIDs alone, as on a new primary.
+			f.purge()
+			awaitStatus(t, f.Pipeline, "no lag by GTIDs", func(r status.Report) bool { return r.Lag != nil && *r.Lag.Bytes == 0 })
+			before = f.binlogBytes()
+			f.exec("INSERT INTO a VALUES (3, REPEAT('x', 10000))")
+			r = awaitStatus(t, f.Pipeline, "a lag by GTIDs", func(r status.Report) bool { return r.Lag != nil && *r.Lag.Bytes > 0 })
+			if *r.Lag.Bytes < f.binlogBytes()-before || *r.Lag.Bytes > f.binlogBytes() {
+				t.Errorf("%d bytes, want the %d that were written, and at most the file's head", *r.Lag.Bytes, f.binlogBytes()-before)
+			}
 
 			relay = f.Start()
 			awaitLag(t, relay, "the relay to catch up", none)
@@ -115,17 +140,17 @@ func TestLagGrowsWithoutRedis(t *testing.T) {
 // newDispatcher configures a pipeline that reads a new central topic.
 func newDispatcher(t *testing.T) (p *rig.Pipeline, send func(table string, at time.Time)) {
 	t.Helper()
-	kafka, topic := rig.SharedKafka(t), rig.Unique("central")
-	_, err := kafka.Admin(t).CreateTopic(t.Context(), 2, 1, nil, topic)
+	client, topic := rig.SharedKafka(t).Client(t), rig.Unique("central")
+	_, err := kafka.Create(t.Context(), client, []kafka.Spec{{Name: topic, Partitions: 2}})
 	must(t, err)
-	p = rig.NewDispatchPipeline(t, kafka, rig.SharedRedis(t))
+	_, err = kafka.AwaitWritable(t.Context(), client, map[string]int32{topic: 2})
+	must(t, err)
+	p = rig.NewDispatchPipeline(t, rig.SharedKafka(t), rig.SharedRedis(t))
 	p.Configure("dispatch: {topic: " + topic + "}")
-	client := kafka.Client(t)
 	send = func(table string, at time.Time) {
 		value := `{"database":"shop","table":"` + table + `","type":"INSERT","isDdl":false,"pkNames":["id"],"data":[{"id":"1"}]}`
 		must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: []byte(value), Timestamp: at}).FirstErr())
 	}
-	send("first", time.Now()) // so the topic is there
 	return p, send
 }
 

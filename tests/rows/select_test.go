@@ -2,6 +2,7 @@ package rows_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,6 +94,8 @@ func TestEveryTypeServesAsAKey(t *testing.T) {
 			textSample("varchar(9)", 9), textSample("char(4) COLLATE utf8mb4_bin", 4), textSample("varchar(9) CHARSET latin1 COLLATE latin1_german2_ci", 9),
 			textSample("varchar(9) CHARSET utf16", 9), textSample("varchar(9) CHARSET gbk", 9), textSample("varchar(9) CHARSET utf8", 9), textSample("text", 30),
 			bytesSample("binary(3)", 3), bytesSample("varbinary(9)", 9), bytesSample("blob", 30),
+			// These could be taken for dates.
+			{"time", []string{"'12:00:00'", "'10:11:12'", "'100:00:00'", "'00:00:00'"}, func(r *rand.Rand) string { return "'" + randomClock(r, 24) + "'" }},
 		})
 		if isMariaDB(s.version) {
 			samples = append(samples, addressSamples(s.random)...)

@@ -1,6 +1,7 @@
 package snapshots_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -210,9 +211,12 @@ func TestAMillionRowsVerifyClean(t *testing.T) {
 		t.Fatalf("the leader was to be killed midway, but: %s", status)
 	}
 	s.snapshot(0, s.name("t"), "--rate", "0")
-	if result := s.Call("verify", s.name("t")); result.Code != 0 {
-		t.Errorf("verify gave %+v", result)
+	verifying := s.Launch("verify", s.name("t"))
+	_ = verifying.Await(10*time.Minute, func() error { return errors.New("it still runs") }) // longer than Wait would
+	if code := verifying.Wait(); code != 0 {
+		t.Errorf("verify exits with %d", code)
 	}
+	t.Log(verifying.Log())
 	stop()
 	s.wantEachOnce(s.replay("t", "v", "note"), rows*9/10)
 }

@@ -1,7 +1,6 @@
 package snapshots_test
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -211,12 +210,9 @@ func TestAMillionRowsVerifyClean(t *testing.T) {
 		t.Fatalf("the leader was to be killed midway, but: %s", status)
 	}
 	s.snapshot(0, s.name("t"), "--rate", "0")
-	verifying := s.Launch("verify", s.name("t"))
-	_ = verifying.Await(10*time.Minute, func() error { return errors.New("it still runs") }) // longer than Wait would
-	if code := verifying.Wait(); code != 0 {
-		t.Errorf("verify exits with %d", code)
+	if code, err := s.Launch("verify", s.name("t")).Process.Wait(10 * time.Minute); code != 0 || err != nil {
+		t.Errorf("verify exits with %d: %v", code, err)
 	}
-	t.Log(verifying.Log())
 	stop()
 	s.wantEachOnce(s.replay("t", "v", "note"), rows*9/10)
 }

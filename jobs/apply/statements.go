@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -80,7 +79,7 @@ func equality(name string, c *column) string {
 	case "json":
 		return name + " <=> CAST(? AS JSON)"
 	case "time":
-		return fmt.Sprintf("%s <=> CAST(? AS TIME(%d))", name, c.Scale) // MySQL compares these as text
+		return name + " <=> CAST(CAST(? AS CHAR) AS TIME(6))" // without the inner cast MySQL 8.4 finds no 12:00:00
 	case "set":
 		return "CAST(" + name + " AS UNSIGNED) <=> ?" // its 64th member would count as a sign
 	default:

@@ -36,9 +36,9 @@ test:
 	go run ./tests/rig/cmd/prepare
 	go test -timeout 15m $(TESTFLAGS) $(PACKAGES)
 
-# All five servers, with minimal and with full row metadata.
+# All five servers, with minimal and with full row metadata, and the slow tests.
 test-all:
-	BINRELAY_TEST_ALL=true BINRELAY_TEST_MYSQL=all BINRELAY_TEST_ROW_METADATA=minimal,full $(MAKE) test TESTFLAGS='-timeout 60m $(TESTFLAGS)'
+	BINRELAY_TEST_ALL=true BINRELAY_TEST_MYSQL=all BINRELAY_TEST_ROW_METADATA=minimal,full $(MAKE) test TESTFLAGS='-timeout 120m $(TESTFLAGS)'
 
 # Over 200 faults against the release binary, with counts and takeover times. SEED=n repeats an order.
 SEED ?= $(shell date +%s)

@@ -20,10 +20,9 @@ func dumpOf(bodies ...[]byte) []byte {
 	var dump []byte
 	sequence := byte(1)
 	for _, body := range bodies {
-		event := make([]byte, replication.EventHeaderSize)
-		event[4] = byte(replication.WRITE_ROWS_EVENTv2)
-		binary.LittleEndian.PutUint32(event[9:], uint32(len(event)+len(body)+crc32.Size))
-		event = append(event, body...)
+		header := [replication.EventHeaderSize]byte{4: byte(replication.WRITE_ROWS_EVENTv2)}
+		binary.LittleEndian.PutUint32(header[9:], uint32(len(header)+len(body)+crc32.Size))
+		event := append(header[:], body...)
 		rest := append([]byte{mysql.OK_HEADER}, binary.LittleEndian.AppendUint32(event, crc32.ChecksumIEEE(event))...)
 		for length := mysql.MaxPayloadLen; length == mysql.MaxPayloadLen; sequence++ {
 			length = min(len(rest), mysql.MaxPayloadLen)

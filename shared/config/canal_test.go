@@ -129,6 +129,13 @@ func TestCanalRouting(t *testing.T) {
 	}
 }
 
+func TestAnOnlyTopicKeepsItsDotsInAnyStyle(t *testing.T) {
+	p, _ := mustLoad(t, conf(t, "", "canal.mq.topic=cdc.all"), "BINRELAY_TOPICS_STYLE=canal")
+	if topic := p.Topics.For(tableNamed("a.t").Name).Topic; topic != "cdc.all" {
+		t.Error(topic)
+	}
+}
+
 func TestCanalSample(t *testing.T) {
 	loaded, err := Load(sampleConf, nil)
 	if err != nil {

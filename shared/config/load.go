@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"binrelay/shared/rules"
 )
 
 const maxPipelines = 1000
@@ -44,6 +46,10 @@ func Load(path string, environ []string) (config Config, err error) {
 	for i, own := range files {
 		if err := d.applyEnvironment(reflect.ValueOf(&own).Elem()); err != nil {
 			return Config{}, err
+		}
+		// A variable's style is for dynamicTopic. Canal never respells a destination's only topic.
+		if isCanal && files[i].Topics.Style == rules.Dotted {
+			own.Topics.Style = rules.Dotted
 		}
 		switch err := own.validate(); {
 		case err != nil && isCanal:

@@ -112,8 +112,7 @@ func TestTheRealCanal(t *testing.T) {
 			}
 			afresh := e.relayAfresh(t)
 			canal := peers.StartCanal(t, e.conf)
-			canal.WaitFor("its cursors", e.acknowledged)
-			e.compare(t, afresh, sightings(canals.Read(t, "d")))
+			e.compare(t, afresh, e.await(t, canals, 2))
 			e.replace(t, canal, canals, c.busy)
 		})
 	}
@@ -160,8 +159,12 @@ func (e *estate) compare(t *testing.T, ours, canals map[string][]sighting) {
 func (e *estate) replace(t *testing.T, canal *peers.Peer, kafka *rig.Kafka, busy bool) {
 	const last = 9
 	var stopping sync.WaitGroup
+	mayRepeat := busy
 	if !busy {
 		canal.Stop()
+		if mayRepeat = !e.acknowledged(); mayRepeat {
+			t.Log("Canal stopped before it had saved its last acknowledgement")
+		}
 	}
 	for round := 3; round < last; round++ {
 		if busy && round == 5 {
@@ -183,7 +186,7 @@ func (e *estate) replace(t *testing.T, canal *peers.Peer, kafka *rig.Kafka, busy
 			var rounds string
 			for _, version := range seen {
 				// Canal may have sent more than it acknowledged, and protobuf shows the row before each update too.
-				if version.place == seen[0].place && (!busy || !strings.Contains(rounds, version.round)) {
+				if version.place == seen[0].place && (!mayRepeat || !strings.Contains(rounds, version.round)) {
 					rounds += version.round
 				}
 			}

@@ -2,6 +2,7 @@ package copies_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ func samples(version rig.Version) []sample {
 		{"double", []string{"1.7976931348623157e308", "5e-324", "0.1", "2e23"}},
 		{"bit(1)", []string{"1", "0"}}, {"bit(64)", []string{"18446744073709551615", "49"}}, {"year", []string{"0", "1901", "2155", "2000"}},
 		{"date", []string{"'0000-00-00'", "'2023-02-31'", "'2024-00-00'", "'9999-12-31'"}},
-		{"time(6)", []string{"'-838:59:59'", "'-00:00:00.000001'", "'25:00:00.5'"}}, {"time", []string{"'12:00:00'"}},
+		{"time(6)", []string{"'-838:59:59'", "'-00:00:00.000001'", "'25:00:00.5'"}}, {"time", []string{"'12:00:00'", "'10:11:12'", "'00:00:00'"}},
 		{"datetime(6)", []string{"'0000-00-00'", "'9999-12-31 23:59:59.999999'", "'2024-03-10 02:30:00'"}}, {"datetime", []string{"'1000-01-01'"}},
 		{"timestamp(3) NULL", []string{"'0000-00-00'", "'1970-01-01 00:00:01'", "'2038-01-19 03:14:07.999'", "'2024-11-03 05:30:00'"}},
 		{"timestamp NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP", []string{"'2020-06-01 23:00:00'"}},
@@ -79,6 +80,9 @@ func TestEveryTypeInThreeTimeZones(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachVersion(t, settings, func(s *stage) {
+				if settings != "" && s.version != rig.Versions()[0] {
+					rig.Thorough(s.t)
+				}
 				s.withTarget("").start().writeSamples(samples(s.version))
 				s.apply(0)
 				s.wantEqual("keyed", "bare")
@@ -86,6 +90,34 @@ func TestEveryTypeInThreeTimeZones(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestEveryTypeOfKeyFindsItsRow(t *testing.T) {
+	onEachVersion(t, "topics: {rules: [{tables: '.*', topic: all}]}", func(s *stage) {
+		s.withTarget("").start().exec("CREATE TABLE nulls (c int)", "INSERT INTO nulls VALUES (NULL), (NULL), (NULL)", "DELETE FROM nulls LIMIT 1")
+		tables := []string{"nulls"}
+		unfit := regexp.MustCompile(`text|blob|json|geom|point|polygon|line|vector|CURRENT`)
+		fit := slices.DeleteFunc(samples(s.version), func(c sample) bool { return unfit.MatchString(c.columnType) })
+		for some := range slices.Chunk(fit, 6) {
+			var names, columns []string
+			for i, sample := range some {
+				names, columns = append(names, fmt.Sprint("c", i)), append(columns, fmt.Sprint("c", i, " ", strings.TrimSuffix(sample.columnType, " NULL"), " NOT NULL"))
+			}
+			table := fmt.Sprint("t", len(tables))
+			s.exec(fmt.Sprintf("CREATE TABLE %s (%s, id int, n int, PRIMARY KEY (%s, id), UNIQUE (n))", table, strings.Join(columns, ", "), strings.Join(names, ", ")))
+			for id := range 8 {
+				var values []string
+				for _, sample := range some {
+					values = append(values, sample.values[id%4%len(sample.values)])
+				}
+				s.exec(fmt.Sprintf("INSERT INTO %s VALUES (%s, %d, %[3]d)", table, strings.Join(values, ", "), id))
+			}
+			s.exec("UPDATE "+table+" SET n = n + 10", "DELETE FROM "+table+" WHERE id < 4")
+			tables = append(tables, table)
+		}
+		s.apply(0)
+		s.wantEqual(tables...)
+	})
 }
 
 func TestMaxwellIsAppliedWhereItCarriesTheValues(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
+	"binrelay/shared/format"
 	"binrelay/shared/kafka"
 	"binrelay/shared/rules"
 )
@@ -77,20 +78,28 @@ func (h *Handler) probe(ctx context.Context, topics kadm.TopicDetails) (legacy, 
 }
 
 // holdsForeign reads messages, since offsets alone may be those of a batch of ours that was aborted.
+// It reads both ends, since another pipeline that shares the topic may have taken over before this one.
 func (h *Handler) holdsForeign(ctx context.Context, topic kadm.TopicDetail, starts, ends map[int32]kadm.ListedOffset) (bool, error) {
-	ours := func(header kgo.RecordHeader) bool { return header.Key == "binrelay.seq" }
 	for partition := range topic.Partitions {
 		log := kafka.Log{Client: h.client, Topic: topic, Partition: partition}
-		last, err := log.Last(ctx, starts[partition].Offset, ends[partition].Offset)
+		from, to := starts[partition].Offset, ends[partition].Offset
+		record, err := log.Last(ctx, from, to)
+		if err == nil && record != nil && !isForeign(record) {
+			record, err = log.First(ctx, from, to)
+		}
 		switch {
 		// An account that took over Canal's may only write.
-		case errors.Is(err, kerr.TopicAuthorizationFailed), last != nil && !slices.ContainsFunc(last.Headers, ours):
+		case errors.Is(err, kerr.TopicAuthorizationFailed), record != nil && isForeign(record):
 			return true, nil
 		case err != nil:
 			return false, err
 		}
 	}
 	return false, nil
+}
+
+func isForeign(record *kgo.Record) bool {
+	return !slices.ContainsFunc(record.Headers, func(header kgo.RecordHeader) bool { return header.Key == format.SeqHeader })
 }
 
 // ruleFor returns the rule by which the previous program filled the table's topic, if it did.

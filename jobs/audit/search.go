@@ -7,12 +7,14 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"binrelay/shared/format"
 )
 
 // sequenceOf returns a message's binrelay.seq, which every message of ours has.
 func sequenceOf(record *kgo.Record) (seq uint64, has bool) {
 	for _, header := range record.Headers {
-		if header.Key == "binrelay.seq" {
+		if header.Key == format.SeqHeader {
 			seq, err := strconv.ParseUint(string(header.Value), 10, 64)
 			return seq, err == nil
 		}

@@ -89,7 +89,7 @@ func TestATableStaysOnTheTopicThatCanalMisreadItsWayTo(t *testing.T) {
 	s := newStage(t, anyMySQL(t), peers.Settings{"canal.mq.topic": "rest", "canal.mq.dynamicTopic": `trips:DB\.trip_\d{1,2}`})
 	s.sql.Exec(createTable("trip_1"))
 	s.sql.Exec(createTable("other"))
-	s.topic("rest", 1, byCanal)
+	s.topic("rest", 1, byCanal, byBinrelay) // another destination has taken over already
 	start(t, s.conf, s.env...)
 	s.sql.Exec(createTable("trip_2"))
 	equal(t, s.write("trip_1", 1), "rest/0")

@@ -92,6 +92,10 @@ func (f *canalFolder) keys(path string, server *canalKeys) (*canalKeys, error) {
 	}
 	f.notices = append(f.notices, notices...)
 	for _, entry := range entries {
+		// This is how Canal gave settings to its producer before 1.1.5.
+		if setting, legacy := strings.CutPrefix(entry.Key, "canal.mq.properties."); legacy {
+			entry.Key = "kafka." + setting
+		}
 		if server != nil && canalServerOnly.MatchString(entry.Key) {
 			f.notice("%s: %s is ignored here, as in Canal; it counts only in %s", entry.Where, entry.Key, canalServerFile)
 			continue

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"regexp"
 	"strings"
@@ -15,9 +16,8 @@ func (k *canalKeys) kafka(kafka *Kafka) {
 		}
 	}
 	key = k.firstSet("canal.mq.compressionType", "kafka.compression.type")
-	if codec := k.text(key); codec != "" {
-		k.fail(key, setScalar(reflect.ValueOf(&kafka.Compression).Elem(), codec))
-	}
+	// Canal's consumers may have no codec installed.
+	k.fail(key, setScalar(reflect.ValueOf(&kafka.Compression).Elem(), cmp.Or(k.text(key), "none")))
 	switch protocol := strings.ToUpper(k.text("kafka.security.protocol")); protocol {
 	case "", "PLAINTEXT":
 	case "SSL":

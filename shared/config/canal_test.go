@@ -215,6 +215,17 @@ canal.instance.standby.address=127.0.0.1:3307`), "PASSWORD=p", "canal.instance.d
 	}
 }
 
+func TestTheProducersSettingsBeforeCanal115(t *testing.T) {
+	p, _ := mustLoad(t, conf(t, `
+canal.mq.properties.security.protocol=SASL_SSL
+canal.mq.properties.sasl.mechanism=PLAIN
+canal.mq.properties.sasl.jaas.config=PlainLoginModule required username="alice" password="hunter2";`, ""))
+	got := fmt.Sprintln(p.Kafka.TLS.Enabled, p.Kafka.SASL.Mechanism, p.Kafka.SASL.User, string(p.Kafka.SASL.Password), p.Kafka.Compression)
+	if want := "true PLAIN alice hunter2 none\n"; got != want {
+		t.Errorf("got  %swant %s", got, want)
+	}
+}
+
 func TestEachDestinationIsAPipeline(t *testing.T) {
 	const address = "canal.instance.master.address=127.0.0.1:1\n"
 	for server, want := range map[string]string{

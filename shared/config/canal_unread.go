@@ -64,7 +64,7 @@ var (
 		`canal\.instance\.(filter\.(druid\.ddl|query\.d[cm]l|transaction\.entry)|master\.\w+KeyStore\w+|[\w-]+\.lazy)`,
 		`canal\.mq\.(acks|retries|batchSize|lingerMs|maxRequestSize|bufferMemory|canalBatchSize|canalGetTimeout|timeout|transaction)`,
 		`canal\.mq\.(accessChannel|producerGroup|namespace|vhost|exchange|username|password|aliyunuid|enableDynamicQueuePartition)`,
-		`canal\.mq\.(parallelThreadSize|(build|send)\.thread\.size|kafka\.kerberos\..*|properties\..*)`,
+		`canal\.mq\.(parallelThreadSize|(build|send)\.thread\.size|kafka\.kerberos\..*)`,
 	}, "|") + `)$`)
 )
 

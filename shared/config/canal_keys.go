@@ -138,10 +138,14 @@ func (k *canalKeys) list(key string) string {
 		k.fail(key, errors.New("the value is not UTF-8; save the file as UTF-8"))
 	}
 	slips := canallist.Slips(list)
-	if java, _ := k.expanded(key, asValue); strings.Count(tidy(java), `\`) < strings.Count(list, `\`) {
+	java, _ := k.expanded(key, asValue)
+	if strings.Count(tidy(java), `\`) < strings.Count(list, `\`) {
 		slips = append(slips, "a single backslash")
 	} else if tidy(java) != list {
 		slips = append(slips, "too many backslashes")
+	}
+	if literal := tidy(k.literal(key)); literal != "" && literal != tidy(java) {
+		slips = append(slips, "characters outside ASCII")
 	}
 	if len(slips) > 0 {
 		k.notice("%s has %s, which Canal misreads; it is taken as meant: %#q", k.where(key), strings.Join(slips, " and "), list)

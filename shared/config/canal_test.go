@@ -107,7 +107,8 @@ func TestCanalRouting(t *testing.T) {
 		{"topic=rest\n" + `dynamicTopic=x:a\\.t_\\d{1,2},y:a\\..*`, "a.t_17", "x partition:0 99", "y partition:0 99", "a comma inside brackets"},
 		{"topic=rest\n" + `dynamicTopic=x:a\\.t_\\d{1,2},y:a\\..*`, "a.t_170", "y partition:0 99", "", ""},
 		{"topic=rest\n" + `dynamicTopic=(?:a|b)\\.t`, "a.t", "a_t partition:0 99", "rest partition:0 99", ""},
-		{"topic=rest\ndynamicTopic=x:a.订单", "a.订单", "x partition:0 99", "rest partition:0 99", ""},
+		{"topic=rest\ndynamicTopic=x:a.订单", "a.订单", "x partition:0 99", "rest partition:0 99", "characters outside ASCII"},
+		{"topic=rest\ndynamicTopic=y:a.s，x:a.t", "a.t", "x partition:0 99", "rest partition:0 99", "characters outside ASCII"},
 		{"topic=rest\n" + `dynamicTopic=x:a.\u8ba2\u5355`, "a.订单", "x partition:0 99", "", ""},
 	} {
 		p, notices := mustLoad(t, conf(t, "", "canal.mq."+strings.ReplaceAll(c.keys, "\n", "\ncanal.mq.")))

@@ -107,7 +107,8 @@ func TestCanalRouting(t *testing.T) {
 		{"topic=rest\n" + `dynamicTopic=x:a\\.t_\\d{1,2},y:a\\..*`, "a.t_17", "x partition:0 99", "y partition:0 99", "a comma inside brackets"},
 		{"topic=rest\n" + `dynamicTopic=x:a\\.t_\\d{1,2},y:a\\..*`, "a.t_170", "y partition:0 99", "", ""},
 		{"topic=rest\n" + `dynamicTopic=(?:a|b)\\.t`, "a.t", "a_t partition:0 99", "rest partition:0 99", ""},
-		{"topic=rest\ndynamicTopic=x:a.订单", "a.订单", "x partition:0 99", "rest partition:0 99", ""},
+		{"topic=rest\ndynamicTopic=x:a.订单", "a.订单", "x partition:0 99", "rest partition:0 99", "characters outside ASCII"},
+		{"topic=rest\ndynamicTopic=y:a.s，x:a.t", "a.t", "x partition:0 99", "rest partition:0 99", "characters outside ASCII"},
 		{"topic=rest\n" + `dynamicTopic=x:a.\u8ba2\u5355`, "a.订单", "x partition:0 99", "", ""},
 	} {
 		p, notices := mustLoad(t, conf(t, "", "canal.mq."+strings.ReplaceAll(c.keys, "\n", "\ncanal.mq.")))
@@ -212,6 +213,17 @@ canal.instance.standby.address=127.0.0.1:3307`), "PASSWORD=p", "canal.instance.d
 		if strings.Count(notices, want) != 1 {
 			t.Errorf("want %q once in:\n%s", want, notices)
 		}
+	}
+}
+
+func TestTheProducersSettingsBeforeCanal115(t *testing.T) {
+	p, _ := mustLoad(t, conf(t, `
+canal.mq.properties.security.protocol=SASL_SSL
+canal.mq.properties.sasl.mechanism=PLAIN
+canal.mq.properties.sasl.jaas.config=PlainLoginModule required username="alice" password="hunter2";`, ""))
+	got := fmt.Sprintln(p.Kafka.TLS.Enabled, p.Kafka.SASL.Mechanism, p.Kafka.SASL.User, string(p.Kafka.SASL.Password), p.Kafka.Compression)
+	if want := "true PLAIN alice hunter2 none\n"; got != want {
+		t.Errorf("got  %swant %s", got, want)
 	}
 }
 

@@ -59,6 +59,15 @@ func NewEncoder(settings config.Messages) *Encoder {
 // Encode numbers the batch's changes from seq+1. The numbers depend on the
 // changes alone, not on where batches end, so a repeat keeps its own.
 func (e *Encoder) Encode(batch *change.Batch, seq uint64, now time.Time) (Encoded, error) {
+	return e.encodeInParts(batch, seq, now, func([]*kgo.Record) {})
+}
+
+// partBytes is how much of a large batch is encoded for each partition before it
+// is passed on. Less would cost the broker an append for too few rows.
+const partBytes = 128 << 10
+
+// encodeInParts passes each record to ready, so that the first parts of a batch can travel while the rest is encoded.
+func (e *Encoder) encodeInParts(batch *change.Batch, seq uint64, now time.Time, ready func([]*kgo.Record)) (Encoded, error) {
 	e.batch, e.seq, e.deadLetters = batch, seq, 0
 	e.stamp = format.Stamp{Built: now.UnixMilli(), Batch: batch.Number}
 	e.out.reset(now)
@@ -66,7 +75,14 @@ func (e *Encoder) Encode(batch *change.Batch, seq uint64, now time.Time) (Encode
 	if err := e.prepareTables(); err != nil {
 		return Encoded{}, err
 	}
+	part := 0
+	for i := range batch.Tables {
+		part += partBytes * int(batch.Tables[i].Placement.Partitions)
+	}
 	for i, c := range batch.Changes {
+		if len(e.out.text)-e.out.takenBytes >= part {
+			ready(e.out.take())
+		}
 		if err := e.encodeChange(i, c); err != nil {
 			return Encoded{}, err
 		}
@@ -77,7 +93,8 @@ func (e *Encoder) Encode(batch *change.Batch, seq uint64, now time.Time) (Encode
 	if err := e.forwardAll(); err != nil {
 		return Encoded{}, err
 	}
-	return Encoded{e.out.finish(), e.seq, e.deadLetters}, nil
+	ready(e.out.take())
+	return Encoded{e.out.all, e.seq, e.deadLetters}, nil
 }
 
 func (e *Encoder) prepareTables() error {

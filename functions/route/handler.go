@@ -123,24 +123,16 @@ func (h *Handler) commit(ctx context.Context, batch *change.Batch) (change.Recei
 		return change.Receipt{}, errors.New("the catalog topic was deleted")
 	}
 	h.encoder.deadLetterMaxBytes = int(h.producer.limit(h.pipeline.Messages.DeadLetterTopic))
-	// The batch's own number counts only where the marks were lost.
-	encoded, err := h.encoder.Encode(batch, max(h.current.Seq, batch.Mark.Seq), time.Now())
-	if err != nil {
-		return change.Receipt{}, err
-	}
-	mark := batch.Mark
-	mark.Seq, mark.CatalogID = encoded.Seq, h.producer.catalogID
 	h.producer.learnLimits(batch.Tables)
-	if h.pipeline.Kafka.Delivery == config.ExactlyOnce {
-		err = h.writeAtomically(ctx, batch, encoded.Records, mark)
-	} else {
-		err = h.writeInSteps(ctx, batch, encoded.Records, mark)
+	write := h.writeInSteps
+	if h.producer.transactional {
+		write = h.writeAtomically
 	}
-	if err != nil {
-		return change.Receipt{}, err
+	receipt, err := write(ctx, batch)
+	if err == nil {
+		h.current = receipt.Mark
 	}
-	h.current = mark
-	return change.Receipt{Mark: mark, DeadLetters: encoded.DeadLetters}, nil
+	return receipt, err
 }
 
 // fence starts a producer and only then reads the mark, so that nobody can add one in between.

@@ -21,6 +21,9 @@ import (
 // back if no other leader comes to abort it.
 const transactionTimeout = 30 * time.Second
 
+// linger lets one part of a batch gather into one request.
+const linger = time.Millisecond
+
 var codecs = map[config.Compression]kgo.CompressionCodec{
 	"none":   kgo.NoCompression(),
 	"snappy": kgo.SnappyCompression(),
@@ -52,7 +55,7 @@ func (h *Handler) startProducer(ctx context.Context) (*producer, error) {
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(codecs[h.pipeline.Kafka.Compression]),
 		kgo.ProducerBatchMaxBytesFn(p.limit),
-		kgo.ManualFlushing(),
+		kgo.ProducerLinger(linger),
 		kgo.MaxBufferedRecords(math.MaxInt32), // the batch is the bound
 		kgo.UnknownTopicRetries(8),
 		kgo.WithHooks(p),
@@ -75,16 +78,23 @@ func (h *Handler) startProducer(ctx context.Context) (*producer, error) {
 	return p, nil
 }
 
-// write returns once all records are stored, in one transaction if the producer has them.
-func (p *producer) write(ctx context.Context, groups ...[]*kgo.Record) error {
+func (p *producer) write(ctx context.Context, records []*kgo.Record) error {
+	return p.stream(ctx, func(send func([]*kgo.Record)) error {
+		send(records)
+		return nil
+	})
+}
+
+// stream returns once all that fill sends is stored, in one transaction if the producer has them.
+func (p *producer) stream(ctx context.Context, fill func(send func([]*kgo.Record)) error) error {
 	if !p.transactional {
-		return kafka.NeedsWrite(ctx, p.client, p.produce(ctx, groups), groups...)
+		return p.produce(ctx, fill)
 	}
 	if err := p.client.BeginTransaction(); err != nil {
 		return fmt.Errorf("begin transaction: %w", err)
 	}
-	if err := p.produce(ctx, groups); err != nil {
-		return kafka.NeedsWrite(ctx, p.client, err, groups...)
+	if err := p.produce(ctx, fill); err != nil {
+		return err
 	}
 	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return fmt.Errorf("commit transaction: %w", err)
@@ -93,8 +103,8 @@ func (p *producer) write(ctx context.Context, groups ...[]*kgo.Record) error {
 }
 
 // produce fails with the first record that does: Flush and commit would both overlook it.
-func (p *producer) produce(ctx context.Context, groups [][]*kgo.Record) error {
-	ctx, fail := context.WithCancelCause(ctx)
+func (p *producer) produce(ctx context.Context, fill func(send func([]*kgo.Record)) error) error {
+	producing, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	promise := func(record *kgo.Record, err error) {
 		if err != nil {
@@ -103,13 +113,18 @@ func (p *producer) produce(ctx context.Context, groups [][]*kgo.Record) error {
 	}
 	// Records are abandoned by closing the client, not one by one.
 	uncancelled := context.WithoutCancel(ctx)
-	for _, records := range groups {
+	var sent [][]*kgo.Record
+	err := fill(func(records []*kgo.Record) {
+		sent = append(sent, records)
 		for _, record := range records {
 			p.client.Produce(uncancelled, record, promise)
 		}
+	})
+	if err != nil {
+		return err
 	}
-	if err := p.client.Flush(ctx); err != nil || ctx.Err() != nil {
-		return fmt.Errorf("produce: %w", context.Cause(ctx))
+	if err := p.client.Flush(producing); err != nil || producing.Err() != nil {
+		return kafka.NeedsWrite(ctx, p.client, fmt.Errorf("produce: %w", context.Cause(producing)), sent...)
 	}
 	return nil
 }

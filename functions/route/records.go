@@ -16,11 +16,14 @@ const keptBytes = 24 << 20
 // records collects a batch's messages in buffers that the next batch reuses.
 type records struct {
 	// text holds each message's sequence number, key and value, in that order.
-	text     []byte
-	time     time.Time
-	list     []kgo.Record
-	headers  []kgo.RecordHeader
-	pointers []*kgo.Record
+	text []byte
+	time time.Time
+	// list holds the latest records, and all points to every one.
+	list    []kgo.Record
+	all     []*kgo.Record
+	headers []kgo.RecordHeader
+	// taken and takenBytes are how much of all and of the text has been handed out.
+	taken, takenBytes int
 }
 
 // message is one that is being written at the end of the text.
@@ -36,8 +39,9 @@ func (r *records) reset(now time.Time) {
 		r.text = nil
 	}
 	clear(r.list) // let go of buffers that the text has outgrown
+	clear(r.all)
 	clear(r.headers)
-	r.text, r.list, r.headers, r.time = r.text[:0], r.list[:0], r.headers[:0], now
+	*r = records{text: r.text[:0], time: now, list: r.list[:0], all: r.all[:0], headers: r.headers[:0]}
 }
 
 // begin starts a message without a key. The caller appends to the text, and moves valueStart past a key.
@@ -60,7 +64,7 @@ func (r *records) discard(m message) { r.text = r.text[:m.start] }
 
 func (r *records) add(m message) {
 	r.headers = append(r.headers, kgo.RecordHeader{Key: format.SeqHeader, Value: r.text[m.start:m.keyStart]})
-	r.list = append(r.list, kgo.Record{
+	r.push(kgo.Record{
 		Topic:     m.topic,
 		Partition: m.partition,
 		Timestamp: r.time,
@@ -86,12 +90,20 @@ func (r *records) addTombstone(m message) {
 	r.list[len(r.list)-1].Value = nil
 }
 
-func (r *records) finish() []*kgo.Record {
-	r.pointers = r.pointers[:0]
-	for i := range r.list {
-		r.pointers = append(r.pointers, &r.list[i])
+// push never moves an earlier record, which the producer may hold by now.
+func (r *records) push(record kgo.Record) {
+	if len(r.list) == cap(r.list) {
+		r.list = make([]kgo.Record, 0, 2*cap(r.list)+1)
 	}
-	return r.pointers
+	r.list = append(r.list, record)
+	r.all = append(r.all, &r.list[len(r.list)-1])
+}
+
+// take returns the records that were added since it was last called.
+func (r *records) take() []*kgo.Record {
+	added := r.all[r.taken:]
+	r.taken, r.takenBytes = len(r.all), len(r.text)
+	return added
 }
 
 // addCopy adds a message of another program's, with our sequence number in place of any that it had.
@@ -105,7 +117,7 @@ func (r *records) addCopy(m *change.Message, topic string, partition int32, seq 
 	}
 	// Copied, because a closing client may read the record after the batch is reused.
 	key, value := r.keep(m.Key), r.keep(m.Value)
-	r.list = append(r.list, kgo.Record{
+	r.push(kgo.Record{
 		Topic: topic, Partition: partition, Timestamp: time.UnixMilli(m.Time), Key: key, Value: value, Headers: r.headers[first:],
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"binrelay/shared/config"
 )
 
-// ErrReload, as the cause of a context's end, makes Run finish its batch and
+// ErrReload is the cause of a context's end that makes Run finish its batch and
 // return with the lease still held. The caller must then Run again, or Close.
 var ErrReload = errors.New("the rules are being reloaded")
 

@@ -6,7 +6,6 @@ import (
 
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 	"binrelay/shared/fault"
 )
 
@@ -33,9 +32,9 @@ func (o Options) Current(ctx context.Context, name change.TableName, tracked *sc
 	}
 	sent, _ := project(o.Pipeline.Topics.For(name), &table.Definition, table.Versioning)
 	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
-	if i >= 0 && o.Pipeline.Messages.Values == config.TypedValues {
+	if i >= 0 && o.Pipeline.Messages.SendsLabels() {
 		return nil, fault.Permanentf("the server shows a '?' in the labels of column %q, which may stand for another character; "+
-			"set messages.values: strings", table.DoubtfulLabels[i])
+			"drop the column in topics.rules, or use messages.format: canal with messages.values: strings", table.DoubtfulLabels[i])
 	}
 	return sent, nil
 }

@@ -24,7 +24,7 @@ const errMerged = obstacle("other tables share its target, whose rows must not c
 
 // follow does to the target what a DDL message tells. DDL commits by itself, before the
 // offsets do, so each kind must find out whether it was done just before a crash.
-func (s *session) follow(m *message.Message) error {
+func (s *session) follow(topic string, m *message.Message) error {
 	var st alteration.Statement
 	if !slices.Contains([]change.Kind{change.TruncateTable, change.DropTable, change.DropDatabase}, m.Kind) {
 		st = s.source.Read(m.SQL, m.Table, s.pins)
@@ -34,9 +34,7 @@ func (s *session) follow(m *message.Message) error {
 	}
 	clear(s.tables)
 	log := s.log.With("table", m.Table.String(), "seq", m.Seq)
-	// A rename has a message for each of its names, and one entry passes them all.
-	if slices.Contains(s.settings.SkipDDL, int64(m.Seq)) || s.skipped != nil && m.SQL == s.skipped.SQL && m.Seq < s.skipped.Seq+uint64(2*len(st.Renames)) {
-		s.skipped = m
+	if s.skipped.passes(s.settings.SkipDDL, topic, m, st.Renames) {
 		log.Info("passing over DDL, as apply.skip_ddl says")
 		return nil
 	}

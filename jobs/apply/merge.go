@@ -63,7 +63,7 @@ func (s *session) take(ctx context.Context, c *cursor) error {
 		if err := s.commit(ctx); err != nil {
 			return err
 		}
-		if err := s.follow(m); err != nil {
+		if err := s.follow(c.Topic.Topic, m); err != nil {
 			return err
 		}
 	default:

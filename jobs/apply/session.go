@@ -10,7 +10,6 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/format/message"
 	"binrelay/shared/kafka"
 )
 
@@ -41,8 +40,7 @@ type session struct {
 	// tables caches the target's tables by source table.
 	tables  map[change.TableName]*table
 	pending batch
-	// skipped is the last DDL that apply.skip_ddl passed over.
-	skipped *message.Message
+	skipped skipped
 	// failed is the error of a transaction, after which nothing more may be written.
 	failed error
 

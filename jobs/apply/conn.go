@@ -132,7 +132,7 @@ var passing = []uint16{
 }
 
 // quotedValue finds where a refusal such as "Duplicate entry 'x' for key 'k'" repeats a row's data.
-var quotedValue = regexp.MustCompile(`(?s)^(Duplicate entry|.*?value:?|Invalid JSON text:) ['"](?:.*['"]( for (?:key|column) \S+(?: at row \d+)?)$|.*)`)
+var quotedValue = regexp.MustCompile(`(?s)^(Duplicate entry|.*?value:?|Invalid JSON text:|Invalid \w+ character string:|Cannot convert string) ['"](?:.*['"]( for (?:key|column) \S+(?: at row \d+)?)$|.*)`)
 
 // refusal is the target's answer to a statement, without any row's data.
 type refusal struct {

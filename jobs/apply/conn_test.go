@@ -17,6 +17,8 @@ func TestRefusalsRepeatNoRowData(t *testing.T) {
 		"Incorrect string value: 'private' for column 'c' at row 1":              "for column 'c'",
 		"Truncated incorrect DOUBLE value: 'private'":                            "DOUBLE",
 		"Incorrect decimal value: '0' for column '' at row -1, value: 'private'": "decimal",
+		"Cannot convert string 'private' from utf8mb4 to latin1":                 "Cannot convert string",
+		"Invalid utf8mb4 character string: 'private'":                            "utf8mb4",
 		"Data too long for column 'c' at row 1":                                  "for column 'c' at row 1",
 	} {
 		err := new(conn).explain(&mysql.MyError{Code: mysql.ER_TRUNCATED_WRONG_VALUE, Message: text})

@@ -3,11 +3,11 @@ package apply
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
 	"binrelay/shared/config"
+	"binrelay/shared/database"
 )
 
 // learnZone asks the source, unless the settings tell.
@@ -36,16 +36,8 @@ func inUTC(text string, zone *time.Location, repeated config.RepeatedHour) (stri
 	if err != nil {
 		return "", errNoInstant
 	}
-	// The offset is the one of the day before or that of the day after.
-	var instants []time.Time
-	for _, days := range []int{-1, 1} {
-		_, offset := clock.AddDate(0, 0, days).In(zone).Zone()
-		instant := clock.Add(-time.Duration(offset) * time.Second)
-		if _, actual := instant.In(zone).Zone(); actual == offset {
-			instants = append(instants, instant)
-		}
-	}
-	switch instants = slices.CompactFunc(instants, time.Time.Equal); {
+	instants := database.Instants(clock, zone)
+	switch {
 	case len(instants) == 0:
 		return "", errNoInstant
 	case len(instants) > 1 && repeated == config.StopAtRepeatedHour:

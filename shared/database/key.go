@@ -128,12 +128,8 @@ func (p keyPart) readings(cell []byte) ([][]byte, error) {
 		return nil, &ValueError{p.Name, err}
 	}
 	var readings [][]byte
-	for _, days := range []int{-1, 1} {
-		_, offset := clock.AddDate(0, 0, days).In(p.zone).Zone()
-		instant := clock.Add(-time.Duration(offset) * time.Second)
-		if _, actual := instant.In(p.zone).Zone(); actual == offset {
-			readings = append(readings, append(instant.AppendFormat(nil, time.DateTime), fraction...))
-		}
+	for _, instant := range Instants(clock, p.zone) {
+		readings = append(readings, append(instant.AppendFormat(nil, time.DateTime), fraction...))
 	}
 	return readings, nil
 }

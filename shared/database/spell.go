@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -117,6 +118,20 @@ func splitTimestamp(text []byte) (clock time.Time, fraction []byte, err error) {
 		return clock, nil, errNoTimestamp // the parser's error would quote it
 	}
 	return clock, text[whole:], nil
+}
+
+// Instants returns, in order, the moments at which the zone's clocks showed what clock does in
+// UTC. There are two in an hour that they repeat, and none in one that they leave out.
+func Instants(clock time.Time, zone *time.Location) (instants []time.Time) {
+	// The offset is the one of the day before or that of the day after.
+	for _, days := range []int{-1, 1} {
+		_, offset := clock.AddDate(0, 0, days).In(zone).Zone()
+		instant := clock.Add(-time.Duration(offset) * time.Second)
+		if _, actual := instant.In(zone).Zone(); actual == offset {
+			instants = append(instants, instant)
+		}
+	}
+	return slices.CompactFunc(instants, time.Time.Equal)
 }
 
 func timestampSpeller(zone *time.Location) speller {

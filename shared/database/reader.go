@@ -45,8 +45,10 @@ func (s Source) Open(ctx context.Context) (*Reader, error) {
 	for _, statement := range []string{
 		// A key of 3072 bytes must be sorted by all of them.
 		"SET character_set_results = NULL, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1, " +
-			"sql_big_selects = 1, max_sort_length = 8192, net_write_timeout = 3600, lock_wait_timeout = 60, " + unlimited,
+			"sql_big_selects = 1, max_sort_length = 8192, net_write_timeout = 3600, lock_wait_timeout = 60",
 		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+		// A server may lack these. They stand apart, since one unknown variable voids its whole SET.
+		"SET " + unlimited,
 		"SET show_gipk_in_create_table_and_information_schema = ON",
 	} {
 		if _, err := conn.Execute(statement); err != nil && ErrorCode(err) != mysql.ER_UNKNOWN_SYSTEM_VARIABLE {

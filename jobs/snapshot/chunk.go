@@ -7,7 +7,9 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/database"
+	"binrelay/shared/fault"
 )
 
 // chunk is the result of one read.
@@ -39,6 +41,27 @@ const (
 	// crowded says that too many of the rows would have to be read again.
 	crowded
 )
+
+// checkSize refuses a row whose values alone are more than a message holds. The
+// route handler would stop the live changes at it, and again at every start.
+func (c *chunk) checkSize(settings config.Messages) error {
+	if settings.DeadLetterTopic != "" || len(c.cells.Text) <= int(settings.MaxBytes) {
+		return nil
+	}
+	columns := len(c.definition.Columns)
+	for i := range c.Rows {
+		size := 0
+		for column := range columns {
+			text, _ := c.cells.At(i*columns + column)
+			size += len(text)
+		}
+		if size > int(settings.MaxBytes) {
+			return fault.Permanentf("a row has %d bytes, more than messages.max_bytes (%d); "+
+				"raise that limit, drop the large column in topics.rules, or set messages.dead_letter_topic to go on without the row", size, settings.MaxBytes)
+		}
+	}
+	return nil
+}
 
 // send fills an empty batch with the waiting chunk, and moves the snapshot past it.
 func (w *window) send(batch *change.Batch, p *plan) {

@@ -30,7 +30,10 @@ func (c *copier) read(ctx context.Context, next *chunk) (err error) {
 		next.Chunk, err = c.table.Chunk(at.Cursor, limit, &next.cells)
 	}
 	next.speed = c.pace.count(next.Rows, len(next.cells.Text))
-	return err
+	if err != nil {
+		return err
+	}
+	return next.checkSize(c.pipeline.Messages)
 }
 
 // prepare learns the table's shape. The window voids the chunk if DDL comes between.

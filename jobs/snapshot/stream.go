@@ -34,7 +34,7 @@ type stream struct {
 	captured map[change.TableName]bool
 }
 
-// Read also serves requests and reads tables. No fault of theirs stops the live changes.
+// Read also serves requests and reads tables. No fault in reading them stops the live changes.
 func (s *stream) Read(ctx context.Context, flowing func()) error {
 	client, err := lease.Connect(s.pipeline.Redis)
 	if err != nil {

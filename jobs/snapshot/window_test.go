@@ -12,6 +12,7 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/database"
 )
 
@@ -124,6 +125,23 @@ func TestChangesBeyondMemoryVoidTheChunk(t *testing.T) {
 	}
 	s.read(2)
 	s.want(t, "abc", "")
+}
+
+func TestARowThatNoMessageCouldHoldIsRefused(t *testing.T) {
+	c := chunk{Chunk: database.Chunk{Rows: 3}, definition: definition}
+	appendCells(&c.cells, "a 123 b 1234 c 1")
+	for _, test := range []struct {
+		settings config.Messages
+		refused  bool
+	}{
+		{config.Messages{MaxBytes: 5}, false},
+		{config.Messages{MaxBytes: 4}, true},
+		{config.Messages{MaxBytes: 4, DeadLetterTopic: "dead"}, false},
+	} {
+		if err := lasting(c.checkSize(test.settings)); (err != nil) != test.refused {
+			t.Errorf("%d bytes and the dead-letter topic %q give %v", test.settings.MaxBytes, test.settings.DeadLetterTopic, err)
+		}
+	}
 }
 
 // The sample is what a release has stored. It is never edited.

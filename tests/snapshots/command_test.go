@@ -73,12 +73,16 @@ func TestRefusals(t *testing.T) {
 	s.Exec("CREATE TABLE keyless (id int)")
 	s.Exec("CREATE TABLE unmapped (id int PRIMARY KEY, body varchar(4) CHARSET cp1250)")
 	s.Exec("INSERT INTO unmapped VALUES (1, x'81')")
+	s.Exec("CREATE TABLE large (id int PRIMARY KEY, body text)")
+	s.Exec("INSERT INTO large VALUES (1, REPEAT('x', 5000))")
+	s.Configure("messages: {max_bytes: 4KiB}")
 	s.wantIn(s.snapshot(1, s.name("t")).Stderr, "no relay runs")
 	s.wantIn(s.snapshot(2, s.name("absent")).Stderr, s.name("absent"), "captured table")
 	s.wantIn(s.snapshot(2).Stderr, "--all")
 	s.relay = s.Start()
 	s.wantIn(s.snapshot(1, "--all").Stdout, s.name("keyless")+": failed: it has no primary key",
-		s.name("t")+": done, 10 rows", s.name("unmapped")+": failed: column body", "mysql.accept_unmapped_text")
+		s.name("t")+": done, 10 rows", s.name("unmapped")+": failed: column body", "mysql.accept_unmapped_text",
+		s.name("large")+": failed: a row has 5001 bytes")
 	s.CatchUp(s.relay)
 
 	s.Configure("{kafka: {delivery: at-least-once}, snapshot: {initial: true}}")

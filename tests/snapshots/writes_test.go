@@ -210,8 +210,8 @@ func TestAMillionRowsVerifyClean(t *testing.T) {
 		t.Fatalf("the leader was to be killed midway, but: %s", status)
 	}
 	s.snapshot(0, s.name("t"), "--rate", "0")
-	if result := s.Call("verify", s.name("t")); result.Code != 0 {
-		t.Errorf("verify gave %+v", result)
+	if code, err := s.Launch("verify", s.name("t")).Process.Wait(10 * time.Minute); code != 0 || err != nil {
+		t.Errorf("verify exits with %d: %v", code, err)
 	}
 	stop()
 	s.wantEachOnce(s.replay("t", "v", "note"), rows*9/10)

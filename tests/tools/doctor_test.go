@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"database/sql"
 	"fmt"
 	"net"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
+	"github.com/google/uuid"
 	"github.com/redis/go-redis/v9"
 
 	"binrelay/infra/doctor"
@@ -83,12 +85,27 @@ func TestDoctorPassesAHealthyPipelineAndLeavesNoTrace(t *testing.T) {
 
 		relay := f.Start()
 		f.CatchUp(relay)
+		if version != rig.MariaDB { // which lists no uuid
+			f.wantReplicasWithUUIDs()
+		}
 		f.call("doctor --timeout=30s", 0, "0 problems, 2 warnings", "create 0", "holds all that follows", "Remedy: ")
 		f.CatchUp(relay)
 		if faults := relay.Metric("binrelay_faults_total"); faults != 0 {
 			t.Errorf("the relay counts %v faults", faults)
 		}
 	})
+}
+
+// wantReplicasWithUUIDs checks the list that doctor and failover tools read, while a relay runs.
+func (f *fixture) wantReplicasWithUUIDs() {
+	f.t.Helper()
+	replicas, err := f.session.Run("SHOW SLAVE HOSTS")
+	if err != nil {
+		replicas = f.session.Query("SHOW REPLICAS")
+	}
+	if !slices.ContainsFunc(replicas, func(row []sql.NullString) bool { return uuid.Validate(row[len(row)-1].String) == nil }) {
+		f.t.Errorf("the relay is not listed with a uuid: %v", replicas)
+	}
 }
 
 func TestDoctorNamesAllOfAServersProblemsAtOnce(t *testing.T) {

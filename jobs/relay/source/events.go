@@ -19,9 +19,11 @@ const (
 	readAhead = 256 << 10
 	// keptBytes is the most that a large event's buffer may hold on to for the next.
 	keptBytes = 4 << 20
+	// The shortest bodies that go-mysql decodes without a panic.
+	shortestFormat, shortestRotate = 2 + 50 + 4 + 1 + 1 + crc32.Size, 8
 )
 
-var errChecksum = errors.New("failed checksum")
+var errChecksum = errors.New("failed checksum or wrong length")
 
 // eventReader reads a dump. go-mysql's own reader copies each event three times and
 // allocates for it, which was half of all our work on small transactions.
@@ -68,23 +70,32 @@ func (r *eventReader) decode(whole []byte) (replication.Event, error) {
 	body := whole[replication.EventHeaderSize:]
 	if r.header.EventType == replication.FORMAT_DESCRIPTION_EVENT {
 		format := &replication.FormatDescriptionEvent{}
-		err := format.Decode(body)
+		if len(body) < shortestFormat || format.Decode(body) != nil {
+			return nil, r.damaged()
+		}
 		r.checksummed = format.ChecksumAlgorithm == replication.BINLOG_CHECKSUM_ALG_CRC32
-		return format, err
+		return format, nil
 	}
 	if r.checksummed {
 		end := len(whole) - crc32.Size
 		if len(body) < crc32.Size || crc32.ChecksumIEEE(whole[:end]) != binary.LittleEndian.Uint32(whole[end:]) {
-			return nil, fmt.Errorf("%w for the event that ends at offset %d", errChecksum, r.header.LogPos)
+			return nil, r.damaged()
 		}
 		body = body[:len(body)-crc32.Size]
 	}
 	if r.header.EventType == replication.ROTATE_EVENT {
+		if len(body) < shortestRotate {
+			return nil, r.damaged()
+		}
 		rotate := &replication.RotateEvent{}
 		return rotate, rotate.Decode(body)
 	}
 	r.raw.Data = slices.Clip(body)
 	return &r.raw, nil
+}
+
+func (r *eventReader) damaged() error {
+	return fmt.Errorf("%w for the event that ends at offset %d", errChecksum, r.header.LogPos)
 }
 
 // payload joins the packets of one message. Only the last is shorter than the limit.

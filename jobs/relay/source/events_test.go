@@ -77,6 +77,21 @@ func TestADamagedDumpYieldsNoEvent(t *testing.T) {
 	}
 }
 
+func TestAnEventOfTheWrongTypeIsDamageAndNoPanic(t *testing.T) {
+	const typeAt = packetHeader + 1 + 4
+	for eventType, longest := range map[replication.EventType]int{replication.FORMAT_DESCRIPTION_EVENT: 100, replication.ROTATE_EVENT: 3} {
+		for length := range longest + 1 {
+			dump := dumpOf(make([]byte, length))
+			dump[typeAt] = byte(eventType)
+			r := readerOf(bytes.NewReader(dump))
+			r.checksummed = false
+			if _, err := r.next(); !errors.Is(err, errChecksum) {
+				t.Errorf("%s of %d bytes gives %v", eventType, length, err)
+			}
+		}
+	}
+}
+
 func TestTheServersRefusalIsTheError(t *testing.T) {
 	_, err := readerOf(strings.NewReader("\x09\x00\x00\x01\xff\xd4\x04purged")).next()
 	if err == nil || err.Error() != "purged" {

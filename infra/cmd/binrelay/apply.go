@@ -11,8 +11,6 @@ import (
 	"binrelay/jobs/relay/zone"
 )
 
-func init() { commands = append(commands, applyCommand) }
-
 func applyCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "apply",

@@ -21,8 +21,6 @@ import (
 	"binrelay/shared/config"
 )
 
-func init() { commands = append(commands, checkpointCommand) }
-
 func checkpointCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "checkpoint",

@@ -11,8 +11,6 @@ import (
 	"binrelay/shared/config"
 )
 
-func init() { commands = append(commands, configCommand) }
-
 func configCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "config",

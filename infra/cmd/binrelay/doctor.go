@@ -15,8 +15,6 @@ import (
 	"binrelay/infra/doctor"
 )
 
-func init() { commands = append(commands, doctorCommand) }
-
 func doctorCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "doctor",

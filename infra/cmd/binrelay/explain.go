@@ -14,8 +14,6 @@ import (
 	"binrelay/infra/explain"
 )
 
-func init() { commands = append(commands, explainCommand) }
-
 func explainCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain [DATABASE.TABLE]",

@@ -68,17 +68,23 @@ func rootCommand() *cobra.Command {
 	path := root.PersistentFlags().StringP("config", "c", "", "the YAML configuration, or Canal's conf folder; BINRELAY_<SECTION>_<KEY> overrides it")
 	load := withLogSettings(func() (config.Config, error) { return config.Load(*path, os.Environ()) })
 	load = withNotices(load, os.Stderr)
-	root.AddCommand(runCommand(load), provisionCommand(load), devCommand(load), versionCommand())
-	root.AddCommand(auditCommand(load), dispatchCommand(load))
-	root.AddCommand(serveCommand(load), lambdaCommand(load))
-	for _, command := range commands {
-		root.AddCommand(command(load))
-	}
+	addGroup(root, "Send changes:", devCommand(load), runCommand(load), dispatchCommand(load), snapshotCommand(load), applyCommand(load))
+	addGroup(root, "Look, and change nothing:",
+		configCommand(load), doctorCommand(load), explainCommand(load), statusCommand(load), tailCommand(load), verifyCommand(load))
+	addGroup(root, "Look after the topics and the position:", provisionCommand(load), auditCommand(load), checkpointCommand(load))
+	addGroup(root, "Run the handlers apart:", serveCommand(load), lambdaCommand(load))
+	root.AddCommand(versionCommand())
 	addHelp(root, load)
 	return root
 }
 
-var commands []func(loader) *cobra.Command
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
 
 // loader reads the configuration once the flags are parsed.
 type loader func() (config.Config, error)

@@ -19,8 +19,6 @@ import (
 	"binrelay/shared/config"
 )
 
-func init() { commands = append(commands, snapshotCommand) }
-
 type snapshotCall struct {
 	all, cancel, list, detach, json bool
 	rate                            int

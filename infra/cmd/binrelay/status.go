@@ -16,8 +16,6 @@ import (
 	"binrelay/shared/config"
 )
 
-func init() { commands = append(commands, statusCommand) }
-
 func statusCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",

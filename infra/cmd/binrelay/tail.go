@@ -12,8 +12,6 @@ import (
 	"binrelay/shared/config"
 )
 
-func init() { commands = append(commands, tailCommand) }
-
 func tailCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tail DATABASE.TABLE",

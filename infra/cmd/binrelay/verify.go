@@ -17,8 +17,6 @@ import (
 	"binrelay/shared/config"
 )
 
-func init() { commands = append(commands, verifyCommand) }
-
 func verifyCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "verify [TABLE...]",

@@ -96,7 +96,7 @@ func moveCommand(load loader, cmd *cobra.Command, makePlan func(context.Context,
 	asJSON, choose := jsonFlag(cmd), onePipeline(cmd, load)
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return withMover(choose, func(pipeline config.Pipeline, mover *reposition.Mover) (err error) {
+		err := withMover(choose, func(pipeline config.Pipeline, mover *reposition.Mover) (err error) {
 			var result moved
 			if result.Plan, err = makePlan(cmd.Context(), pipeline, mover); err != nil {
 				return failed(err)
@@ -118,6 +118,10 @@ func moveCommand(load loader, cmd *cobra.Command, makePlan func(context.Context,
 			result.Committed = err == nil
 			return failed(err)
 		})
+		if err != nil && cmd.Context().Err() != nil {
+			return unfinishedError{errors.New("interrupted; see whether the position has moved with `binrelay checkpoint`")}
+		}
+		return err
 	}
 	return cmd
 }
@@ -163,8 +167,6 @@ func commitMove(ctx context.Context, out io.Writer, pipeline config.Pipeline, mo
 	defer router.Close()
 	running, err := mover.Commit(ctx, plan, router)
 	switch {
-	case err != nil && ctx.Err() != nil:
-		fmt.Fprintln(out, "Interrupted. See whether the move was made with `binrelay checkpoint`.")
 	case err != nil:
 	case running:
 		fmt.Fprintln(out, "Done. The running relay goes on from there.")

@@ -33,6 +33,9 @@ func doctorCommand(load loader) *cobra.Command {
 			return err
 		}
 		results := doctor.Examine(cmd.Context(), settings.Pipelines, *timeout)
+		if cmd.Context().Err() != nil {
+			return errNoVerdict // the results would blame the servers
+		}
 		if *asJSON {
 			err = json.NewEncoder(cmd.OutOrStdout()).Encode(results)
 		} else {

@@ -37,6 +37,11 @@ func failed(err error) error {
 	return failedError{err}
 }
 
+// unfinishedError is the one failure that a signal does not excuse, since 0 would pass for the command's answer.
+type unfinishedError struct{ error }
+
+var errNoVerdict = unfinishedError{errors.New("interrupted, so there is no verdict")}
+
 func main() {
 	// The heap is mostly batch buffers, which are cheap to scan, so collecting early saves memory at little cost.
 	if os.Getenv("GOGC") == "" {
@@ -45,16 +50,24 @@ func main() {
 	logging.Disable() // go-redis would print errors that it also returns
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := rootCommand().ExecuteContext(ctx); err != nil && ctx.Err() == nil {
-		if errors.Is(err, errFound) {
-			os.Exit(exitFound)
-		}
-		printFailure(os.Stderr, err)
-		if errors.As(err, new(failedError)) {
-			os.Exit(exitFailed)
-		}
-		os.Exit(exitBadCall)
+	os.Exit(execute(ctx, rootCommand()))
+}
+
+// execute returns the exit status. ctx ends at a signal.
+func execute(ctx context.Context, root *cobra.Command) int {
+	err := root.ExecuteContext(ctx)
+	unfinished := errors.As(err, new(unfinishedError))
+	switch {
+	case err == nil || ctx.Err() != nil && !unfinished:
+		return 0
+	case errors.Is(err, errFound):
+		return exitFound
 	}
+	printFailure(root.ErrOrStderr(), err)
+	if unfinished || errors.As(err, new(failedError)) {
+		return exitFailed
+	}
+	return exitBadCall
 }
 
 func rootCommand() *cobra.Command {

@@ -46,6 +46,9 @@ func statusCommand(load loader) *cobra.Command {
 			})
 		}
 		asking.Wait()
+		if cmd.Context().Err() != nil {
+			return errNoVerdict
+		}
 		if err := printStatus(cmd.OutOrStdout(), reports, *asJSON); err != nil {
 			return failed(err)
 		}

@@ -49,8 +49,8 @@ func verifyCommand(load loader) *cobra.Command {
 				printVerified(cmd.OutOrStdout(), report)
 			}
 		})
-		if err != nil && cmd.Context().Err() != nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "binrelay: interrupted, so there is no verdict")
+		if cmd.Context().Err() != nil {
+			return errNoVerdict
 		}
 		if errors.Is(err, verify.ErrNoTable) {
 			return err

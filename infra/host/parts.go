@@ -32,7 +32,7 @@ func newPartStore(settings config.Pipeline) (*partStore, error) {
 	client, err := kafka.NewClient(settings.Kafka)
 	life := strconv.FormatInt(partLife.Milliseconds(), 10)
 	return &partStore{settings.Kafka, client, kafka.Spec{
-		Name: rules.StatePrefix + settings.Name + ".parts", Partitions: 1, Replication: settings.Topics.Replication,
+		Name: rules.StateTopic(settings.Name, "parts"), Partitions: 1, Replication: settings.Topics.Replication,
 		Settings: map[string]string{"cleanup.policy": "delete", "retention.ms": life, "max.message.bytes": strconv.Itoa(partRecordBytes)},
 	}}, err
 }

@@ -26,9 +26,14 @@ type Store struct {
 
 // NewStore makes no request.
 func NewStore(client *kgo.Client, pipeline string) Store {
-	stem := rules.StatePrefix + pipeline
-	return Store{client, stem + ".marks", stem + ".catalog"}
+	return Store{client, MarksTopic(pipeline), EntriesTopic(pipeline)}
 }
+
+// MarksTopic names the topic of a pipeline's marks.
+func MarksTopic(pipeline string) string { return rules.StateTopic(pipeline, "marks") }
+
+// EntriesTopic names the topic of a pipeline's catalog.
+func EntriesTopic(pipeline string) string { return rules.StateTopic(pipeline, "catalog") }
 
 // Prepare creates the state topics where they are missing, and checks that
 // Kafka will keep what is written to them. It returns the catalog topic's id.

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"maps"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/fault"
-	"binrelay/shared/rules"
 )
 
 // inheritance is what a new leader starts from.
@@ -44,17 +44,17 @@ func (c *Candidate) inherit(ctx context.Context) (inheritance, error) {
 		return inheritance{saved, head.Mark.ID, true, change.Entries{}}, nil
 	}
 	entries, err := c.route.Catalog(ctx)
-	stem := rules.StatePrefix + c.pipeline.Name
+	marksTopic, catalogTopic := catalog.MarksTopic(c.pipeline.Name), catalog.EntriesTopic(c.pipeline.Name)
 	switch {
 	case err != nil:
 		return inheritance{}, err
 	case matches:
-		c.log.Error("the catalog topic was deleted; restoring it from Redis", "topic", stem+".catalog")
+		c.log.Error("the catalog topic was deleted; restoring it from Redis", "topic", catalogTopic)
 	case hasSaved && !hasMark:
-		c.log.Error("the marks topic was deleted; resuming from Redis, which may repeat the last changes", "topic", stem+".marks")
+		c.log.Error("the marks topic was deleted; resuming from Redis, which may repeat the last changes", "topic", marksTopic)
 	case head.CatalogLost || !hasMark && len(entries) > 0:
-		return inheritance{}, fault.Permanentf("one of the topics %[1]s.marks and %[1]s.catalog was deleted, and Redis has no checkpoint of the last mark to restore it from; "+
-			"start a pipeline under a new name, from a position before the last change that consumers have", stem)
+		return inheritance{}, fault.Permanentf("one of the topics %s and %s was deleted, and Redis has no checkpoint of the last mark to restore it from; "+
+			"start a pipeline under a new name, from a position before the last change that consumers have", marksTopic, catalogTopic)
 	default:
 		if saved.Mark.Seq > head.Mark.Seq {
 			c.log.Error("Kafka has lost marks that Redis has seen; resuming from Kafka's last, which may repeat changes")

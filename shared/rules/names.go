@@ -80,6 +80,9 @@ func CheckTopic(topic string) error {
 // StatePrefix begins the names of the topics that hold marks and catalogs.
 const StatePrefix = "_binrelay."
 
+// StateTopic names one of a pipeline's own topics, such as its "marks".
+func StateTopic(pipeline, content string) string { return StatePrefix + pipeline + "." + content }
+
 func isReserved(topic string) bool {
 	return strings.HasPrefix(topic, StatePrefix) || strings.HasPrefix(topic, "__")
 }

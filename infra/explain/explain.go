@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"binrelay/functions/ddl"
 	"binrelay/jobs/relay/binlog"
@@ -18,11 +17,8 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
-	"binrelay/shared/kafka"
 	"binrelay/shared/rules"
 )
-
-const kafkaLimit = 25 * time.Second
 
 // ErrNoName says that what was typed names no table.
 var ErrNoName = errors.New("is not of the form database.table")
@@ -87,7 +83,7 @@ func One(ctx context.Context, pipeline config.Pipeline, typed string) (Report, e
 // list reads the pins and the tables' names. A dispatcher has no server, and knows a table by its pin.
 func (s *survey) list(ctx context.Context) (server *source.Server, err error) {
 	var pinsErr error
-	s.pins, pinsErr = ReadPins(ctx, s.pipeline)
+	s.pins, pinsErr = catalog.ReadPins(ctx, s.pipeline)
 	if s.pipeline.Dispatch.Topic != "" {
 		s.names = Pinned(s.pins)
 	} else if server, err = source.Find(ctx, s.pipeline.MySQL, binlog.Point{}); err == nil {
@@ -171,19 +167,6 @@ func (s *survey) stops(topics, missing int) (stops []string) {
 		stops = append(stops, "topics.create is never, so the missing topics must be created first")
 	}
 	return stops
-}
-
-// ReadPins reads a pipeline's pins from Kafka.
-func ReadPins(ctx context.Context, pipeline config.Pipeline) (change.Pins, error) {
-	client, err := kafka.NewClient(pipeline.Kafka)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, kafkaLimit)
-	defer cancel()
-	pins, err := catalog.NewStore(client, pipeline.Name).Pins(ctx)
-	return pins, kafka.Explain(pipeline.Kafka, err)
 }
 
 func set[T comparable](members []T) map[T]bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/infra/explain"
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
@@ -57,7 +58,7 @@ type Tail struct {
 
 // Open finds the table's topic by its pin. The caller must Close the tail.
 func Open(ctx context.Context, pipeline config.Pipeline, typed string) (*Tail, error) {
-	pins, err := explain.ReadPins(ctx, pipeline)
+	pins, err := catalog.ReadPins(ctx, pipeline)
 	if err != nil {
 		return nil, err
 	}

@@ -97,10 +97,3 @@ func printStretch(out io.Writer, plan reposition.Plan, verb, consequence string)
 	}
 	fmt.Fprintln(out, consequence)
 }
-
-func quantity(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

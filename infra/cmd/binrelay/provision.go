@@ -6,11 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 	"text/tabwriter"
-	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +15,6 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
-	"binrelay/shared/kafka"
 )
 
 // provisioned is one line of the report.
@@ -62,7 +57,7 @@ func provisionCommand(load loader) *cobra.Command {
 }
 
 func provision(ctx context.Context, pipeline config.Pipeline) ([]provisioned, error) {
-	pins, err := readPins(ctx, pipeline)
+	pins, err := catalog.ReadPins(ctx, pipeline)
 	if err != nil {
 		return nil, err
 	}
@@ -90,21 +85,6 @@ func provision(ctx context.Context, pipeline config.Pipeline) ([]provisioned, er
 	return lines, err
 }
 
-func readPins(ctx context.Context, pipeline config.Pipeline) (map[change.TableName]change.Pin, error) {
-	client, err := kafka.NewClient(pipeline.Kafka)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, 25*time.Second)
-	defer cancel()
-	entries, err := catalog.NewStore(client, pipeline.Name).Entries(ctx, catalog.Settled)
-	if err != nil {
-		return nil, kafka.Explain(pipeline.Kafka, err)
-	}
-	return catalog.Pins.All(entries)
-}
-
 func printProvisioned(out io.Writer, report []provisioned) error {
 	if len(report) == 0 {
 		_, err := fmt.Fprintln(out, "No table is captured. Check tables.include and tables.exclude, and what mysql.user may SELECT.")
@@ -116,12 +96,4 @@ func printProvisioned(out io.Writer, report []provisioned) error {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", printable(line.String()), line.Topic, line.Partitions, line.Outcome)
 	}
 	return table.Flush()
-}
-
-// printable quotes a name that holds control characters, which would steer the terminal.
-func printable(name string) string {
-	if strings.ContainsFunc(name, unicode.IsControl) {
-		return strconv.Quote(name)
-	}
-	return name
 }

@@ -19,5 +19,3 @@ func versionCommand() *cobra.Command {
 	}
 	return cmd
 }
-
-func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }

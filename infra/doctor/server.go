@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"binrelay/jobs/relay"
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/zone"
@@ -141,14 +142,11 @@ func (s *server) checkGrants() {
 }
 
 func (s *server) checkTimeZone() {
-	name, chooser := s.pipeline.TimestampZone(), "as the configuration or its message format says"
-	var location *time.Location
-	var err error
-	if name == "" {
+	chooser := "as the configuration or its message format says"
+	location, err := relay.ConfiguredZone(s.pipeline)
+	if location == nil && err == nil {
 		chooser = "the server's zone"
 		location, err = zone.OfServer(func(sql string) ([][]string, error) { return s.conn.Query(sql) })
-	} else if location, err = zone.Parse(name); err != nil {
-		err = fmt.Errorf("mysql.time_zone: %w", err)
 	}
 	if err != nil {
 		s.fail(checkTimeZone, err)

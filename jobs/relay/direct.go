@@ -28,14 +28,14 @@ func directSource(pipeline config.Pipeline, server *source.Server, location *tim
 
 // zoneOf returns the zone in which the pipeline writes a TIMESTAMP.
 func zoneOf(ctx context.Context, pipeline config.Pipeline, server *source.Server) (*time.Location, error) {
-	if location, err := configuredZone(pipeline); location != nil || err != nil {
+	if location, err := ConfiguredZone(pipeline); location != nil || err != nil {
 		return location, err
 	}
 	return server.Zone(ctx)
 }
 
-// configuredZone is nil unless the settings override the server's.
-func configuredZone(pipeline config.Pipeline) (*time.Location, error) {
+// ConfiguredZone is nil unless the settings override the server's.
+func ConfiguredZone(pipeline config.Pipeline) (*time.Location, error) {
 	name := pipeline.TimestampZone()
 	if name == "" {
 		return nil, nil

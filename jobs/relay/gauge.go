@@ -31,11 +31,7 @@ func (g Gauge) End(ctx context.Context, encoded json.RawMessage) (func(json.RawM
 	if err != nil {
 		return nil, err
 	}
-	end, err := server.End(ctx)
-	return func(encoded json.RawMessage) bool {
-		position, err := decodePosition(encoded)
-		return err == nil && position.Server == end.Server && position.Compare(end.Place) >= 0
-	}, err
+	return testForEnd(ctx, server)
 }
 
 // Backlog counts the bytes of binlog after the position, captured or not.

@@ -35,6 +35,10 @@ func (i Inspector) End(ctx context.Context, mark change.Mark) (func(json.RawMess
 	if err != nil {
 		return nil, err
 	}
+	return testForEnd(ctx, server)
+}
+
+func testForEnd(ctx context.Context, server *source.Server) (func(json.RawMessage) bool, error) {
 	end, err := server.End(ctx)
 	return func(encoded json.RawMessage) bool {
 		position, err := decodePosition(encoded)

@@ -38,7 +38,7 @@ type Relay struct {
 // New makes no request, so an error is one of configuration.
 func New(pipeline config.Pipeline, metrics promauto.Factory, log *slog.Logger) (*Relay, error) {
 	r := &Relay{pipeline: pipeline, log: log}
-	if _, err := configuredZone(pipeline); err != nil {
+	if _, err := ConfiguredZone(pipeline); err != nil {
 		return nil, err
 	}
 	if pipeline.MySQL.TLS.On() {

@@ -3,7 +3,6 @@ package relay
 import (
 	"context"
 
-	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
@@ -14,11 +13,7 @@ import (
 
 // CapturedTables lists the captured tables that the server has now, without their definitions.
 func CapturedTables(ctx context.Context, pipeline config.Pipeline) ([]change.Table, error) {
-	server, err := source.Find(ctx, pipeline.MySQL, binlog.Point{})
-	if err != nil {
-		return nil, err
-	}
-	return existingTables(ctx, pipeline, server, &schema.Schema{})
+	return Inspector{pipeline}.Tables(ctx, change.Mark{}, nil)
 }
 
 func existingTables(ctx context.Context, pipeline config.Pipeline, server *source.Server, definitions *schema.Schema) ([]change.Table, error) {

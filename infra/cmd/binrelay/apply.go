@@ -1,14 +1,11 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"binrelay/jobs/apply"
 	"binrelay/jobs/relay"
 	"binrelay/jobs/relay/schema/plain"
-	"binrelay/jobs/relay/zone"
 )
 
 func applyCommand(load loader) *cobra.Command {
@@ -26,10 +23,8 @@ func applyCommand(load loader) *cobra.Command {
 			return err
 		}
 		source := apply.Source{Find: relay.Inspector{Pipeline: pipeline}.Source, Read: plain.Read}
-		if name := pipeline.TimestampZone(); name != "" {
-			if source.Zone, err = zone.Parse(name); err != nil {
-				return fmt.Errorf("mysql.time_zone: %w", err)
-			}
+		if source.Zone, err = relay.ConfiguredZone(pipeline); err != nil {
+			return err
 		}
 		applier, err := apply.New(pipeline, source, newLogger(cmd).With("pipeline", pipeline.Name))
 		if err != nil {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"binrelay/jobs/relay"
-	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/schema"
+	"binrelay/jobs/relay/source"
 	"binrelay/jobs/relay/zone"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
@@ -53,9 +53,7 @@ func (s *server) examine(ctx context.Context) {
 	for _, row := range rows {
 		s.variables[row[0]] = row[1]
 	}
-	s.dialect = schema.Dialect{
-		MariaDB: conn.MariaDB(), Version: binlog.ParseVersion(s.variables["version"]), LowerCaseNames: s.variables["lower_case_table_names"] != "0",
-	}
+	s.dialect = source.DialectOf(s.variables)
 	s.pass(checkConnection, "%s at %s", s.variables["version"], s.Address)
 	s.checkBinlog()
 	s.checkRetention()

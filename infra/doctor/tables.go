@@ -10,6 +10,7 @@ import (
 
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/schema"
+	"binrelay/jobs/relay/source"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
@@ -28,7 +29,7 @@ const (
 var cascade = regexp.MustCompile(`(?m)^  CONSTRAINT .* FOREIGN KEY .*\)(?: ON DELETE [A-Z ]+?)?? (ON (?:DELETE|UPDATE) (?:CASCADE|SET NULL))[A-Z ]*,?$`)
 
 func (r *report) checkTables(s *server) []change.Table {
-	names, err := s.tables()
+	names, err := source.TablesOn(s.conn, s.dialect)
 	if err != nil {
 		r.fail(checkPatterns, s.Explain(err))
 		return nil
@@ -84,20 +85,6 @@ func (r *report) about(check string, names []string, detail, remedy string) {
 	if len(names) > 0 {
 		r.add(check, Problem, fmt.Sprintf(detail, list(names)), remedy)
 	}
-}
-
-func (s *server) tables() (names []change.TableName, err error) {
-	rows, err := s.conn.Query("SELECT table_schema, table_name FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')")
-	for _, row := range rows {
-		if s.dialect.LowerCaseNames {
-			row[0], row[1] = strings.ToLower(row[0]), strings.ToLower(row[1])
-		}
-		if !rules.IsSystem(row[0]) {
-			names = append(names, change.TableName{Database: row[0], Table: row[1]})
-		}
-	}
-	slices.SortFunc(names, change.TableName.Compare)
-	return names, err
 }
 
 // checkPatterns returns the captured tables.

@@ -17,10 +17,15 @@ import (
 // Tables lists the tables that the server has now, outside its own databases.
 func (s *Server) Tables(ctx context.Context) (names []change.TableName, err error) {
 	err = s.withSession(ctx, func(c session) error {
-		names, err = s.list(c, "'BASE TABLE', 'SYSTEM VERSIONED'")
+		names, err = TablesOn(c.conn, s.Dialect)
 		return err
 	})
 	return names, err
+}
+
+// TablesOn is Tables for any server, also one that is not fit to read.
+func TablesOn(conn *database.Conn, dialect schema.Dialect) ([]change.TableName, error) {
+	return (&Server{Dialect: dialect}).list(session{conn}, "'BASE TABLE', 'SYSTEM VERSIONED'")
 }
 
 func (s *Server) list(c session, types string) ([]change.TableName, error) {

@@ -43,7 +43,7 @@ func (s *Server) inspect(ctx context.Context, from binlog.Point) error {
 		for _, row := range rows {
 			variables[row[0]] = row[1]
 		}
-		s.Dialect = dialectOf(variables)
+		s.Dialect = DialectOf(variables)
 		s.gtids = s.Dialect.MariaDB || variables["gtid_mode"] == "ON"
 		s.readOnly = variables["read_only"] != "OFF"
 		if err := s.checkVariables(variables); err != nil {
@@ -61,7 +61,8 @@ func (s *Server) inspect(ctx context.Context, from binlog.Point) error {
 	})
 }
 
-func dialectOf(variables map[string]string) schema.Dialect {
+// DialectOf reads the answer to SHOW GLOBAL VARIABLES.
+func DialectOf(variables map[string]string) schema.Dialect {
 	return schema.Dialect{
 		MariaDB:        strings.Contains(variables["version"], "MariaDB"),
 		Version:        binlog.ParseVersion(variables["version"]),

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"binrelay/jobs/relay/binlog"
+	"binrelay/jobs/relay"
 	"binrelay/jobs/relay/schema"
+	"binrelay/jobs/relay/source"
 	"binrelay/jobs/relay/zone"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
@@ -52,9 +53,7 @@ func (s *server) examine(ctx context.Context) {
 	for _, row := range rows {
 		s.variables[row[0]] = row[1]
 	}
-	s.dialect = schema.Dialect{
-		MariaDB: conn.MariaDB(), Version: binlog.ParseVersion(s.variables["version"]), LowerCaseNames: s.variables["lower_case_table_names"] != "0",
-	}
+	s.dialect = source.DialectOf(s.variables)
 	s.pass(checkConnection, "%s at %s", s.variables["version"], s.Address)
 	s.checkBinlog()
 	s.checkRetention()
@@ -141,14 +140,11 @@ func (s *server) checkGrants() {
 }
 
 func (s *server) checkTimeZone() {
-	name, chooser := s.pipeline.TimestampZone(), "as the configuration or its message format says"
-	var location *time.Location
-	var err error
-	if name == "" {
+	chooser := "as the configuration or its message format says"
+	location, err := relay.ConfiguredZone(s.pipeline)
+	if location == nil && err == nil {
 		chooser = "the server's zone"
 		location, err = zone.OfServer(func(sql string) ([][]string, error) { return s.conn.Query(sql) })
-	} else if location, err = zone.Parse(name); err != nil {
-		err = fmt.Errorf("mysql.time_zone: %w", err)
 	}
 	if err != nil {
 		s.fail(checkTimeZone, err)

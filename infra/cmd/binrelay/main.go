@@ -37,6 +37,11 @@ func failed(err error) error {
 	return failedError{err}
 }
 
+// unfinishedError is the one failure that a signal does not excuse, since 0 would pass for the command's answer.
+type unfinishedError struct{ error }
+
+var errNoVerdict = unfinishedError{errors.New("interrupted, so there is no verdict")}
+
 func main() {
 	// The heap is mostly batch buffers, which are cheap to scan, so collecting early saves memory at little cost.
 	if os.Getenv("GOGC") == "" {
@@ -45,16 +50,24 @@ func main() {
 	logging.Disable() // go-redis would print errors that it also returns
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := rootCommand().ExecuteContext(ctx); err != nil && ctx.Err() == nil {
-		if errors.Is(err, errFound) {
-			os.Exit(exitFound)
-		}
-		printFailure(os.Stderr, err)
-		if errors.As(err, new(failedError)) {
-			os.Exit(exitFailed)
-		}
-		os.Exit(exitBadCall)
+	os.Exit(execute(ctx, rootCommand()))
+}
+
+// execute returns the exit status. ctx ends at a signal.
+func execute(ctx context.Context, root *cobra.Command) int {
+	err := root.ExecuteContext(ctx)
+	unfinished := errors.As(err, new(unfinishedError))
+	switch {
+	case err == nil || ctx.Err() != nil && !unfinished:
+		return 0
+	case errors.Is(err, errFound):
+		return exitFound
 	}
+	printFailure(root.ErrOrStderr(), err)
+	if unfinished || errors.As(err, new(failedError)) {
+		return exitFailed
+	}
+	return exitBadCall
 }
 
 func rootCommand() *cobra.Command {
@@ -68,17 +81,23 @@ func rootCommand() *cobra.Command {
 	path := root.PersistentFlags().StringP("config", "c", "", "the YAML configuration, or Canal's conf folder; BINRELAY_<SECTION>_<KEY> overrides it")
 	load := withLogSettings(func() (config.Config, error) { return config.Load(*path, os.Environ()) })
 	load = withNotices(load, os.Stderr)
-	root.AddCommand(runCommand(load), provisionCommand(load), devCommand(load), versionCommand())
-	root.AddCommand(auditCommand(load), dispatchCommand(load))
-	root.AddCommand(serveCommand(load), lambdaCommand(load))
-	for _, command := range commands {
-		root.AddCommand(command(load))
-	}
+	addGroup(root, "Send changes:", devCommand(load), runCommand(load), dispatchCommand(load), snapshotCommand(load), applyCommand(load))
+	addGroup(root, "Look, and change nothing:",
+		configCommand(load), doctorCommand(load), explainCommand(load), statusCommand(load), tailCommand(load), verifyCommand(load))
+	addGroup(root, "Look after the topics and the position:", provisionCommand(load), auditCommand(load), checkpointCommand(load))
+	addGroup(root, "Run the handlers apart:", serveCommand(load), lambdaCommand(load))
+	root.AddCommand(versionCommand())
 	addHelp(root, load)
 	return root
 }
 
-var commands []func(loader) *cobra.Command
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
 
 // loader reads the configuration once the flags are parsed.
 type loader func() (config.Config, error)

@@ -16,8 +16,6 @@ import (
 	"binrelay/shared/config"
 )
 
-func init() { commands = append(commands, statusCommand) }
-
 func statusCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",
@@ -48,6 +46,9 @@ func statusCommand(load loader) *cobra.Command {
 			})
 		}
 		asking.Wait()
+		if cmd.Context().Err() != nil {
+			return errNoVerdict
+		}
 		if err := printStatus(cmd.OutOrStdout(), reports, *asJSON); err != nil {
 			return failed(err)
 		}

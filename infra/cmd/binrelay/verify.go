@@ -17,8 +17,6 @@ import (
 	"binrelay/shared/config"
 )
 
-func init() { commands = append(commands, verifyCommand) }
-
 func verifyCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "verify [TABLE...]",
@@ -51,8 +49,8 @@ func verifyCommand(load loader) *cobra.Command {
 				printVerified(cmd.OutOrStdout(), report)
 			}
 		})
-		if err != nil && cmd.Context().Err() != nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "binrelay: interrupted, so there is no verdict")
+		if cmd.Context().Err() != nil {
+			return errNoVerdict
 		}
 		if errors.Is(err, verify.ErrNoTable) {
 			return err

@@ -87,6 +87,6 @@ func defaultPipeline() Pipeline {
 		Snapshot: defaultSnapshot(),
 		Apply:    defaultApplier(),
 
-		Functions: Functions{MaxBody: defaultMaxBody},
+		Functions: Functions{MaxBody: defaultMaxBody, Batch: defaultBatch},
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -15,7 +16,8 @@ const (
 	// 32 MiB that Cloud Run takes.
 	defaultMaxBody = 32e6
 	maxMaxBody     = 256 << 20
-	batchBytes     = 8 << 20
+
+	defaultBatch, minBatch, maxBatch = 4 << 20, 64 << 10, 64 << 20
 )
 
 // Functions says where the handlers run, and how they are reached. A handler
@@ -25,8 +27,10 @@ type Functions struct {
 	DDLURL   URL    `yaml:"ddl_url"`
 	Token    Secret `yaml:"token"`
 	// MaxBody bounds the body of each call, and of each answer.
-	MaxBody Size         `yaml:"max_body"`
-	TLS     FunctionsTLS `yaml:"tls"`
+	MaxBody Size `yaml:"max_body"`
+	// Batch is the estimated size of the messages in one call to route.
+	Batch Size         `yaml:"batch"`
+	TLS   FunctionsTLS `yaml:"tls"`
 }
 
 // FunctionsTLS names PEM files. Each side reads only its own, so both can share a configuration.
@@ -40,17 +44,20 @@ type FunctionsTLS struct {
 
 // BatchBytes is the estimated size of its messages at which a source closes a batch.
 func (f Functions) BatchBytes() int {
+	batch := int(cmp.Or(f.Batch, defaultBatch))
 	if f.RouteURL == "" {
-		return batchBytes
+		return batch
 	}
 	// The rest is room for the event that fills the batch, and for its tables.
-	return min(batchBytes, int(f.MaxBody)*3/4)
+	return min(batch, int(f.MaxBody)*3/4)
 }
 
 func (f Functions) validate() error {
 	switch {
 	case f.MaxBody < MinMaxBody || f.MaxBody > maxMaxBody:
 		return errors.New("functions.max_body must be from 1KiB to 256MiB")
+	case f.Batch < minBatch || f.Batch > maxBatch:
+		return errors.New("functions.batch must be from 64KiB to 64MiB")
 	case strings.ContainsFunc(string(f.Token), func(r rune) bool { return r <= ' ' || r > '~' }):
 		return errors.New("functions.token must be printable ASCII without spaces or line ends; `openssl rand -hex 32` makes one")
 	case (f.TLS.CertFile == "") != (f.TLS.KeyFile == ""):

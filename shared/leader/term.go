@@ -21,6 +21,15 @@ const (
 	idleMark       = time.Minute
 )
 
+// commitPause lets the broker write a transaction's markers, which it does after
+// it has answered. A next transaction that meets them is put off for 20 ms.
+const commitPause = 7 * time.Millisecond
+
+// isSmall tells a batch of a relay that keeps up. A larger one takes the pause to encode.
+func isSmall(batch *change.Batch) bool {
+	return len(batch.Cells.Text) < 256<<10 && len(batch.Messages) < 1000
+}
+
 // term commits one leader's batches, one at a time.
 type term struct {
 	route   Router
@@ -80,6 +89,9 @@ func (t *term) commitAll(ctx context.Context, stream Stream, readEnded <-chan st
 			}
 		case <-readEnded:
 			last = true
+		}
+		if isSmall(batch) {
+			time.Sleep(commitPause - time.Since(t.markedAt))
 		}
 		var position Position
 		batch, position = stream.Take(batch)

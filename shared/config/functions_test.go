@@ -7,7 +7,7 @@ import (
 
 func TestFunctionsMayBeSpelledOutAsEmpty(t *testing.T) {
 	got, err := load(t, "functions:\n  route_url: \"\"\n  ddl_url: \"\"\n  token: \"\"\n")
-	if err != nil || got.Pipelines[0].Functions != (Functions{MaxBody: defaultMaxBody}) {
+	if err != nil || got.Pipelines[0].Functions != (Functions{MaxBody: defaultMaxBody, Batch: defaultBatch}) {
 		t.Errorf("%v: %+v", err, got)
 	}
 }
@@ -17,6 +17,7 @@ func TestBadFunctionsAreNamedWithoutTheirSecrets(t *testing.T) {
 		"route_url: 127.0.0.1:8080/route":                "functions.route_url must be an http",
 		"ddl_url: 'http://u:hunter2@127.0.0.1:8080/ddl'": "functions.ddl_url must not hold",
 		"token: 'hunter2 '":                              "functions.token",
+		"batch: 1GiB":                                    "functions.batch",
 		"max_body: 100":                                  "functions.max_body",
 		"tls: {cert_file: cert.pem}":                     "key_file",
 	} {

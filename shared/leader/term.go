@@ -27,7 +27,7 @@ const commitPause = 7 * time.Millisecond
 
 // isSmall tells a batch of a relay that keeps up. A larger one takes the pause to encode.
 func isSmall(batch *change.Batch) bool {
-	return len(batch.Cells.Text) < 256<<10 && len(batch.Messages) < 1000
+	return len(batch.Changes)+len(batch.Messages) < 1000 && len(batch.Cells.Text) < 256<<10
 }
 
 // term commits one leader's batches, one at a time.

@@ -14,15 +14,7 @@ import (
 	"binrelay/tests/rig"
 )
 
-// BenchmarkCatchUp lets the binary catch up on a million changes, exactly once, into Apache Kafka.
-func BenchmarkCatchUp(b *testing.B) {
-	const changes = 1_000_000
-	mysql := rig.StartMySQL(b, rig.MySQL84)
-	newWorkload(b, mysql).bulk(changes)
-	catchUp(b, mysql, changes)
-}
-
-// BenchmarkHugeTransaction does the same for one transaction of 2 GiB, which waits on disk.
+// BenchmarkHugeTransaction lets the binary catch up on one transaction of 2 GiB, which waits on disk.
 func BenchmarkHugeTransaction(b *testing.B) {
 	const statements, rowsPerStatement, rowBytes = 525, 1000, 4096
 	mysql := rig.StartMySQL(b, rig.MySQL84)

@@ -124,12 +124,21 @@ func (w *writer) writeRows(f *feed, e entry) error {
 			next.Event = w.addEvent(e)
 		}
 		w.lastRow, batch.Changes = len(batch.Changes), append(batch.Changes, next)
-		w.out.overhead += f.overhead + len(next.GTIDs)
+		w.out.overhead += w.overheadOf(f, &next)
 		next.Joined = true
 	}
 	w.event.Preceding += uint64(seen - w.seen[f.name])
 	w.seen[f.name] = seen
 	return nil
+}
+
+func (w *writer) overheadOf(f *feed, row *change.Change) int {
+	const packedShare = 4 // a packed row repeats only its columns' names
+	overhead := f.overhead + len(row.GTIDs)
+	if row.Joined && w.reader.Pipeline.Messages.Pack {
+		return overhead / packedShare
+	}
+	return overhead
 }
 
 func (w *writer) writeStatement(st statement, e entry) {

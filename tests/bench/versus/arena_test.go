@@ -2,6 +2,7 @@ package versus_test
 
 import (
 	"context"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 func startKafka(b *testing.B) *rig.Kafka {
 	b.Helper()
 	rig.RequireApacheKafka(b)
+	syscall.Sync() // what an earlier benchmark wrote would stall this one
 	return rig.StartKafka(b, rig.KafkaOptions{
 		JVM:      []string{"-Xms1g", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"},
 		Settings: map[string]string{"log.message.timestamp.type": "LogAppendTime"},
@@ -46,6 +48,7 @@ func (a *arena) writeRows(b *testing.B) {
 	session.Exec("USE " + a.name)
 	session.Exec("FLUSH BINARY LOGS")
 	a.want = a.write(session)
+	syscall.Sync() // or some run would pay for it
 }
 
 // topics are those of a contender, with the last table's first.

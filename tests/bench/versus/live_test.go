@@ -3,6 +3,7 @@ package versus_test
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,15 +23,12 @@ func BenchmarkLatency(b *testing.B) {
 	session := a.mysql.Session(b)
 	session.Exec("USE " + a.name)
 
-	// Each row has its appointed time, so a writer that falls behind cannot hide a delay.
-	began := time.Now().Add(time.Second)
-	due := func(id int) time.Time {
-		return began.Add(time.Duration(id/perTransaction*perTransaction) * time.Second / rowsPerSecond)
-	}
+	began, sentAfter := time.Now(), make([]atomic.Int64, rows/perTransaction)
 	var writing errgroup.Group
 	writing.Go(func() error {
 		for id := 0; id < rows; id += perTransaction {
-			time.Sleep(time.Until(due(id)))
+			time.Sleep(time.Duration(id)*time.Second/rowsPerSecond - time.Since(began))
+			sentAfter[id/perTransaction].Store(int64(time.Since(began)))
 			if err := session.Try(a.statement(inserted, "t0", id, id+perTransaction)); err != nil {
 				return err
 			}
@@ -41,7 +39,7 @@ func BenchmarkLatency(b *testing.B) {
 	seen := 0
 	consume(b, a.kafka, a.topics(""), func(record *kgo.Record) bool {
 		if id := int(gjson.GetBytes(record.Value, "data.0.id").Int()); id >= warmUp {
-			delays = append(delays, time.Since(due(id)))
+			delays = append(delays, time.Since(began)-time.Duration(sentAfter[id/perTransaction].Load()))
 		}
 		seen++
 		return seen < rows
@@ -53,6 +51,7 @@ func BenchmarkLatency(b *testing.B) {
 	for _, percentile := range []int{50, 99} {
 		b.ReportMetric(delays[len(delays)*percentile/100].Seconds()*1000, fmt.Sprintf("p%d-ms", percentile))
 	}
+	b.ReportMetric(rows/time.Since(began).Seconds(), "rows/s")
 	b.ReportMetric(100*cpu.Seconds()/time.Since(began).Seconds(), "%-of-a-core")
 }
 

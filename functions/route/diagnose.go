@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/kafka"
 )
 
@@ -26,7 +27,7 @@ func (h *Handler) CheckTransactions(ctx context.Context) []error {
 		faults = append(faults, err)
 	}
 	// A broker checks the right to the id first, and then finds that no such producer has it.
-	id, request := "binrelay."+h.pipeline.Name, kmsg.NewPtrEndTxnRequest()
+	id, request := catalog.TransactionalID(h.pipeline.Name), kmsg.NewPtrEndTxnRequest()
 	request.TransactionalID, request.ProducerID = id, math.MaxInt64
 	if response, err := request.RequestWith(ctx, h.reader.Broker(int(brokers[0].NodeID))); err != nil {
 		faults = append(faults, err)

@@ -60,7 +60,7 @@ func (h *Handler) startProducer(ctx context.Context) (*producer, error) {
 		kgo.UnknownTopicRetries(8),
 		kgo.WithHooks(p),
 	}
-	id := "binrelay." + h.pipeline.Name
+	id := catalog.TransactionalID(h.pipeline.Name)
 	if p.transactional {
 		options = append(options,
 			kgo.TransactionalID(id),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/kafka"
 )
 
@@ -37,7 +38,7 @@ type copier struct {
 func (a *Auditor) newCopier(ctx context.Context, maxBytes int) (*copier, error) {
 	const maxBatchBytes = 99 << 20 // under the broker's default limit for a request
 	producer, err := kafka.NewClient(a.pipeline.Kafka,
-		kgo.TransactionalID("binrelay."+a.pipeline.Name+"/audit"), kgo.TransactionTimeout(copyTimeout),
+		kgo.TransactionalID(catalog.TransactionalID(a.pipeline.Name)+"/audit"), kgo.TransactionTimeout(copyTimeout),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MaxBufferedRecords(math.MaxInt32), kgo.UnknownTopicRetries(8),
 		kgo.ProducerBatchMaxBytes(int32(min(maxBytes, maxBatchBytes))))
 	if err != nil {

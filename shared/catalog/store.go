@@ -35,6 +35,9 @@ func MarksTopic(pipeline string) string { return rules.StateTopic(pipeline, "mar
 // EntriesTopic names the topic of a pipeline's catalog.
 func EntriesTopic(pipeline string) string { return rules.StateTopic(pipeline, "catalog") }
 
+// TransactionalID names the producer of a pipeline's batches.
+func TransactionalID(pipeline string) string { return "binrelay." + pipeline }
+
 // Prepare creates the state topics where they are missing, and checks that
 // Kafka will keep what is written to them. It returns the catalog topic's id.
 func (s Store) Prepare(ctx context.Context) (string, error) {

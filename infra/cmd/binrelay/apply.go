@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"binrelay/jobs/apply"
@@ -31,7 +33,11 @@ func applyCommand(load loader) *cobra.Command {
 			return err
 		}
 		defer applier.Close()
-		return failed(applier.Run(cmd.Context(), *once))
+		err = applier.Run(cmd.Context(), *once)
+		if *once && cmd.Context().Err() != nil {
+			return unfinishedError{errors.New("interrupted before the end; run it again")}
+		}
+		return failed(err)
 	}
 	return cmd
 }

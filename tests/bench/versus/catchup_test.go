@@ -1,11 +1,13 @@
 package versus_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"text/tabwriter"
 
@@ -87,6 +89,16 @@ func median(results []result, figure func(result) float64) float64 {
 	return slices.Sorted(slices.Values(figures))[len(figures)/2]
 }
 
+// best takes each figure from the peer that has the best.
+func best(medians map[string]result, peer string) (top result) {
+	for name, r := range medians {
+		if peer != "" && strings.HasPrefix(name, peer) {
+			top = result{max(top.perSecond, r.perSecond), max(top.perCPUSecond, r.perCPUSecond), min(cmp.Or(top.peakMB, r.peakMB), r.peakMB)}
+		}
+	}
+	return top
+}
+
 func printMedians(w workload, field []contender, medians map[string]result) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer table.Flush()
@@ -94,7 +106,7 @@ func printMedians(w workload, field []contender, medians map[string]result) {
 	for _, c := range field {
 		own := medians[c.name]
 		fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t%.1f\t", c.name, own.perSecond, own.perCPUSecond, own.peakMB, medians[dump.name].perCPUSecond/own.perCPUSecond)
-		if like, ran := medians[c.like]; ran {
+		if like := best(medians, c.like); like.perSecond > 0 {
 			fmt.Fprintf(table, "%.1f\t%.1f\t%.2f\n", own.perSecond/like.perSecond, own.perCPUSecond/like.perCPUSecond, own.peakMB/like.peakMB)
 		} else {
 			fmt.Fprintln(table, "\t\t")

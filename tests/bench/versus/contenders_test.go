@@ -13,7 +13,7 @@ import (
 // contender is one tool in one format.
 type contender struct {
 	name string
-	// like names the peer that writes the same format, if this is binrelay.
+	// like begins the names of the peers that write the same format, if this is binrelay.
 	like string
 	// enter is called before the rows are written, and returns one run.
 	enter func(*testing.B, *arena) run
@@ -30,7 +30,7 @@ var (
 	rowByRow   = contender{"binrelay canal", "", relay("canal", "pack: false")}
 	contenders = []contender{
 		dump,
-		packed, {"Canal", "", peer("", "canal", startCanal)},
+		packed, {"Canal", "", peer("", "canal", canal(true))}, {"Canal, one parser thread", "", peer("", "canal", canal(false))},
 		{"binrelay maxwell", "Maxwell", relay("maxwell", "")}, {"Maxwell", "", peer("", "maxwell", startMaxwell)},
 		{"binrelay debezium", "Debezium", relay("debezium", "")}, {"Debezium", "", peer("debezium_", "debezium", startDebezium)},
 		rowByRow,
@@ -103,14 +103,17 @@ func producer(prefix string) peers.Settings {
 	}
 }
 
-func startCanal(b *testing.B, a *arena) *peers.Peer {
-	server := producer("kafka.").With(peers.Settings{"canal.mq.canalBatchSize": "2048", "canal.instance.memory.rawEntry": "false"})
-	return peers.StartCanal(b, peers.CanalConf(b, a.mysql, a.kafka, server, peers.Settings{
-		"canal.instance.master.journal.name": rowsFile, "canal.instance.master.position": "4",
-		"canal.instance.filter.regex": a.name + `\..*`, "canal.instance.network.receiveBufferSize": "1048576",
-		"canal.mq.topic": a.name + "_" + lastTable, "canal.mq.dynamicTopic": `.*\..*`,
-		"canal.mq.partitionHash": `.*\..*:$pk$`, "canal.mq.partitionsNum": fmt.Sprint(a.partitions),
-	}))
+// canal runs both ways, since its parallel parser may not pay on few cores.
+func canal(parallel bool) func(*testing.B, *arena) *peers.Peer {
+	return func(b *testing.B, a *arena) *peers.Peer {
+		server := producer("kafka.").With(peers.Settings{"canal.mq.canalBatchSize": "2048", "canal.instance.memory.rawEntry": "false"})
+		return peers.StartCanal(b, peers.CanalConf(b, a.mysql, a.kafka, server, peers.Settings{
+			"canal.instance.master.journal.name": rowsFile, "canal.instance.master.position": "4",
+			"canal.instance.parser.parallel": fmt.Sprint(parallel), "canal.instance.network.receiveBufferSize": "1048576",
+			"canal.instance.filter.regex": a.name + `\..*`, "canal.mq.topic": a.name + "_" + lastTable, "canal.mq.dynamicTopic": `.*\..*`,
+			"canal.mq.partitionHash": `.*\..*:$pk$`, "canal.mq.partitionsNum": fmt.Sprint(a.partitions),
+		}))
+	}
 }
 
 func startMaxwell(b *testing.B, a *arena) *peers.Peer {

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"binrelay/shared/change"
@@ -14,9 +15,10 @@ func (s Store) Section(ctx context.Context, section string) (change.Entries, err
 	defer cancel()
 	entries := change.Entries{}
 	scan := s.client.HScan(ctx, s.key, 0, entryPrefix+section+"/*", fieldsAtOnce).Iterator()
-	for scan.Next(ctx) {
-		if key := strings.TrimPrefix(scan.Val(), entryPrefix); scan.Next(ctx) {
-			entries[key] = []byte(scan.Val())
+	// Fields and values come in turn. An error may leave the last field alone.
+	for pair := range slices.Chunk(slices.Collect(scan.Vals(ctx)), 2) {
+		if len(pair) == 2 {
+			entries[strings.TrimPrefix(pair[0], entryPrefix)] = []byte(pair[1])
 		}
 	}
 	return entries, s.explain(scan.Err())

@@ -5,6 +5,7 @@ package status_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,6 +64,19 @@ func (f *fixture) wantText(text string, words ...string) {
 			f.t.Errorf("no %q in:\n%s", f.expand(word), text)
 		}
 	}
+}
+
+// awaitStatusText waits, since a process tells its state a moment after it has changed.
+func (f *fixture) awaitStatusText(words ...string) {
+	f.t.Helper()
+	var text string
+	missing := func(word string) bool { return !strings.Contains(text, f.expand(word)) }
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if text = f.Call("status").Stdout; !slices.ContainsFunc(words, missing) {
+			break
+		}
+	}
+	f.wantText(text, words...)
 }
 
 // awaitStatus calls the command until its report satisfies the condition.

@@ -79,7 +79,7 @@ func TestReloadsLoseAndRepeatNothing(t *testing.T) {
 		t.Errorf("want the leader to keep its lease and its counters:\n%s", relay.Log())
 	}
 
-	f.wantText(f.Call("status").Stdout, "its tables or topics differ from the leader's")
+	f.awaitStatusText("its tables or topics differ from the leader's")
 	standby.Reload()
 	awaitStatus(t, f.Pipeline, "the standby's reload", func(r status.Report) bool { return r.Standbys[0].Rules == r.Leader.Rules })
 	relay.Stop()
@@ -121,7 +121,7 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 	if strings.Contains(standby.Log(), "msg=leading") {
 		t.Error("the leader gave up its lease")
 	}
-	f.wantText(f.Call("status").Stdout, "it refused its last reload: the rules ask for 3 topics")
+	f.awaitStatusText("it refused its last reload: the rules ask for 3 topics")
 
 	// A standby finds it when it takes over.
 	standby.Reload()
@@ -160,7 +160,7 @@ func TestReloadGivesANewTableItsInitialSnapshot(t *testing.T) {
 	f.CatchUp(relay.Process)
 	f.wantSent("DB.a", 1)
 	f.wantSent("DB.b", 1, 2)
-	f.wantText(f.Call("status").Stdout, "3 done")
+	f.awaitStatusText("3 done")
 }
 
 func TestReloadWithRemoteFunctions(t *testing.T) {

@@ -42,13 +42,13 @@ func TestLastErrorOutlivesTheProcess(t *testing.T) {
 	if result := f.Call("run"); result.Code != 1 {
 		t.Fatalf("got %+v, want exit status 1", result)
 	}
-	f.wantText(f.Call("status").Stdout, f.Name+": failed", `has no column "absent"`, "; permanent")
+	f.awaitStatusText(f.Name+": failed", `has no column "absent"`, "; permanent")
 
 	f.configure("topics: {rules: []}")
 	relay := f.Start()
 	awaitStatus(t, f.Pipeline, "the error to be overcome", func(r status.Report) bool { return r.LastError.Overcome })
 	relay.Stop()
-	f.wantText(f.Call("status").Stdout, f.Name+": stopped", "since overcome")
+	f.awaitStatusText(f.Name+": stopped", "since overcome")
 }
 
 func TestStatusListsRepairsAndFindings(t *testing.T) {
@@ -69,7 +69,7 @@ func TestStatusListsRepairsAndFindings(t *testing.T) {
 	if !slices.ContainsFunc(r.Audit.Findings, func(found audit.Finding) bool { return found.Topic == dropped && found.Kind == "idle" }) {
 		t.Errorf("got the findings %+v, want %s to be idle", r.Audit, dropped)
 	}
-	f.wantText(f.Call("status").Stdout, "DB.a has 5 partitions, of which 3 are in use", "DB.b was flagged at")
+	f.awaitStatusText("DB.a has 5 partitions, of which 3 are in use", "DB.b was flagged at")
 	await(t, relay, "the finding on the page", func() bool {
 		_, page := relay.Get("/")
 		return strings.Contains(page, dropped+"</td><td>idle</td>")

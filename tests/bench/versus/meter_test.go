@@ -59,10 +59,10 @@ func cpuTime(pid int) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	var user, system time.Duration
+	var user, system int64
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 	_, err = fmt.Sscan(string(fields[userField])+" "+string(fields[userField+1]), &user, &system)
-	return (user + system) * tick, err
+	return time.Duration(user+system) * tick, err
 }
 
 func peakResidentMB(b *testing.B, pid int) float64 {

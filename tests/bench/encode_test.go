@@ -21,7 +21,7 @@ import (
 	"binrelay/tests/rig"
 )
 
-// BenchmarkBinlogToMessages takes a binlog file in memory to Kafka records, on one core and with no network.
+// BenchmarkBinlogToMessages takes a binlog file in memory to Kafka records, on one core and with no network. It is the one to profile.
 func BenchmarkBinlogToMessages(b *testing.B) {
 	const changes = 200_000
 	mysql := rig.StartMySQL(b, rig.MySQL84)

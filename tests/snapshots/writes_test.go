@@ -75,15 +75,23 @@ func TestAKilledLeaderUnderWrites(t *testing.T) {
 // A source that waits for a replica has logged the transaction, and so sent it, but does not show it.
 func TestAChangeThatWasSentButIsNotYetVisible(t *testing.T) {
 	eachServer(t, func(t *testing.T, mysql *rig.MySQL) {
+		if mysql.Version == rig.MySQL57 {
+			t.Skip("this build of 5.7 cannot load its semi-synchronous plugin")
+		}
 		s := newStage(t, mysql)
 		s.fill("t", 10)
 		s.Configure("snapshot: {window: 3s}")
 		s.relay = s.Start()
+		role := "master"
 		if mysql.Version != rig.MariaDB {
-			s.Exec("INSTALL PLUGIN rpl_semi_sync_master SONAME 'semisync_master.so'")
+			role = "source"
+			s.Exec("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'")
 		}
-		s.Exec("SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 1500, GLOBAL rpl_semi_sync_master_enabled = ON")
-		defer s.Exec("SET GLOBAL rpl_semi_sync_master_enabled = OFF")
+		set := "SET GLOBAL rpl_semi_sync_" + role
+		s.Exec(set + "_wait_point = AFTER_SYNC")
+		s.Exec(set + "_timeout = 1500")
+		s.Exec(set + "_enabled = ON")
+		defer s.Exec(set + "_enabled = OFF")
 		updated, writer := make(chan error, 1), mysql.Session(t)
 		go func() { updated <- writer.Try("UPDATE " + s.name("t") + " SET v = 1 WHERE id = 5") }()
 		rig.WaitFor(t, "the update's message", func() bool { return len(s.Records()) > 0 })

@@ -19,6 +19,7 @@ import (
 	"binrelay/shared/fault"
 	"binrelay/shared/format"
 	"binrelay/shared/kafka"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -99,7 +100,7 @@ func (a *Applier) Run(ctx context.Context, once bool) error {
 			pause = shortestPause
 		}
 		a.log.Warn("trying again", "error", err, "in", pause)
-		sleep(ctx, pause)
+		wait.For(ctx, pause)
 	}
 }
 
@@ -125,11 +126,4 @@ func (a *Applier) runSession(ctx context.Context, once bool) error {
 		cursors: map[place]*cursor{}, tables: map[change.TableName]*table{},
 	}
 	return s.run(ctx, once)
-}
-
-func sleep(ctx context.Context, pause time.Duration) {
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
 }

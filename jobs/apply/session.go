@@ -11,6 +11,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
 	"binrelay/shared/kafka"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -66,7 +67,7 @@ func (s *session) run(ctx context.Context, once bool) error {
 		}
 		if mark.ID == s.mark.ID && time.Since(lastRound) < idleRound {
 			s.mirror(ctx, mirrorPause)
-			sleep(ctx, shortestPause)
+			wait.For(ctx, shortestPause)
 			continue
 		}
 		err = s.round(ctx, mark)

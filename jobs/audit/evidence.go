@@ -15,6 +15,7 @@ import (
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
 	"binrelay/shared/kafka"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -115,7 +116,7 @@ func (a *Auditor) behind(ctx context.Context, mark change.Mark) string {
 		if position, err = a.position(ctx); err == nil && reached(position) {
 			return ""
 		}
-		if time.Now().After(deadline) || !sleep(ctx, pollPause) {
+		if time.Now().After(deadline) || !wait.For(ctx, pollPause) {
 			return "the checkpoint is behind the binlog's end, so silence proves nothing"
 		}
 	}
@@ -129,14 +130,4 @@ func (a *Auditor) position(ctx context.Context) (json.RawMessage, error) {
 	}
 	mark, err := a.store.LastMark(ctx, catalog.Settled)
 	return mark.Position, err
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"binrelay/shared/fault"
 	"binrelay/shared/kafka"
+	"binrelay/shared/wait"
 )
 
 // rebalanceWait is how long a group may hide what it consumes before we give up on knowing.
@@ -67,7 +68,7 @@ func (a *Auditor) readGroups(ctx context.Context) (readership, error) {
 	}
 	for deadline := time.Now().Add(rebalanceWait); ; {
 		r, err := a.tryGroups(ctx)
-		if err == nil || fault.IsPermanent(err) || time.Now().After(deadline) || !sleep(ctx, pollPause) {
+		if err == nil || fault.IsPermanent(err) || time.Now().After(deadline) || !wait.For(ctx, pollPause) {
 			return r, err
 		}
 	}

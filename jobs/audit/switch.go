@@ -10,6 +10,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/kafka"
+	"binrelay/shared/wait"
 )
 
 func (r *run) switchAll(ctx context.Context, g guard, due []Finding) {
@@ -26,7 +27,7 @@ func (r *run) switchPins(ctx context.Context, before guard, due []Finding) {
 		return slices.ContainsFunc(before.unanchored(f), func(p place) bool { return p.member != "" })
 	}
 	// A member that was just given a partition has yet to ask where it ends.
-	if slices.ContainsFunc(due, hasNewcomer) && !sleep(ctx, time.Duration(r.pipeline.Audit.Settle)) {
+	if slices.ContainsFunc(due, hasNewcomer) && !wait.For(ctx, time.Duration(r.pipeline.Audit.Settle)) {
 		return
 	}
 	taken, err := r.amend(ctx, before.scene, due, func(ctx context.Context, s *scene, m *amendment) error {
@@ -64,7 +65,7 @@ func (r *run) awaitDrained(ctx context.Context, before guard, s *scene, due []Fi
 				ready = append(ready, f)
 			}
 		}
-		if !waiting || time.Now().Add(pollPause).After(end) || !sleep(ctx, pollPause) {
+		if !waiting || time.Now().Add(pollPause).After(end) || !wait.For(ctx, pollPause) {
 			return now, ready
 		}
 	}

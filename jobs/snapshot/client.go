@@ -16,6 +16,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/lease"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -114,7 +115,7 @@ func (c *Client) poll(ctx context.Context, tables []change.TableName, patience t
 	for _, name := range tables {
 		wanted[name] = true
 	}
-	for well := time.Now(); ctx.Err() == nil; sleep(ctx, progressPoll) {
+	for well := time.Now(); ctx.Err() == nil; wait.For(ctx, progressPoll) {
 		found, led, err := c.look(ctx)
 		found = slices.DeleteFunc(found, func(s Status) bool { return !wanted[s.TableName] })
 		if err == nil {

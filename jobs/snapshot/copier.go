@@ -10,6 +10,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/database"
 	"binrelay/shared/fault"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -61,7 +62,7 @@ func (c *copier) run(ctx context.Context) {
 		if err := c.copyChunk(ctx); err != nil && ctx.Err() == nil {
 			c.hangUp()
 			c.report(err)
-			sleep(ctx, retryPause)
+			wait.For(ctx, retryPause)
 		}
 	}
 }
@@ -97,7 +98,7 @@ func (c *copier) copyChunk(ctx context.Context) (err error) {
 	}
 	next, err := c.begin()
 	if next == nil {
-		sleep(ctx, lookPause)
+		wait.For(ctx, lookPause)
 		return err
 	}
 	if err := c.read(ctx, next); err != nil {
@@ -149,11 +150,11 @@ func (c *copier) submit(ctx context.Context, next *chunk) {
 				c.pace.shrink()
 			}
 			if result != sent || next.repaid > 0 {
-				sleep(ctx, lookPause)
+				wait.For(ctx, lookPause)
 			}
 		}
 		for ctx.Err() == nil && c.pace.early(c.progress().Limit) > 0 {
-			sleep(ctx, min(lookPause, c.pace.early(c.progress().Limit)))
+			wait.For(ctx, min(lookPause, c.pace.early(c.progress().Limit)))
 		}
 		return
 	}
@@ -163,11 +164,4 @@ func (c *copier) progress() catalog.Snapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.watch.job.Snapshot
-}
-
-func sleep(ctx context.Context, pause time.Duration) {
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
 }

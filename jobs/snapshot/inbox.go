@@ -9,6 +9,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/lease"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -54,7 +55,7 @@ func (b inbox) watch(ctx context.Context, serve func(request)) {
 		if r, err := b.pop(ctx); err == nil {
 			serve(r)
 		} else {
-			sleep(ctx, requestPoll)
+			wait.For(ctx, requestPoll)
 		}
 	}
 }

@@ -36,13 +36,11 @@ func (s *Server) withSession(ctx context.Context, work func(session) error) erro
 	return s.explain(work(session{conn}))
 }
 
-func errorCode(err error) uint16 { return database.ErrorCode(err) }
-
 func (s *Server) explain(err error) error {
 	switch {
 	case err == nil || fault.IsPermanent(err) || errors.As(err, new(unfitError)):
 		return err
-	case errorCode(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
+	case database.ErrorCode(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
 		return s.missingGrant("REPLICATION CLIENT", err)
 	case isDenied(err):
 		return s.missingGrant("SELECT", err)

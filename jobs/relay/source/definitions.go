@@ -101,7 +101,7 @@ func (s *Server) ReadTable(ctx context.Context, name change.TableName) (table *s
 func (s *Server) withDefinitions(ctx context.Context, work func(session) error) error {
 	return s.withSession(ctx, func(c session) error {
 		_, err := c.query("SET show_gipk_in_create_table_and_information_schema = ON")
-		if err != nil && errorCode(err) != mysql.ER_UNKNOWN_SYSTEM_VARIABLE {
+		if err != nil && database.ErrorCode(err) != mysql.ER_UNKNOWN_SYSTEM_VARIABLE {
 			return err
 		}
 		return work(c)
@@ -115,7 +115,7 @@ func (s *Server) showCreate(c session, name change.TableName) (*schema.Table, er
 	var table *schema.Table
 	if err == nil {
 		table, err = s.Dialect.ReadCreateTable(rows[0][1])
-	} else if code := errorCode(err); code == 0 || isDenied(err) || isInterruption(code) {
+	} else if code := database.ErrorCode(err); code == 0 || isDenied(err) || isInterruption(code) {
 		return nil, err
 	}
 	// A table that is gone or broken must not stop the relay unless its rows come.
@@ -126,7 +126,7 @@ func (s *Server) showCreate(c session, name change.TableName) (*schema.Table, er
 }
 
 func isDenied(err error) bool {
-	code := errorCode(err)
+	code := database.ErrorCode(err)
 	return code == mysql.ER_TABLEACCESS_DENIED_ERROR || code == mysql.ER_DBACCESS_DENIED_ERROR
 }
 

@@ -31,7 +31,7 @@ func (s *Server) Stream(ctx context.Context, from binlog.Point, visit func(*binl
 	defer conn.Close()
 	events := &handler{cursor: cursor}
 	err = s.dump(conn, from, events)
-	switch code := errorCode(err); {
+	switch code := database.ErrorCode(err); {
 	case errors.Is(events.err, ErrEnough):
 		return nil
 	case events.err != nil:

@@ -51,9 +51,16 @@ type destination struct {
 	placer partition.Placer
 }
 
-// NewEncoder makes an encoder for a pipeline's messages.
+// NewEncoder makes an encoder for previews and measurements: its messages name no pipeline.
 func NewEncoder(settings config.Messages) *Encoder {
 	return &Encoder{settings: settings, format: format.New(settings), known: map[change.TableName]*destination{}}
+}
+
+// newPipelineEncoder makes an encoder whose messages name the pipeline.
+func newPipelineEncoder(pipeline config.Pipeline) *Encoder {
+	e := NewEncoder(pipeline.Messages)
+	e.out.pipeline = []byte(pipeline.Name)
+	return e
 }
 
 // Encode numbers the batch's changes from seq+1. The numbers depend on the

@@ -104,7 +104,7 @@ func TestEncodingAllocatesNothingPerRow(t *testing.T) {
 	} {
 		chosen.MaxBytes = settings.MaxBytes
 		for _, moveKey := range []bool{false, true} {
-			encoder, batch := NewEncoder(chosen), updates(1, 1001, moveKey)
+			encoder, batch := newPipelineEncoder(config.Pipeline{Name: "shop", Messages: chosen}), updates(1, 1001, moveKey)
 			batch.Tables[0].Placement.Hash = chosen.Hash()
 			if allocations := testing.AllocsPerRun(3, func() { encode(t, encoder, batch, 0) }); allocations > 5 {
 				t.Errorf("%+v: %v allocations for 1000 rows", chosen, allocations)

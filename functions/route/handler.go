@@ -43,7 +43,7 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 		pipeline: pipeline,
 		reader:   reader,
 		store:    catalog.NewStore(reader, pipeline.Name),
-		encoder:  NewEncoder(pipeline.Messages),
+		encoder:  newPipelineEncoder(pipeline),
 	}, nil
 }
 
@@ -153,7 +153,7 @@ func (h *Handler) fence(ctx context.Context) (err error) {
 func (h *Handler) fail(err error) error {
 	h.dropProducer()
 	// The closing client may still be reading the records.
-	h.encoder = NewEncoder(h.pipeline.Messages)
+	h.encoder = newPipelineEncoder(h.pipeline)
 	return kafka.Explain(h.pipeline.Kafka, err)
 }
 

@@ -15,6 +15,8 @@ const keptBytes = 24 << 20
 
 // records collects a batch's messages in buffers that the next batch reuses.
 type records struct {
+	// pipeline is the value of format.PipelineHeader, which all records share.
+	pipeline []byte
 	// text holds each message's sequence number, key and value, in that order.
 	text []byte
 	time time.Time
@@ -41,7 +43,7 @@ func (r *records) reset(now time.Time) {
 	clear(r.list) // let go of buffers that the text has outgrown
 	clear(r.all)
 	clear(r.headers)
-	*r = records{text: r.text[:0], time: now, list: r.list[:0], all: r.all[:0], headers: r.headers[:0]}
+	*r = records{pipeline: r.pipeline, text: r.text[:0], time: now, list: r.list[:0], all: r.all[:0], headers: r.headers[:0]}
 }
 
 // begin starts a message without a key. The caller appends to the text, and moves valueStart past a key.
@@ -62,15 +64,26 @@ func (r *records) size(m message) int { return len(r.text) - m.keyStart }
 
 func (r *records) discard(m message) { r.text = r.text[:m.start] }
 
-func (r *records) add(m message) {
+// addOwnHeaders adds the headers of every message, and returns the index of the
+// first. They count against kafka.BatchOverhead, not against messages.max_bytes.
+func (r *records) addOwnHeaders(m message) int {
+	first := len(r.headers)
 	r.headers = append(r.headers, kgo.RecordHeader{Key: format.SeqHeader, Value: r.text[m.start:m.keyStart]})
+	if len(r.pipeline) > 0 {
+		r.headers = append(r.headers, kgo.RecordHeader{Key: format.PipelineHeader, Value: r.pipeline})
+	}
+	return first
+}
+
+func (r *records) add(m message) {
+	first := r.addOwnHeaders(m)
 	r.push(kgo.Record{
 		Topic:     m.topic,
 		Partition: m.partition,
 		Timestamp: r.time,
 		Key:       r.key(m),
 		Value:     r.text[m.valueStart:],
-		Headers:   r.headers[len(r.headers)-1:],
+		Headers:   r.headers[first:],
 	})
 }
 
@@ -106,12 +119,11 @@ func (r *records) take() []*kgo.Record {
 	return added
 }
 
-// addCopy adds a message of another program's, with our sequence number in place of any that it had.
+// addCopy adds a message of another program's, with our headers in place of any that it had.
 func (r *records) addCopy(m *change.Message, topic string, partition int32, seq uint64) {
-	number, first := r.begin(topic, partition, seq), len(r.headers)
-	r.headers = append(r.headers, kgo.RecordHeader{Key: format.SeqHeader, Value: r.text[number.start:]})
+	first := r.addOwnHeaders(r.begin(topic, partition, seq))
 	for _, header := range m.Headers {
-		if header.Key != format.SeqHeader {
+		if header.Key != format.SeqHeader && header.Key != format.PipelineHeader {
 			r.headers = append(r.headers, kgo.RecordHeader{Key: header.Key, Value: r.keep(header.Value)})
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"binrelay/shared/change"
 )
 
-// header is one that a message has beside its sequence number, unless it is zero.
+// header is one that a message has beside those of every message, unless it is zero.
 type header struct {
 	key   string
 	value []byte

@@ -12,6 +12,10 @@ import (
 	"binrelay/shared/format/message"
 )
 
+// PipelineHeader is the Kafka header that names the pipeline that wrote a
+// message. It follows SeqHeader. Messages of the first release lack it.
+const PipelineHeader = "binrelay.pipeline"
+
 // Stamp is what a message says of its change besides the data.
 type Stamp = message.Stamp
 

@@ -18,13 +18,13 @@ func TestMessagesPassUntouched(t *testing.T) {
 	const value = `{ "database":"shop", "table":"users", "type":"insert", "data":{"id":1,"d":1.50,"big":18446744073709551615,"s":"\u00e9\/"} }`
 	written := time.Now().Add(-time.Hour).Truncate(time.Millisecond)
 	c.produce(&kgo.Record{Key: []byte(key), Value: []byte(value), Timestamp: written, Headers: []kgo.RecordHeader{
-		{Key: "trace", Value: []byte("abc")}, {Key: "binrelay.seq", Value: []byte("999")},
+		{Key: "trace", Value: []byte("abc")}, {Key: "binrelay.seq", Value: []byte("999")}, {Key: "binrelay.pipeline", Value: []byte("upstream")},
 	}}, &kgo.Record{Key: []byte(key)})
 	c.send(order(1))
 
 	records := c.expect(c.Start("dispatch"), arrived(1), "shop.users[2] "+value, "shop.users[2] ")
 	canal, row, tombstone := records[0], records[1], records[2]
-	if string(row.Key) != key || !row.Time.Equal(written) || !maps.Equal(row.Headers, map[string]string{"trace": "abc", "binrelay.seq": "1"}) {
+	if string(row.Key) != key || !row.Time.Equal(written) || !maps.Equal(row.Headers, map[string]string{"trace": "abc", "binrelay.seq": "1", "binrelay.pipeline": c.Name}) {
 		t.Errorf("the row has key %s, time %s and headers %v", row.Key, row.Time, row.Headers)
 	}
 	if string(tombstone.Key) != key || tombstone.Value != nil || canal.Key != nil {
@@ -85,7 +85,7 @@ func TestAnUnreadableMessageStopsItOrIsADeadLetter(t *testing.T) {
 	c.Configure("messages: {dead_letter_topic: " + c.Prefix + "dead}")
 	letter := c.expect(c.Start("dispatch"), "dead[0] not JSON", arrived(1), arrived(2))[0]
 	want := map[string]string{
-		"binrelay.seq": "2", "binrelay.error": "it is not JSON",
+		"binrelay.seq": "2", "binrelay.pipeline": c.Name, "binrelay.error": "it is not JSON",
 		"binrelay.source.topic": c.topic, "binrelay.source.partition": "0", "binrelay.source.offset": "1",
 	}
 	if !maps.Equal(letter.Headers, want) {

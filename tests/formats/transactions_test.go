@@ -82,6 +82,7 @@ func TestDebeziumTellsOfDeletesAndChangedKeys(t *testing.T) {
 		var got []string
 		for _, record := range inSequence(f.Records()) {
 			delete(record.Headers, "binrelay.seq")
+			delete(record.Headers, "binrelay.pipeline")
 			got = append(got, fmt.Sprintf("%s %s %v %t", record.Key, gjson.GetBytes(record.Value, "[op,source.row,after.at]"), record.Headers, record.Value == nil))
 		}
 		wantLines(t, got, []string{

@@ -29,7 +29,7 @@ func TestKcatShowsCanalMessages(t *testing.T) {
 	out = regexp.MustCompile(`"ts":\d{13},`).ReplaceAllString(out, `"ts":N,`)
 	out = regexp.MustCompile(`(seq=|"ddl":)\d+`).ReplaceAllString(out, `${1}N`)
 	row := func(amount, old, kind string) string {
-		return f.expand(fmt.Sprintf(`binrelay.seq=N {"database":"DB","table":"order_info","key":{"id":"1"}} `+
+		return f.expand(fmt.Sprintf(`binrelay.seq=N,binrelay.pipeline=`+f.Name+` {"database":"DB","table":"order_info","key":{"id":"1"}} `+
 			`{"data":[{"id":"1","user_id":"1001","amount":"%s"}],"database":"DB","es":1700000000000,"gtid":"","id":N,"isDdl":false,`+
 			`"mysqlType":{"id":"bigint","user_id":"int","amount":"decimal(10,2)"},"old":%s,"pkNames":["id"],"sql":"",`+
 			`"sqlType":{"id":-5,"user_id":4,"amount":3},"table":"order_info","ts":N,"type":"%s"}`, amount, old, kind))
@@ -38,7 +38,7 @@ func TestKcatShowsCanalMessages(t *testing.T) {
 		row("99.00", "null", "INSERT"),
 		row("5.00", `[{"amount":"99.00"}]`, "UPDATE"),
 		row("5.00", "null", "DELETE"),
-		f.expand(`binrelay.seq=N {"database":"DB","table":"order_info","ddl":N} `+
+		f.expand(`binrelay.seq=N,binrelay.pipeline=`+f.Name+` {"database":"DB","table":"order_info","ddl":N} `+
 			`{"data":null,"database":"DB","es":1700000000000,"gtid":"","id":N,"isDdl":true,"mysqlType":null,"old":null,"pkNames":null,`+
 			`"sql":"ALTER TABLE order_info ADD note text","sqlType":null,"table":"order_info","ts":N,"type":"ALTER"}`))
 }

@@ -2,12 +2,7 @@ package audit
 
 import (
 	"context"
-	"fmt"
 	"strings"
-
-	"binrelay/shared/catalog"
-	"binrelay/shared/kafka"
-	"binrelay/shared/rules"
 )
 
 // neighbours is what the cluster's other pipelines claim.
@@ -20,32 +15,21 @@ type neighbours struct {
 
 func (a *Auditor) readNeighbours(ctx context.Context, topics []string) neighbours {
 	n := neighbours{owners: map[string]string{}}
-	if err := kafka.CheckSeesTopics(ctx, a.client, rules.StatePrefix); err != nil {
-		n.doubt = fmt.Sprintf("could not tell whether another pipeline uses it: %v", err)
+	others, err := a.store.Neighbours(ctx, topics, string(storedNotes))
+	if err != nil {
+		n.doubt, _, _ = strings.Cut(err.Error(), "\n") // one reason is enough
 	}
-	for _, topic := range topics {
-		name, isState := strings.CutPrefix(topic, rules.StatePrefix)
-		name, isCatalog := strings.CutSuffix(name, ".catalog")
-		if !isState || !isCatalog || name == a.pipeline.Name {
-			continue
+	for name, other := range others {
+		for _, pin := range other.Pins {
+			n.owners[pin.Topic] = name
 		}
-		store := catalog.NewStore(a.client, name)
-		l, err := readLedger(ctx, store, catalog.Settled)
+		notes, err := storedNotes.All(other.Entries)
 		if err != nil {
-			// A catalog that is being created or deleted reads well a moment later.
-			l, err = readLedger(ctx, store, catalog.Settled)
+			n.doubt = "could not tell whether pipeline " + name + " uses it: " + err.Error()
 		}
-		if err != nil {
-			n.doubt = fmt.Sprintf("could not tell whether pipeline %s uses it: %v", name, err)
-		}
-		for _, pin := range l.pins {
-			if !pin.Retired {
-				n.owners[pin.Topic] = name
-			}
-		}
-		for noted, note := range l.notes {
+		for key, note := range notes {
 			if note.Retired.IsZero() {
-				n.owners[noted] = name
+				n.owners[key.Database] = name
 			}
 		}
 	}

@@ -1,0 +1,92 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"binrelay/shared/change"
+	"binrelay/shared/kafka"
+	"binrelay/shared/rules"
+)
+
+// Neighbour is another pipeline in the same Kafka cluster, running or not.
+type Neighbour struct {
+	// Pins leaves out those that are retired.
+	Pins change.Pins
+	// Entries holds the further sections of its catalog that were asked for.
+	Entries change.Entries
+}
+
+// Neighbours reads the other pipelines' catalogs, given the names of all the cluster's
+// topics, and returns the pipelines by name. With an error it still returns those that it
+// could read. The error is permanent if a right is missing or a format is too new.
+func (s Store) Neighbours(ctx context.Context, topics []string, sections ...string) (map[string]Neighbour, error) {
+	const readsAtOnce = 8
+	var names []string
+	for _, topic := range topics {
+		name, isState := strings.CutPrefix(topic, rules.StatePrefix)
+		if name, isCatalog := strings.CutSuffix(name, ".catalog"); isState && isCatalog && topic != s.entries {
+			names = append(names, name)
+		}
+	}
+	read, faults := make([]Neighbour, len(names)), make([]error, len(names))
+	var group errgroup.Group
+	group.SetLimit(readsAtOnce)
+	for i, name := range names {
+		group.Go(func() error {
+			store := NewStore(s.client, name)
+			if read[i], faults[i] = store.asNeighbour(ctx, sections); faults[i] != nil {
+				// A catalog that is being created or deleted reads well a moment later.
+				read[i], faults[i] = store.asNeighbour(ctx, sections)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // faults has the errors
+	neighbours := map[string]Neighbour{}
+	for i, name := range names {
+		if faults[i] != nil {
+			faults[i] = fmt.Errorf("could not tell whether pipeline %s uses it: %w", name, faults[i])
+		} else {
+			neighbours[name] = read[i]
+		}
+	}
+	if err := kafka.CheckSeesTopics(ctx, s.client, rules.StatePrefix); err != nil {
+		faults = append(faults, fmt.Errorf("could not tell whether another pipeline uses it: %w", err))
+	}
+	return neighbours, errors.Join(faults...)
+}
+
+// asNeighbour keeps no definitions, which are most of a catalog.
+func (s Store) asNeighbour(ctx context.Context, sections []string) (Neighbour, error) {
+	log, end, err := s.open(ctx, s.entries, Settled)
+	if err != nil {
+		return Neighbour{}, err
+	}
+	pinned, n := change.Entries{}, Neighbour{Entries: change.Entries{}}
+	wanted := map[string]change.Entries{string(Pins): pinned}
+	for _, section := range sections {
+		wanted[section] = n.Entries
+	}
+	err = log.Read(ctx, 0, end, func(record *kgo.Record) {
+		key := string(record.Key)
+		if section, _, _ := strings.Cut(key, "/"); wanted[section] != nil {
+			wanted[section].Apply(change.Entries{key: append([]byte(nil), record.Value...)})
+		}
+	})
+	if err != nil {
+		return Neighbour{}, err
+	}
+	n.Pins, err = Pins.All(pinned)
+	for name, pin := range n.Pins {
+		if pin.Retired {
+			delete(n.Pins, name)
+		}
+	}
+	return n, err
+}

@@ -16,7 +16,9 @@ import (
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/capture"
+	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
@@ -89,6 +91,7 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 		opening.Entries = stored
 	} else {
 		s, err = r.resume(ctx, from.Progress)
+		opening.Entries = change.Entries{}
 	}
 	if err != nil {
 		return opening, err
@@ -102,6 +105,9 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	}
 	definitions, err := capture.LoadSchema(stored)
 	if err != nil {
+		return opening, err
+	}
+	if options.Withheld, err = r.followWithheld(stored, definitions, opening.Entries); err != nil {
 		return opening, err
 	}
 	if opening.Tables, err = existingTables(ctx, r.pipeline, s.server, definitions); err != nil {
@@ -124,18 +130,17 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	return opening, nil
 }
 
-// begin is a pipeline's very first start. It returns the server's definitions as catalog entries.
-func (r *Relay) begin(ctx context.Context) (*stream, change.Entries, error) {
-	server, err := source.Find(ctx, r.pipeline.MySQL, binlog.Point{})
+// followWithheld notes what today's rules withhold, and warns of rules that withhold less than they seem to.
+func (r *Relay) followWithheld(stored change.Entries, definitions *schema.Schema, changes change.Entries) (*withheld.Tracker, error) {
+	tracker, err := withheld.Load(r.pipeline.Topics, stored)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	point, err := server.Locate(ctx, r.pipeline.MySQL.Start)
-	if err != nil {
-		return nil, nil, err
+	tracker.NoteAll(definitions, changes)
+	for _, mistake := range tracker.Mistakes(r.pipeline.Tables, definitions) {
+		r.log.Warn("a column rule does not do what it says", "cause", mistake.Detail, "remedy", mistake.Remedy)
 	}
-	entries, err := capture.Survey(ctx, server, point)
-	return &stream{server: server, from: capture.Position{Point: point}}, entries, err
+	return tracker, nil
 }
 
 func (r *Relay) resume(ctx context.Context, progress checkpoint.Progress) (*stream, error) {

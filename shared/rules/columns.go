@@ -15,7 +15,7 @@ func (r Rule) Project(table *change.Definition) (sent *change.Definition, keep [
 	keep = make([]bool, len(table.Columns))
 	sent = &change.Definition{}
 	for i, column := range table.Columns {
-		if keep[i] = r.keeps(column.Name); keep[i] {
+		if keep[i] = r.Keeps(column.Name); keep[i] {
 			sent.Columns = append(sent.Columns, column)
 		}
 	}
@@ -33,8 +33,20 @@ func (r Rule) StrayColumns(table *change.Definition) []string {
 	return missing(table, slices.Concat(r.Columns, r.DropColumns))
 }
 
-func (r Rule) keeps(column string) bool {
-	return (len(r.Columns) == 0 || containsFold(r.Columns, column)) && !containsFold(r.DropColumns, column)
+// Selects reports whether the rule has columns or drop_columns.
+func (r Rule) Selects() bool { return len(r.Columns)+len(r.DropColumns) > 0 }
+
+// SelectsLike reports whether two rules have the same columns and drop_columns.
+func (r Rule) SelectsLike(other Rule) bool {
+	return slices.Equal(r.Columns, other.Columns) && slices.Equal(r.DropColumns, other.DropColumns)
+}
+
+// Lists reports whether the rule asks for a column by name.
+func (r Rule) Lists(column string) bool { return containsFold(r.Columns, column) }
+
+// Keeps reports whether the rule sends a column of this name.
+func (r Rule) Keeps(column string) bool {
+	return (len(r.Columns) == 0 || r.Lists(column)) && !containsFold(r.DropColumns, column)
 }
 
 func missing(table *change.Definition, columns []string) []string {

@@ -33,7 +33,7 @@ func (r Rule) WithKey(pin change.Pin, table change.Table) (change.Pin, error) {
 	if table.Definition == nil || keyHolds(pin, table) {
 		return pin, nil
 	}
-	if i := slices.IndexFunc(pin.Key, func(column string) bool { return !r.keeps(column) }); i >= 0 {
+	if i := slices.IndexFunc(pin.Key, func(column string) bool { return !r.Keeps(column) }); i >= 0 {
 		return pin, fault.Permanentf("table %q is partitioned by the column %q, which its rule now drops, and that would move keys; "+
 			"keep the column in topics.rules", table.Name, pin.Key[i])
 	}

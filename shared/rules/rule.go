@@ -33,7 +33,8 @@ type Rule struct {
 	exact, exactCase bool
 }
 
-func (r Rule) matches(name change.TableName) bool {
+// Matches goes by the rule's own patterns, whatever rules precede it.
+func (r Rule) Matches(name change.TableName) bool {
 	return r.Tables.match(name) || r.Databases.Match(name.Database)
 }
 
@@ -49,7 +50,7 @@ func (r Rule) InUse(size int32) int32 {
 func matching(rules []Rule, name change.TableName) []int {
 	var found []int
 	for i, rule := range rules {
-		if rule.matches(name) {
+		if rule.Matches(name) {
 			if found = append(found, i); !rule.Continue {
 				break
 			}
@@ -73,7 +74,7 @@ func combine(rules []Rule, name change.TableName) Rule {
 			r.Key, r.MissingKey = later.Key, later.MissingKey
 		}
 		r.Hash = cmp.Or(r.Hash, later.Hash)
-		if len(r.Columns)+len(r.DropColumns) == 0 {
+		if !r.Selects() {
 			r.Columns, r.DropColumns, r.PartialKey = later.Columns, later.DropColumns, later.PartialKey
 		}
 	}
@@ -97,7 +98,7 @@ func (r Rule) validate(prefix string) error {
 		return errors.New("columns and drop_columns exclude each other; give one")
 	}
 	for _, column := range r.Key {
-		if !r.keeps(column) {
+		if !r.Keeps(column) {
 			return fmt.Errorf("key names the column %q, which the rule drops; keep it or choose another key", column)
 		}
 	}

@@ -20,6 +20,9 @@ type Tables struct {
 // which adds underscores until the name is free.
 var workingName = regexp.MustCompile(`(?s)^_.+_(gho|ghc|del|new|old)$`)
 
+// IsWorking reports whether a table is named like the working table of an online schema change.
+func IsWorking(name change.TableName) bool { return workingName.MatchString(name.Table) }
+
 // Captures reports whether the table's changes are sent.
 func (t Tables) Captures(name change.TableName) bool {
 	return t.selects(name) && !t.SkipsAsWorking(name)
@@ -28,7 +31,7 @@ func (t Tables) Captures(name change.TableName) bool {
 // SkipsAsWorking reports whether the patterns choose the table, but it is left
 // out as the working table of an online schema change.
 func (t Tables) SkipsAsWorking(name change.TableName) bool {
-	return !t.CaptureWorking && workingName.MatchString(name.Table) && t.selects(name)
+	return !t.CaptureWorking && IsWorking(name) && t.selects(name)
 }
 
 func (t Tables) selects(name change.TableName) bool {

@@ -1,10 +1,12 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"binrelay/jobs/relay/schema"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
 )
@@ -30,7 +32,11 @@ func (o Options) Current(ctx context.Context, name change.TableName, tracked *sc
 	case tracked != nil && slices.Equal(tracked.PrimaryKey, table.PrimaryKey) && slices.EqualFunc(tracked.Columns, table.Columns, storedAlike):
 		table = tracked
 	}
-	sent, _ := project(o.Pipeline.Topics.For(name), &table.Definition, table.Versioning)
+	choice, err := cmp.Or(o.Withheld, withheld.New(o.Pipeline.Topics)).Choose(name, &table.Definition, tracked == nil)
+	if err != nil {
+		return nil, err
+	}
+	sent, _ := project(choice.Rule, &table.Definition, table.Versioning)
 	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
 	if i >= 0 && o.Pipeline.Messages.SendsLabels() {
 		return nil, fault.Permanentf("the server shows a '?' in the labels of column %q, which may stand for another character; "+

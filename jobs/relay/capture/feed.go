@@ -14,6 +14,7 @@ import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
+	"binrelay/shared/rules"
 )
 
 // messageOverhead estimates a message's fixed fields, and the record that holds it.
@@ -78,13 +79,18 @@ func (r *Reader) feedFor(ctx context.Context, tableMap []byte) (*feed, error) {
 	}
 	table := mappedTable{name: r.Server.Fold(parsed.Name), version: r.step.Dialect.Version}
 	if r.captures(table.name) {
+		unseen := r.schema.Tables[table.name] == nil
 		definition, err := r.define(ctx, table.name, parsed)
 		if err != nil {
 			return nil, err
 		}
 		// Only its definition shows that a table is a sequence.
 		if r.captures(table.name) {
-			if table.feed, err = r.newFeed(table.name, parsed, definition); err != nil {
+			rule, err := r.ruleFor(table.name, definition, unseen)
+			if err != nil {
+				return nil, err
+			}
+			if table.feed, err = r.newFeed(table.name, rule, parsed, definition); err != nil {
 				return nil, fault.Permanentf("cannot decode table %q at %s: %w", table.name, r.step.Before, err)
 			}
 		}
@@ -93,11 +99,25 @@ func (r *Reader) feedFor(ctx context.Context, tableMap []byte) (*feed, error) {
 	return table.feed, nil
 }
 
-func (r *Reader) newFeed(name change.TableName, tableMap *rows.TableMap, whole *change.Definition) (*feed, error) {
-	rule := r.Pipeline.Topics.For(name)
-	if stray := rule.StrayColumns(whole); len(stray) > 0 && r.first("stray", name) {
+// ruleFor returns the table's rule, which also drops the columns that were withheld under earlier names.
+func (r *Reader) ruleFor(name change.TableName, whole *change.Definition, unseen bool) (rules.Rule, error) {
+	choice, err := r.Withheld.Note(name, whole, unseen, r.open.catalog)
+	if err != nil {
+		return rules.Rule{}, err
+	}
+	for _, followed := range choice.Followed {
+		if r.first("followed "+followed.Column, name) {
+			r.Log.Warn("withholding a column that a rule leaves out under an earlier name", "table", name.String(), "column", followed.Column,
+				"rule_table", followed.Table.String(), "rule_column", followed.As)
+		}
+	}
+	if stray := choice.Rule.StrayColumns(whole); len(stray) > 0 && len(choice.Followed) == 0 && r.first("stray", name) {
 		r.Log.Warn("a rule keeps or drops columns that the table does not have", "table", name.String(), "columns", stray)
 	}
+	return choice.Rule, nil
+}
+
+func (r *Reader) newFeed(name change.TableName, rule rules.Rule, tableMap *rows.TableMap, whole *change.Definition) (*feed, error) {
 	tracked := cmp.Or(r.schema.Tables[name], &schema.Table{})
 	sent, keep := project(rule, whole, tracked.Versioning)
 	if len(sent.Columns) == 0 {
@@ -138,12 +158,14 @@ func (r *Reader) checkLabels(tracked *schema.Table, tableMap *rows.TableMap, sen
 		"at least until rows are logged with binlog_row_metadata=FULL", tracked.DoubtfulLabels[i])
 }
 
-// forgetFeeds is needed because a table map can stay the same while names or signedness change.
-func (r *Reader) forgetFeeds(changed map[change.TableName]*schema.Table) {
-	if len(changed) > 0 {
+// forgetFeeds is needed because a table map can stay the same while names or signedness
+// change, or while another table with other withheld columns takes the name.
+func (r *Reader) forgetFeeds(st schema.Statement, changed map[change.TableName]*schema.Table) {
+	moves := slices.Concat(st.Renames, st.Copies())
+	if len(changed)+len(moves) > 0 {
 		maps.DeleteFunc(r.feeds, func(_ string, table mappedTable) bool {
 			_, stale := changed[table.name]
-			return stale
+			return stale || slices.ContainsFunc(moves, func(move schema.Rename) bool { return move.To == table.name })
 		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"binrelay/jobs/relay/rows"
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
@@ -26,6 +27,8 @@ type Options struct {
 	Log  *slog.Logger
 	// OnAccepted is told each time the settings let something incomplete pass.
 	OnAccepted func(Shortfall)
+	// Withheld must stand at the reader's position. Without one, no earlier name of a table or column is known.
+	Withheld *withheld.Tracker
 }
 
 // Reader follows one stream. It is unfit for use after an error.
@@ -50,6 +53,9 @@ type Reader struct {
 // NewReader makes a reader for a stream from the position, with the definitions
 // that hold there. It takes over the schema. The caller must Close it.
 func NewReader(options Options, from Position, definitions *schema.Schema) *Reader {
+	if options.Withheld == nil {
+		options.Withheld = withheld.New(options.Pipeline.Topics)
+	}
 	r := &Reader{
 		Options: options, outbox: newOutbox(from, options.Pipeline.Functions.BatchBytes()), schema: definitions,
 		feeds: map[string]mappedTable{}, open: newTransaction(), prepared: map[string]*transaction{}, logged: map[notice]bool{},

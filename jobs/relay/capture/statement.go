@@ -26,7 +26,8 @@ func (r *Reader) statement(t *transaction, step *binlog.Step) error {
 	shapes := r.shapesOf(before)
 	changes := r.schema.Apply(st)
 	record(changes, t.catalog)
-	r.forgetFeeds(changes.Tables)
+	r.Withheld.Follow(st, changes, int64(step.Time), t.catalog)
+	r.forgetFeeds(st, changes.Tables)
 	if st.Kind == 0 || changes.Temporary {
 		return nil
 	}
@@ -125,6 +126,7 @@ func (r *Reader) shapeOf(name change.TableName) *change.Shape {
 	if table == nil || table.Unknown != "" {
 		return nil
 	}
-	sent, _ := project(r.Pipeline.Topics.For(name), &table.Definition, table.Versioning)
+	choice, _ := r.Withheld.Choose(name, &table.Definition, false) // a shape holds no values
+	sent, _ := project(choice.Rule, &table.Definition, table.Versioning)
 	return &change.Shape{Name: name, Charset: table.Charset, Definition: *sent}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"binrelay/jobs/relay/schema"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/rules"
@@ -59,7 +60,7 @@ func Redefine(entries change.Entries, definitions *schema.Schema) (change.Entrie
 	}
 	record(schema.Changes{Tables: definitions.Tables, Databases: definitions.Databases}, changes)
 	maps.DeleteFunc(changes, func(key string, value []byte) bool { return bytes.Equal(value, entries[key]) })
-	return changes, nil
+	return changes, withheld.NoteMove(entries, old, definitions, changes)
 }
 
 // Describe returns a table with the columns that its rule sends, if its definition is known.

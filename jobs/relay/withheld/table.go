@@ -1,0 +1,194 @@
+package withheld
+
+import (
+	"slices"
+	"strings"
+
+	"binrelay/shared/change"
+	"binrelay/shared/fault"
+	"binrelay/shared/rules"
+)
+
+// table is a history under today's rules.
+type table struct {
+	history
+	name   change.TableName
+	topics rules.Topics
+	own    rules.Rule
+	// former has the rule of each name in Formerly.
+	former []rules.Rule
+}
+
+func newTable(topics rules.Topics, name change.TableName, h history) *table {
+	t := &table{history: h, name: name, topics: topics, own: topics.For(name)}
+	t.Columns, t.Formerly = slices.Clone(h.Columns), slices.Clip(h.Formerly)
+	for _, former := range h.Formerly {
+		t.former = append(t.former, topics.For(former))
+	}
+	return t
+}
+
+// byName finds the rule that leaves out a column's present name.
+func (t *table) byName(name string) (origin, bool) {
+	if !t.own.Keeps(name) {
+		return origin{t.name, name}, true
+	}
+	i := slices.IndexFunc(t.former, func(rule rules.Rule) bool { return !rule.Keeps(name) })
+	if i < 0 || t.own.Lists(name) {
+		return origin{}, false
+	}
+	return origin{t.Formerly[i], name}, true
+}
+
+// byRename finds the rule that leaves out one of a column's earlier names.
+func (t *table) byRename(c column) (origin, bool) {
+	for _, was := range t.inForce(c.Was) {
+		if was.TableName == t.name || !t.own.Lists(c.Name) {
+			return was, true
+		}
+	}
+	return origin{}, false
+}
+
+func (t *table) withholds(c column) (origin, bool) {
+	if by, withheld := t.byName(c.Name); withheld {
+		return by, true
+	}
+	return t.byRename(c)
+}
+
+// doubts lists the withheld columns that a column may be, unless a rule decides by its present name.
+func (t *table) doubts(c column) []origin {
+	if _, withheld := t.byName(c.Name); withheld || t.own.Lists(c.Name) {
+		return nil
+	}
+	return t.inForce(c.MayBe)
+}
+
+// secrets lists the withheld columns that a column is, or may be.
+func (t *table) secrets(c column) []origin {
+	if by, withheld := t.withholds(c); withheld {
+		return []origin{by}
+	}
+	return t.doubts(c)
+}
+
+func (t *table) inForce(origins []origin) (kept []origin) {
+	for _, o := range origins {
+		if !t.topics.For(o.TableName).Keeps(o.Column) {
+			kept = append(kept, o)
+		}
+	}
+	return kept
+}
+
+// see takes in the columns that the table has now. Unless an ALTER accounts for the
+// difference, any new column may be a withheld one that is missing.
+func (t *table) see(names []string, altered bool) {
+	var vanished []origin
+	for _, c := range t.Columns {
+		if !altered && !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) }) {
+			vanished = union(vanished, t.secrets(c)...)
+		}
+	}
+	columns := make([]column, len(names))
+	for i, name := range names {
+		c := column{MayBe: vanished}
+		if known := t.index(name); known >= 0 {
+			c = t.Columns[known]
+		}
+		c.Name = name
+		c.MayBe = t.doubts(c)
+		columns[i] = c
+	}
+	t.Columns, t.Gone, t.Unseen = columns, 0, false
+}
+
+// renameColumns also serves a table whose columns are not known. A column
+// whose name is taken over was dropped, or is renamed too.
+func (t *table) renameColumns(renamed map[string]string) {
+	var after history
+	replaced := map[int]bool{}
+	for from, to := range renamed {
+		c, i := column{}, t.index(from)
+		by, withheld := t.byName(from)
+		if i >= 0 {
+			c = t.Columns[i]
+		} else if !withheld || t.index(to) >= 0 {
+			continue // IF EXISTS
+		}
+		if withheld {
+			c.Was = union(c.Was, by)
+		}
+		c.Name = to
+		after.Columns, replaced[i] = append(after.Columns, c), true
+	}
+	for i, c := range t.Columns {
+		if !replaced[i] && after.index(c.Name) < 0 {
+			after.Columns = append(after.Columns, c)
+		}
+	}
+	t.Columns = after.Columns
+}
+
+// inherit takes over what another table withholds in the columns that both have.
+func (t *table) inherit(from *table) {
+	for _, name := range append(from.Formerly, from.name) {
+		rule := t.topics.For(name)
+		// A working table matches the rules of its database only by accident.
+		if rule.Selects() && !rules.IsWorking(name) && !rule.SelectsLike(t.own) && !slices.ContainsFunc(t.former, rule.SelectsLike) {
+			t.Formerly, t.former = append(t.Formerly, name), append(t.former, rule)
+		}
+	}
+	for _, c := range from.Columns {
+		if i := t.index(c.Name); i >= 0 {
+			t.Columns[i].Was = union(t.Columns[i].Was, c.Was...)
+			t.Columns[i].MayBe = union(t.Columns[i].MayBe, c.MayBe...)
+		}
+	}
+}
+
+// suspect notes that the table may be another one, renamed where the binlog does not show it.
+func (t *table) suspect(other *table) {
+	var vanished []origin
+	for _, c := range other.Columns {
+		if i := t.index(c.Name); i >= 0 {
+			t.Columns[i].MayBe = union(t.Columns[i].MayBe, other.secrets(c)...)
+		} else {
+			vanished = union(vanished, other.secrets(c)...)
+		}
+	}
+	for i, c := range t.Columns {
+		if other.index(c.Name) < 0 {
+			t.Columns[i].MayBe = union(c.MayBe, vanished...)
+		}
+	}
+}
+
+// matters says that the history is worth storing.
+func (t *table) matters() bool {
+	return len(t.Formerly) > 0 || t.Unseen || slices.ContainsFunc(t.Columns, func(c column) bool {
+		return len(c.Was) > 0 || len(t.secrets(c)) > 0
+	})
+}
+
+// choice also says why it cannot be proved that the rest may be sent.
+func (t *table) choice() (choice Choice, err error) {
+	choice.Rule = t.own
+	for _, c := range t.Columns {
+		by, withheld := t.withholds(c)
+		if withheld && t.own.Keeps(c.Name) {
+			choice.Rule.DropColumns = append(slices.Clip(choice.Rule.DropColumns), c.Name)
+			choice.Followed = append(choice.Followed, Followed{c.Name, by.TableName, by.Column})
+		}
+		if doubts := t.doubts(c); len(doubts) > 0 {
+			err = fault.Permanentf("column %q of table %q may be the withheld column %q of %q, since no logged DDL says what became of that; "+
+				"give the table a rule in topics.rules with %[1]q in drop_columns to withhold it, or in columns to send it",
+				c.Name, t.name, doubts[0].Column, doubts[0].TableName)
+		} else if withheld && t.own.Keeps(c.Name) && t.topics.For(by.TableName).Lists(c.Name) {
+			err = fault.Permanentf("column %q of table %q is listed in columns, but it was renamed from %q, which is withheld; "+
+				"in topics.rules, list %[3]q too to send it, or remove %[1]q to withhold it", c.Name, t.name, by.Column)
+		}
+	}
+	return choice, err
+}

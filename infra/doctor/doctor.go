@@ -4,10 +4,7 @@ package doctor
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -37,6 +34,8 @@ type Result struct {
 	Server string `json:"server,omitempty"`
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy,omitempty"`
+	// Acknowledged marks a problem that doctor.acknowledge has made a warning.
+	Acknowledged bool `json:"acknowledged,omitempty"`
 }
 
 // slowFactor is how many timeouts a server that keeps answering has for all its checks.
@@ -46,36 +45,54 @@ const slowFactor = 12
 func Examine(ctx context.Context, pipelines []config.Pipeline, timeout time.Duration) []Result {
 	ctx, cancel := context.WithTimeout(ctx, slowFactor*timeout)
 	defer cancel()
-	results := make([][]Result, len(pipelines))
+	reports, layouts := make([]report, len(pipelines)), make([]*layout, len(pipelines))
 	var all sync.WaitGroup
 	for i, pipeline := range pipelines {
 		all.Go(func() {
 			pipeline.MySQL.Timeout = config.Duration(timeout)
-			results[i] = examine(ctx, pipeline, timeout)
-			for n := range results[i] {
-				results[i][n].Pipeline = pipeline.Name
-			}
+			reports[i], layouts[i] = examine(ctx, pipeline, timeout)
 		})
 	}
 	all.Wait()
-	return slices.Concat(results...)
+
+	var results []Result
+	for i, pipeline := range pipelines {
+		if own := layouts[i]; own != nil {
+			// A pipeline of this configuration counts also before its first start.
+			for n, other := range layouts {
+				if n != i && other != nil && other.clusterID == own.clusterID {
+					own.others[pipelines[n].Name] = other.pins
+				}
+			}
+			reports[i].checkShared(pipeline.Messages.Format, *own)
+		}
+		for _, result := range reports[i].results(pipeline.Doctor.Acknowledge) {
+			result.Pipeline = pipeline.Name
+			results = append(results, result)
+		}
+	}
+	return results
 }
 
-func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duration) []Result {
-	var mysql, kafka, redis, functions report
-	var tables []change.Table
-	var all sync.WaitGroup
-	listed := make(chan struct{})
-	all.Go(func() {
-		defer close(listed)
-		if pipeline.Dispatch.Topic == "" {
-			tables = mysql.checkSource(ctx, pipeline)
+// examine returns no layout if Kafka does not answer.
+func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duration) (_ report, placed *layout) {
+	var mysql, columns, kafka, redis, functions report
+	list := sync.OnceValue(func() inventory {
+		if pipeline.Dispatch.Topic != "" {
+			return inventory{}
 		}
+		return mysql.checkSource(ctx, pipeline)
 	})
-	all.Go(func() { kafka.checkKafka(ctx, pipeline, timeout, func() []change.Table { <-listed; return tables }) })
+	sent := func(entries change.Entries) []change.Table { return columns.checkSent(pipeline, list(), entries) }
+	var all sync.WaitGroup
+	all.Go(func() { list() })
+	all.Go(func() { placed = kafka.checkKafka(ctx, pipeline, timeout, sent) })
 	all.Go(func() { redis.checkRedis(ctx, pipeline, timeout) })
 	all.Go(func() { functions.checkFunctions(ctx, pipeline, timeout) })
 	all.Wait()
+	if placed == nil {
+		sent(nil)
+	}
 	if pipeline.Dispatch.Topic == "" {
 		if mysql.failed(checkConnection, checkBinlog, checkGrants) || kafka.failed(checkBrokers) {
 			mysql.skip(checkPosition, "it needs MySQL's binlog and Kafka")
@@ -83,45 +100,5 @@ func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duratio
 			mysql.checkPosition(ctx, pipeline)
 		}
 	}
-	return slices.Concat(mysql, kafka, redis, functions)
-}
-
-// report collects the results of one goroutine.
-type report []Result
-
-func (r *report) add(check string, verdict Verdict, detail, remedy string) {
-	*r = append(*r, Result{Check: check, Verdict: verdict, Detail: detail, Remedy: remedy})
-}
-
-func (r *report) skip(check, why string) { r.add(check, Skipped, why, "") }
-
-// pass adds a good result, unless the check has one already.
-func (r *report) pass(check, format string, args ...any) {
-	if !slices.ContainsFunc(*r, func(result Result) bool { return result.Check == check }) {
-		r.add(check, OK, fmt.Sprintf(format, args...), "")
-	}
-}
-
-// fail takes an error that ends, as ours do, with a semicolon and the remedy.
-func (r *report) fail(check string, err error) {
-	detail, remedy := err.Error(), "see the server's log"
-	if i := strings.LastIndex(detail, "; "); i >= 0 {
-		detail, remedy = detail[:i], detail[i+2:]
-	} else if errors.Is(err, context.DeadlineExceeded) {
-		remedy = "check the server's load, or raise --timeout"
-	}
-	r.add(check, Problem, detail, remedy)
-}
-
-func (r *report) failed(checks ...string) bool {
-	return slices.ContainsFunc(*r, func(result Result) bool { return result.Verdict == Problem && slices.Contains(checks, result.Check) })
-}
-
-// list names the first few of many.
-func list(names []string) string {
-	const shown = 10
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
+	return slices.Concat(mysql, columns, kafka, redis, functions), placed
 }

@@ -5,25 +5,43 @@ import (
 	"time"
 
 	"binrelay/infra/remote"
+	"binrelay/shared/change"
 	"binrelay/shared/config"
 )
 
-const checkRoute = "functions.route"
+const (
+	checkRoute = "functions.route"
+	checkDDL   = "functions.ddl"
+)
 
-// checkFunctions asks a deployed route handler for its mark, which fences nobody.
+// checkFunctions asks the route handler for its mark, and the ddl handler for no topic. Neither disturbs a relay.
 func (r *report) checkFunctions(ctx context.Context, pipeline config.Pipeline, timeout time.Duration) {
-	if pipeline.Functions.RouteURL == "" {
-		return
+	ask := func(check, setting string, call func(context.Context) error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		if err := call(ctx); err != nil {
+			r.add(check, Problem, err.Error(), "check "+setting+" and functions.token, and see the handler's log")
+		}
+		r.pass(check, "the handler answers")
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	router, err := remote.NewRoute(pipeline)
-	if err == nil {
-		defer router.Close()
-		_, err = router.Peek(ctx)
+	if pipeline.Functions.RouteURL != "" {
+		ask(checkRoute, "functions.route_url", func(ctx context.Context) error {
+			router, err := remote.NewRoute(pipeline)
+			if err == nil {
+				defer router.Close()
+				_, err = router.Peek(ctx)
+			}
+			return err
+		})
 	}
-	if err != nil {
-		r.add(checkRoute, Problem, err.Error(), "check functions.route_url and functions.token, and see the handler's log")
+	if pipeline.Functions.DDLURL != "" {
+		ask(checkDDL, "functions.ddl_url", func(ctx context.Context) error {
+			provisioner, err := remote.NewDDL(pipeline)
+			if err == nil {
+				defer provisioner.Close()
+				_, err = provisioner.Provision(ctx, change.Order{})
+			}
+			return err
+		})
 	}
-	r.pass(checkRoute, "the handler answers")
 }

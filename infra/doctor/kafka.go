@@ -39,27 +39,33 @@ type cluster struct {
 	// state names the state topics, and written holds those and all others that the pipeline writes.
 	state   []string
 	written map[string]kafka.Spec
+	layout  layout
 }
 
-// checkKafka calls tables, which waits for MySQL, as late as it can.
-func (r *report) checkKafka(ctx context.Context, pipeline config.Pipeline, timeout time.Duration, tables func() []change.Table) {
+// describer returns the captured tables as they are sent under a catalog. It waits for MySQL.
+type describer func(change.Entries) []change.Table
+
+// checkKafka calls describe as late as it can. It returns nil, without that call, if Kafka does not answer.
+func (r *report) checkKafka(ctx context.Context, pipeline config.Pipeline, timeout time.Duration, describe describer) *layout {
 	c := &cluster{report: r, pipeline: pipeline, written: map[string]kafka.Spec{}}
 	var err error
 	if c.client, err = kafka.NewClient(pipeline.Kafka, kafka.ByName(), kgo.DialTimeout(timeout)); err != nil {
 		r.fail(checkBrokers, err)
-		return
+		return nil
 	}
 	defer c.client.Close()
 	if err := c.connect(ctx, timeout); err != nil {
 		c.fail(checkBrokers, err)
-		return
+		return nil
 	}
 	r.pass(checkBrokers, "brokers that answer: %d", len(c.brokers))
 	c.checkTransactions(ctx)
-	c.checkTopics(ctx, tables())
+	c.checkTopics(ctx, describe)
 	replicas := c.checkCreation(ctx)
 	c.checkRights(ctx)
 	c.checkReplication(ctx, replicas)
+	c.readLayout(ctx)
+	return &c.layout
 }
 
 func (c *cluster) fail(check string, err error) {
@@ -72,7 +78,9 @@ func (c *cluster) connect(ctx context.Context, timeout time.Duration) (err error
 	// Closing is the only way to end a handshake with a broker that is silent.
 	defer context.AfterFunc(ctx, c.client.Close)()
 	if err = c.client.Ping(ctx); err == nil {
-		c.brokers, err = kadm.NewClient(c.client).ListBrokers(ctx)
+		var metadata kadm.Metadata
+		metadata, err = kadm.NewClient(c.client).BrokerMetadata(ctx)
+		c.brokers, c.layout.clusterID = metadata.Brokers, metadata.Cluster
 	}
 	// A seed may answer while the address that it advertises leads nowhere.
 	for _, broker := range c.brokers {
@@ -108,7 +116,7 @@ func (c *cluster) checkTransactions(ctx context.Context) {
 }
 
 // checkTopics also lists the topics that the pipeline writes.
-func (c *cluster) checkTopics(ctx context.Context, tables []change.Table) {
+func (c *cluster) checkTopics(ctx context.Context, describe describer) {
 	store := catalog.NewStore(c.client, c.pipeline.Name)
 	c.state = store.Topics()
 	for _, name := range c.state {
@@ -118,22 +126,29 @@ func (c *cluster) checkTopics(ctx context.Context, tables []change.Table) {
 		c.written[name] = kafka.Spec{Name: name, Partitions: 1, Replication: c.pipeline.Topics.Replication}
 	}
 	c.checkCompaction(ctx)
-	pins, err := store.Pins(ctx)
+	entries, err := store.Entries(ctx, catalog.Settled)
+	var pins change.Pins
+	if err == nil {
+		pins, err = catalog.Pins.All(entries)
+	}
+	tables := change.WithoutRetired(describe(entries), pins)
+	c.checkRuleKeys(tables, pins)
+	c.layout.pins = change.Pins{}
 	var provision change.Provision
-	if tables = change.WithoutRetired(tables, pins); err == nil {
+	if err == nil {
 		provision, err = c.preview(ctx, change.Order{Tables: tables, Pins: pins})
 	}
 	for i, table := range tables {
 		rule := c.pipeline.Topics.For(table.Name)
 		spec := kafka.Spec{Name: rule.TopicNames(table.Name).Plain, Partitions: rule.Partitions, Replication: rule.Replication, Settings: rule.Settings}
 		if err == nil {
-			spec.Name = provision.Placements[i].Topic
+			spec.Name, c.layout.pins[table.Name] = provision.Placements[i].Topic, provision.Placements[i].Pin
 		}
 		c.written[spec.Name] = spec
 	}
-	for _, pin := range pins {
+	for name, pin := range pins {
 		if !pin.Retired && len(tables) == 0 && c.existing.Has(pin.Topic) {
-			c.written[pin.Topic] = kafka.Spec{Name: pin.Topic}
+			c.written[pin.Topic], c.layout.pins[name] = kafka.Spec{Name: pin.Topic}, pin
 		}
 	}
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
@@ -143,6 +158,17 @@ func (c *cluster) checkTopics(ctx context.Context, tables []change.Table) {
 	}
 	c.about(checkTopics, provision.Lost, "somebody has deleted %s, with the messages", "start the relay, which restores the topic, and run binrelay snapshot for its tables")
 	c.pass(checkTopics, "a start would create %d table topics", len(provision.Created))
+}
+
+// checkRuleKeys reports every table whose key would stop the relay, and takes
+// its definition away, since the ddl handler would answer for the first alone.
+func (c *cluster) checkRuleKeys(tables []change.Table, pins change.Pins) {
+	for i, table := range tables {
+		if _, err := c.pipeline.Topics.WithKey(pins[table.Name], table); err != nil {
+			c.report.fail(checkTopics, err)
+			tables[i].Definition = nil
+		}
+	}
 }
 
 func (c *cluster) preview(ctx context.Context, order change.Order) (change.Provision, error) {

@@ -9,7 +9,6 @@ import (
 
 	"binrelay/jobs/relay/reposition"
 	"binrelay/jobs/relay/source"
-	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
 )
@@ -20,8 +19,7 @@ const (
 	checkPosition   = "mysql.position"
 )
 
-// checkSource returns the captured tables, as far as it could read them.
-func (r *report) checkSource(ctx context.Context, pipeline config.Pipeline) []change.Table {
+func (r *report) checkSource(ctx context.Context, pipeline config.Pipeline) inventory {
 	servers := make([]*server, len(pipeline.MySQL.Address))
 	var all sync.WaitGroup
 	for i, address := range pipeline.MySQL.Address {
@@ -44,11 +42,11 @@ func (r *report) checkSource(ctx context.Context, pipeline config.Pipeline) []ch
 	}
 	if len(reached) == 0 {
 		r.skip("tables", "no MySQL could be asked")
-		return nil
+		return inventory{}
 	}
 	r.checkServerIDs(reached)
 	primary := slices.IndexFunc(reached, func(s *server) bool { return s.variables["read_only"] == "OFF" })
-	return r.checkTables(reached[max(primary, 0)])
+	return r.checkTables(reached[max(primary, 0)], reached)
 }
 
 // member is a server or a replica. Its uuid tells whether two sightings are of one.
@@ -115,7 +113,7 @@ func (r *report) checkPosition(ctx context.Context, pipeline config.Pipeline) {
 		state, err = mover.Look(ctx)
 	}
 	if err != nil {
-		r.skip(checkPosition, "it cannot be read: "+err.Error())
+		r.fail(checkPosition, fmt.Errorf("it cannot be read: %w", err))
 		return
 	}
 	position, started := state.InBinlog()

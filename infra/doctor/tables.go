@@ -2,13 +2,11 @@ package doctor
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
 	"binrelay/shared/change"
@@ -20,70 +18,80 @@ import (
 const (
 	checkPatterns = "tables.patterns"
 	checkReadable = "tables.readable"
-	checkKeys     = "tables.keys"
-	checkCascades = "tables.cascades"
 )
 
-// cascade finds a foreign key that changes its table's rows, in SHOW CREATE TABLE.
-// MariaDB hides those in information_schema from a user who may only SELECT.
-var cascade = regexp.MustCompile(`(?m)^  CONSTRAINT .* FOREIGN KEY .*\)(?: ON DELETE [A-Z ]+?)?? (ON (?:DELETE|UPDATE) (?:CASCADE|SET NULL))[A-Z ]*,?$`)
+// inventory is what the primary has. Its definitions are nil if the tables could not be listed.
+type inventory struct {
+	captured []change.TableName
+	// definitions has the captured tables, and any other that a rule chooses columns of.
+	definitions *schema.Schema
+}
 
-func (r *report) checkTables(s *server) []change.Table {
+func (r *report) checkTables(s *server, all []*server) (found inventory) {
 	names, err := source.TablesOn(s.conn, s.dialect)
 	if err != nil {
 		r.fail(checkPatterns, s.Explain(err))
-		return nil
+		return found
 	}
-	captured := r.checkPatterns(s.pipeline, names)
-	var tables []change.Table
-	var unread, unlogged, keyless, cascading []string
-	logs := s.logs()
-	_, _ = s.conn.Query("SET show_gipk_in_create_table_and_information_schema = ON") // only some servers know it
-	for _, name := range captured {
-		rows, err := s.conn.Query("SHOW CREATE TABLE " + database.QuoteTable(name))
-		switch code := database.ErrorCode(err); {
-		case err != nil && code == 0:
-			r.fail(checkReadable, s.Explain(err))
-			return tables
-		case code == mysql.ER_NO_SUCH_TABLE:
-			continue // just dropped
-		case err != nil:
-			unread, tables = append(unread, name.String()), append(tables, change.Table{Name: name})
+	r.checkLogged(all, r.checkPatterns(s.pipeline, names))
+	found.definitions = &schema.Schema{Tables: map[change.TableName]*schema.Table{}}
+	var unread, cascading []subject
+	for _, name := range names {
+		captured := s.pipeline.Tables.Captures(name)
+		if !captured && !slices.ContainsFunc(s.pipeline.Topics.Rules, func(rule rules.Rule) bool { return rule.Selects() && rule.Matches(name) }) {
 			continue
 		}
-		definition, _ := s.dialect.ReadCreateTable(rows[0][1]) // nil is reported below
-		table := capture.Describe(s.pipeline.Topics, &schema.Schema{Tables: map[change.TableName]*schema.Table{name: definition}}, name)
-		if tables = append(tables, table); table.Definition == nil {
-			unread = append(unread, name.String())
-		} else if len(table.Definition.PrimaryKey) == 0 && len(s.pipeline.Topics.For(name).Key) == 0 {
-			keyless = append(keyless, name.String())
+		var table *schema.Table
+		var cascades []string
+		rows, err := s.conn.Query("SHOW CREATE TABLE " + database.QuoteTable(name))
+		switch code := database.ErrorCode(err); {
+		case err == nil:
+			cascades = cascadesIn(rows[0][1])
+			table, err = s.dialect.ReadCreateTable(rows[0][1])
+		case code == 0:
+			r.fail(checkReadable, s.Explain(err))
+			return inventory{}
+		case code == mysql.ER_NO_SUCH_TABLE:
+			continue // just dropped
 		}
-		if found := cascade.FindStringSubmatch(rows[0][1]); found != nil {
-			cascading = append(cascading, fmt.Sprintf("%s (%s)", name, found[1]))
+		if err != nil {
+			table = &schema.Table{Unknown: err.Error()}
 		}
-		if !logs(name.Database) && !slices.Contains(unlogged, name.Database) {
-			unlogged = append(unlogged, name.Database)
+		found.definitions.Tables[name] = table
+		if !captured {
+			continue
+		}
+		found.captured = append(found.captured, name)
+		if err != nil {
+			unread = append(unread, subject{name: name})
+		}
+		if len(cascades) > 0 {
+			cascading = append(cascading, subject{name, strings.Join(cascades, ", ")})
 		}
 	}
-	r.about(checkReadable, unread, "cannot read the definition of %s", "grant SELECT on these tables, or put them in tables.exclude")
-	r.about(checkReadable, unlogged, "the server logs no changes to %s", "correct its binlog_do_db and binlog_ignore_db, and restart it")
+	r.addTables(checkReadable, Problem, unread, "the definition cannot be read", "grant SELECT on these tables, or put them in tables.exclude")
 	r.pass(checkReadable, "every captured table can be read, and is logged")
-	r.about(checkKeys, keyless, "no primary key is sent for %s, so consumers cannot tell the rows apart, and all go to one partition",
-		"add a primary key, name the columns as key in topics.rules, or exclude the table")
-	r.pass(checkKeys, "every captured table has a key")
 	if s.variables["innodb_native_foreign_keys"] == "OFF" {
 		r.pass(checkCascades, "this server logs what foreign keys change")
-		return tables
+		return found
 	}
-	r.about(checkCascades, cascading, "foreign keys change %s, and the binlog does not show that",
-		"have the application make those changes, or let consumers follow the parent table's")
+	r.addTables(checkCascades, Problem, cascading, "foreign keys change rows, and the binlog does not show that",
+		"have the application make those changes; if they never happen, or consumers follow the parent table's, say so in doctor.acknowledge")
 	r.pass(checkCascades, "no foreign key changes a captured table")
-	return tables
+	return found
 }
 
-func (r *report) about(check string, names []string, detail, remedy string) {
-	if len(names) > 0 {
-		r.add(check, Problem, fmt.Sprintf(detail, list(names)), remedy)
+// checkLogged asks every server, since any of them may become the primary.
+func (r *report) checkLogged(servers []*server, captured []change.TableName) {
+	for _, s := range servers {
+		var unlogged []subject
+		logs := s.logs()
+		for _, name := range captured {
+			if !logs(name.Database) {
+				unlogged = append(unlogged, subject{name: name})
+			}
+		}
+		r.addTables(checkReadable, Problem, unlogged, "MySQL at "+s.Address+" logs no changes", "correct its binlog_do_db and binlog_ignore_db, and restart it")
 	}
 }
 

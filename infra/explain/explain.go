@@ -14,6 +14,7 @@ import (
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
@@ -39,6 +40,7 @@ type survey struct {
 	names       []change.TableName
 	definitions *schema.Schema
 	pins        change.Pins
+	withheld    *withheld.Tracker
 }
 
 // All explains every table that the source has.
@@ -80,16 +82,26 @@ func One(ctx context.Context, pipeline config.Pipeline, typed string) (Report, e
 	return report, err
 }
 
-// list reads the pins and the tables' names. A dispatcher has no server, and knows a table by its pin.
+// list reads the catalog and the tables' names. A dispatcher has no server, and knows a table by its pin.
 func (s *survey) list(ctx context.Context) (server *source.Server, err error) {
-	var pinsErr error
-	s.pins, pinsErr = catalog.ReadPins(ctx, s.pipeline)
+	catalogErr := s.readCatalog(ctx)
 	if s.pipeline.Dispatch.Topic != "" {
 		s.names = Pinned(s.pins)
 	} else if server, err = source.Find(ctx, s.pipeline.MySQL, binlog.Point{}); err == nil {
 		s.names, err = server.Tables(ctx)
 	}
-	return server, errors.Join(err, pinsErr)
+	return server, errors.Join(err, catalogErr)
+}
+
+func (s *survey) readCatalog(ctx context.Context) error {
+	entries, err := catalog.ReadEntries(ctx, s.pipeline)
+	if err == nil {
+		s.pins, err = catalog.Pins.All(entries)
+	}
+	if err == nil {
+		s.withheld, err = withheld.Load(s.pipeline.Topics, entries)
+	}
+	return err
 }
 
 // parse goes by the known names first, since either part may hold a dot.
@@ -109,7 +121,8 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 		if _, ordered := index[name]; ordered || !s.pipeline.Tables.Captures(name) {
 			continue
 		}
-		table, pin := capture.Describe(s.pipeline.Topics, s.definitions, name), s.pins[name]
+		table, _, _ := capture.DescribeSent(s.withheld, s.definitions, name) // listColumns reports a doubt
+		pin := s.pins[name]
 		if pin.Retired {
 			pin = change.Pin{}
 		}
@@ -141,6 +154,7 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 		if i, captured := index[name]; captured {
 			table.place(provision.Placements[i].Pin, order.Tables[i].Definition, problems[name])
 			table.compare(s.pins[name], topics.For(name), s.pipeline.Messages)
+			table.listColumns(s.withheld, s.definitions)
 		}
 		report.Tables = append(report.Tables, table)
 	}

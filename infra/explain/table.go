@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"binrelay/jobs/relay/capture"
+	"binrelay/jobs/relay/schema"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/format/partition"
@@ -25,6 +28,9 @@ type Table struct {
 	Key        []string `json:"key,omitempty"`
 	Hash       string   `json:"hash,omitempty"`
 	Pinned     bool     `json:"pinned"`
+	// Columns are sent, and Withheld are not.
+	Columns  []string `json:"columns,omitempty"`
+	Withheld []string `json:"withheld,omitempty"`
 	// Overruled lists what the rules ask for and the pin does not let happen.
 	Overruled []string `json:"overruled,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
@@ -75,6 +81,26 @@ func (t *Table) place(pin change.Pin, definition *change.Definition, problem err
 	}
 	if pin.Inherited {
 		t.Notes = append(t.Notes, "its rows stay where the previous program put them")
+	}
+}
+
+func (t *Table) listColumns(tracker *withheld.Tracker, definitions *schema.Schema) {
+	sent, followed, doubt := capture.DescribeSent(tracker, definitions, t.TableName)
+	if sent.Definition == nil {
+		return
+	}
+	for _, column := range definitions.Tables[t.TableName].Columns {
+		if sent.Definition.Index(column.Name) >= 0 {
+			t.Columns = append(t.Columns, column.Name)
+		} else {
+			t.Withheld = append(t.Withheld, column.Name)
+		}
+	}
+	for _, f := range followed {
+		t.Notes = append(t.Notes, fmt.Sprintf("column %q is withheld because it was %q of %q", f.Column, f.As, f.Table))
+	}
+	if doubt != nil {
+		t.Notes = append(t.Notes, "it stops the relay, unless DDL that the relay has yet to read explains this: "+doubt.Error())
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/source"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 )
@@ -26,7 +27,11 @@ func (i Inspector) Tables(ctx context.Context, mark change.Mark, entries change.
 	if err != nil {
 		return nil, err
 	}
-	return existingTables(ctx, i.Pipeline, server, definitions)
+	tracker, err := withheld.Load(i.Pipeline.Topics, entries)
+	if err != nil {
+		return nil, err
+	}
+	return existingTables(ctx, i.Pipeline, server, definitions, tracker)
 }
 
 // End returns a test for whether a position has reached the place where the binlog ends now.

@@ -110,7 +110,7 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	if options.Withheld, err = r.followWithheld(stored, definitions, opening.Entries); err != nil {
 		return opening, err
 	}
-	if opening.Tables, err = existingTables(ctx, r.pipeline, s.server, definitions); err != nil {
+	if opening.Tables, err = existingTables(ctx, r.pipeline, s.server, definitions, options.Withheld); err != nil {
 		return opening, err
 	}
 	if from.Mark.ID != "" {
@@ -137,8 +137,10 @@ func (r *Relay) followWithheld(stored change.Entries, definitions *schema.Schema
 		return nil, err
 	}
 	tracker.NoteAll(definitions, changes)
+	const shown = 10
 	for _, mistake := range tracker.Mistakes(r.pipeline.Tables, definitions) {
-		r.log.Warn("a column rule does not do what it says", "cause", mistake.Detail, "remedy", mistake.Remedy)
+		r.log.Warn("a column rule does not do what it says", "cause", mistake.Detail,
+			"tables", mistake.Tables[:min(len(mistake.Tables), shown)], "remedy", mistake.Remedy)
 	}
 	return tracker, nil
 }

@@ -6,6 +6,7 @@ import (
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
@@ -16,12 +17,13 @@ func CapturedTables(ctx context.Context, pipeline config.Pipeline) ([]change.Tab
 	return Inspector{pipeline}.Tables(ctx, change.Mark{}, nil)
 }
 
-func existingTables(ctx context.Context, pipeline config.Pipeline, server *source.Server, definitions *schema.Schema) ([]change.Table, error) {
+func existingTables(ctx context.Context, pipeline config.Pipeline, server *source.Server, definitions *schema.Schema, tracker *withheld.Tracker) ([]change.Table, error) {
 	names, err := server.Tables(ctx)
 	var tables []change.Table
 	for _, name := range names {
 		if pipeline.Tables.Captures(name) {
-			tables = append(tables, capture.Describe(pipeline.Topics, definitions, name))
+			table, _, _ := capture.DescribeSent(tracker, definitions, name) // a doubt stops only the table's rows
+			tables = append(tables, table)
 		}
 	}
 	return tables, err

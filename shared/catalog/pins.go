@@ -9,8 +9,17 @@ import (
 	"binrelay/shared/kafka"
 )
 
-// ReadPins is Store.Pins for a command that asks once: it has a connection and a time limit of its own, and explains its errors.
+// ReadPins is the pins of ReadEntries.
 func ReadPins(ctx context.Context, pipeline config.Pipeline) (change.Pins, error) {
+	entries, err := ReadEntries(ctx, pipeline)
+	if err != nil {
+		return nil, err
+	}
+	return Pins.All(entries)
+}
+
+// ReadEntries reads the catalog for a command that asks once: it has a connection and a time limit of its own, and explains its errors.
+func ReadEntries(ctx context.Context, pipeline config.Pipeline) (change.Entries, error) {
 	const limit = 25 * time.Second
 	client, err := kafka.NewClient(pipeline.Kafka)
 	if err != nil {
@@ -19,8 +28,8 @@ func ReadPins(ctx context.Context, pipeline config.Pipeline) (change.Pins, error
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	pins, err := NewStore(client, pipeline.Name).Pins(ctx)
-	return pins, kafka.Explain(pipeline.Kafka, err)
+	entries, err := NewStore(client, pipeline.Name).Entries(ctx, Settled)
+	return entries, kafka.Explain(pipeline.Kafka, err)
 }
 
 // Pins returns the pins as an onlooker sees them, with the retired ones and the tombstones.

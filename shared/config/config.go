@@ -35,6 +35,7 @@ type Pipeline struct {
 	Audit    Audit        `yaml:"audit"`
 	Snapshot Snapshot     `yaml:"snapshot"`
 	Apply    Applier      `yaml:"apply"`
+	Doctor   Doctor       `yaml:"doctor"`
 
 	Functions Functions `yaml:"functions"`
 }

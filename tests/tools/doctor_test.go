@@ -167,12 +167,13 @@ func TestDeadServersHideNoOther(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	const all = "{mysql: {address: '%s'}, kafka: {brokers: ['%[1]s']}, redis: {url: 'redis://:hunter2@%[1]s'}, functions: {route_url: 'http://%[1]s', token: hunter2hunter2hunter2}}"
+	const all = "{mysql: {address: '%s'}, kafka: {brokers: ['%[1]s']}, redis: {url: 'redis://:hunter2@%[1]s'}, functions: {route_url: 'http://%[1]s', ddl_url: 'http://%[1]s', token: hunter2hunter2hunter2}}"
 	for _, address := range []string{rig.FreeAddr(t), silent.Addr().String()} {
 		f := newFixture(t)
 		f.configure(fmt.Sprintf(all, address))
 		f.doctor("--timeout=1s").want("mysql.connection", "problem", "mysql.address").want("kafka.connection", "problem", "kafka.brokers").
-			want("redis.connection", "problem", "redis.url").want("functions.route", "problem", "functions.route_url")
+			want("redis.connection", "problem", "redis.url").want("functions.route", "problem", "functions.route_url").
+			want("functions.ddl", "problem", "functions.ddl_url")
 	}
 	f, dead := newFixture(t), rig.FreeAddr(t)
 	f.configure(fmt.Sprintf("{mysql: {address: ['%s', '%s']}, kafka: {brokers: ['%[1]s']}}", dead, f.mysql.Addr))

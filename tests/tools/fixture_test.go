@@ -95,11 +95,7 @@ func (f *fixture) call(command string, status int, words ...string) rig.Result {
 	if result.Code != status {
 		f.t.Fatalf("exit status %d, want %d", result.Code, status)
 	}
-	for _, word := range words {
-		if !strings.Contains(output, f.expand(word)) {
-			f.t.Errorf("%s does not print %q", command, f.expand(word))
-		}
-	}
+	f.wantWords(output, words...)
 	if strings.Contains(output, rig.Password) || strings.Contains(output, "hunter2") {
 		f.t.Errorf("%s prints a password", command)
 	}
@@ -153,5 +149,14 @@ func (f *fixture) wantUnchanged(before string) {
 	f.t.Helper()
 	if f.stored() != before {
 		f.t.Error("the pipeline's topics or state have changed")
+	}
+}
+
+func (f *fixture) wantWords(text string, words ...string) {
+	f.t.Helper()
+	for _, word := range words {
+		if !strings.Contains(text, f.expand(word)) {
+			f.t.Errorf("no %q in:\n%s", f.expand(word), text)
+		}
 	}
 }

@@ -57,8 +57,11 @@ func printResults(out io.Writer, results []doctor.Result) error {
 			fmt.Fprintf(table, "Pipeline %s\n", r.Pipeline)
 		}
 		verdict := string(r.Verdict)
-		if counts[r.Verdict]++; r.Verdict == doctor.Problem {
+		counts[r.Verdict]++
+		if r.Verdict == doctor.Problem {
 			verdict = strings.ToUpper(verdict)
+		} else if r.Acknowledged {
+			verdict = "known"
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", verdict, strings.TrimSpace(r.Check+" "+r.Server), printable(r.Detail))
 		if r.Remedy != "" {

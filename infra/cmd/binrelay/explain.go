@@ -77,6 +77,10 @@ func printExplainedTable(out io.Writer, report explain.Report) error {
 		line("Hash", t.Hash)
 		line("Pin", describePin(t))
 	}
+	if len(t.Columns)+len(t.Withheld) > 0 {
+		line("Sent", cmp.Or(strings.Join(t.Columns, ", "), "no column"))
+		line("Withheld", cmp.Or(strings.Join(t.Withheld, ", "), "no column"))
+	}
 	if t.Partition != nil {
 		line("Partition", fmt.Sprint(*t.Partition))
 	}
@@ -105,6 +109,9 @@ func printExplainedTables(out io.Writer, report explain.Report) error {
 		}
 		captured++
 		why := append([]string{t.Because}, t.Rules...)
+		if len(t.Withheld) > 0 {
+			why = append(why, "without "+strings.Join(t.Withheld, ", "))
+		}
 		if len(t.Overruled) > 0 {
 			why = append(why, "its pin "+describePin(t))
 		}

@@ -65,9 +65,18 @@ func Redefine(entries change.Entries, definitions *schema.Schema) (change.Entrie
 
 // Describe returns a table with the columns that its rule sends, if its definition is known.
 func Describe(topics rules.Topics, definitions *schema.Schema, name change.TableName) change.Table {
-	table := change.Table{Name: name}
-	if tracked := definitions.Tables[name]; tracked != nil && tracked.Unknown == "" {
-		table.Definition, _ = project(topics.For(name), &tracked.Definition, tracked.Versioning)
-	}
+	table, _, _ := DescribeSent(withheld.New(topics), definitions, name) // only a history leaves doubt
 	return table
+}
+
+// DescribeSent is Describe without the columns that were withheld under earlier names,
+// which it returns. Its error is the one with which a row of the table would stop the relay.
+func DescribeSent(tracker *withheld.Tracker, definitions *schema.Schema, name change.TableName) (change.Table, []withheld.Followed, error) {
+	table, tracked := change.Table{Name: name}, definitions.Tables[name]
+	if tracked == nil || tracked.Unknown != "" {
+		return table, nil, nil
+	}
+	choice, err := tracker.Choose(name, &tracked.Definition, false)
+	table.Definition, _ = project(choice.Rule, &tracked.Definition, tracked.Versioning)
+	return table, choice.Followed, err
 }

@@ -84,12 +84,11 @@ func (r *ruleCheck) add(t *table, captured bool) {
 
 func (r *ruleCheck) mistakes(setting string) (mistakes []Mistake) {
 	if len(r.hiddenFor) > 0 {
-		detail := fmt.Sprintf("an earlier rule hides %s, so column %q of table %q is sent", setting, r.sent, r.hiddenFor[0])
-		if more := len(r.hiddenFor) - 1; more > 0 {
-			detail += fmt.Sprintf(", and so are columns of %d more tables", more)
-		}
-		mistakes = append(mistakes, Mistake{detail,
-			"repeat its columns or drop_columns in the earlier rule; if that rule has neither, continue: true will do", r.hiddenFor})
+		mistakes = append(mistakes, Mistake{
+			Detail: fmt.Sprintf("an earlier rule hides %s, so columns such as %q are sent", setting, r.sent),
+			Remedy: "repeat its columns or drop_columns in the earlier rule, or give that rule continue: true if it has neither",
+			Tables: r.hiddenFor,
+		})
 	}
 	if len(r.stray) > 0 {
 		mistakes = append(mistakes, Mistake{

@@ -1,7 +1,6 @@
 package withheld
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -39,10 +38,6 @@ type Followed struct {
 	As    string
 }
 
-func (f Followed) String() string {
-	return fmt.Sprintf("%q, which was %q of %q", f.Column, f.As, f.Table)
-}
-
 // New makes a tracker that knows no history.
 func New(topics rules.Topics) *Tracker {
 	return &Tracker{topics: topics, histories: map[change.TableName]history{}}
@@ -59,6 +54,9 @@ func Load(topics rules.Topics, entries change.Entries) (*Tracker, error) {
 func (k *Tracker) Choose(name change.TableName, definition *change.Definition, unseen bool) (Choice, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if k.idle() {
+		return Choice{Rule: k.topics.For(name)}, nil
+	}
 	return k.examine(name, definition, unseen).choice()
 }
 

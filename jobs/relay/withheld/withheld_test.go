@@ -187,7 +187,7 @@ func TestMistakes(t *testing.T) {
 	for _, c := range []struct{ rules, sql, want string }{
 		{drop, "ALTER TABLE t CHANGE password passwd text, RENAME TO u", ""},
 		{`{tables: ['d\.t'], partitions: 2, continue: true}, ` + drop, "", ""},
-		{`{tables: ['d\.t'], partitions: 2}, ` + drop, "", `hides topics.rules[1], so column "password" of table "d.t" is sent`},
+		{`{tables: ['d\.t'], partitions: 2}, ` + drop, "", `hides topics.rules[1], so columns such as "password" are sent`},
 		{`{tables: ['d\.t'], drop_columns: [name], continue: true}, ` + drop, "", `hides topics.rules[1]`},
 		{`{tables: ['d\.t'], columns: [id, password]}, ` + drop, "", ""},
 		{`{tables: ['d\..*'], drop_columns: [PASSWORD, pasword]}`, "CREATE TABLE u (id int)", `columns ["pasword"]`},

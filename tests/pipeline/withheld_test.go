@@ -1,0 +1,95 @@
+package pipeline_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"binrelay/tests/rig"
+)
+
+func withholding(t *testing.T, mysql *rig.MySQL) *fixture {
+	t.Helper()
+	f := fixtureOn(t, mysql)
+	f.configure(`{topics: {partitions: 1, rules: [{tables: 'DB\.(a|b)', drop_columns: [password]}]}, messages: {ddl: none}}`)
+	f.exec("CREATE TABLE a (id int PRIMARY KEY, password text)", "CREATE TABLE b (id int PRIMARY KEY, password text)")
+	f.begin()
+	return f
+}
+
+// wantNoSecret searches the tables' topics and the state topics.
+func (f *fixture) wantNoSecret() {
+	f.t.Helper()
+	for _, record := range slices.Concat(f.Records(), f.kafka.Read(f.t, "_binrelay."+f.Name)) {
+		if bytes.Contains(record.Value, []byte("s3cret")) {
+			f.t.Errorf("topic %s holds %s", record.Topic, record.Value)
+		}
+	}
+}
+
+func TestAWithheldColumnFollowsRenames(t *testing.T) {
+	t.Parallel()
+	onEachServer(t, func(t *testing.T, version rig.Version) {
+		f := withholding(t, rig.SharedMySQL(t, version))
+		f.exec("RENAME TABLE a TO a_2025", "INSERT INTO a_2025 VALUES (1, 's3cret')",
+			"ALTER TABLE b CHANGE password passwd text", "INSERT INTO b VALUES (2, 's3cret')")
+		f.wantText(f.relayAll(), "withholding a column", "column=passwd")
+
+		// The next leader has only the catalog to go by.
+		f.exec("CREATE TABLE c LIKE b", "INSERT INTO c SELECT * FROM b",
+			// The two have equal definitions, so the swap changes nothing but what is withheld.
+			"CREATE TABLE open (id int PRIMARY KEY, password text)", "INSERT INTO open VALUES (3, 'public')",
+			"RENAME TABLE open TO closed, a_2025 TO open", "INSERT INTO open VALUES (4, 's3cret')")
+		relay := f.Start()
+		f.CatchUp(relay)
+		for _, command := range [][]string{{"snapshot", f.expand("DB.b")}, {"verify", f.expand("DB.b"), f.expand("DB.c")}} {
+			if result := f.Call(command...); result.Code != 0 {
+				t.Errorf("%s exits with %d: %s%s", command[0], result.Code, result.Stdout, result.Stderr)
+			}
+		}
+		f.wantMessages("INSERT a_2025 id=1", "INSERT b id=2", "INSERT c id=2", "INSERT open id=3 password=public", "INSERT open id=4", "INSERT b id=2")
+		f.wantNoSecret()
+	})
+}
+
+func TestASwapThatMayRenameAWithheldColumnStops(t *testing.T) {
+	t.Parallel()
+	f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
+	f.exec("CREATE TABLE _a_gho (id int PRIMARY KEY, passwd text)", "RENAME TABLE a TO _a_del, _a_gho TO a", "DROP TABLE _a_del",
+		"INSERT INTO b VALUES (1, 's3cret')", "INSERT INTO a VALUES (2, 's3cret')")
+	for range 2 {
+		f.wantStop(`column "passwd" of table "DB.a" may be the withheld column "password"`, "drop_columns")
+	}
+	f.wantMessages("INSERT b id=1")
+	f.configure(`topics: {rules: [{tables: 'DB\.(a|b)', drop_columns: [password, passwd]}]}`)
+	f.relayAll()
+	f.wantMessages("INSERT b id=1", "INSERT a id=2")
+	f.wantNoSecret()
+}
+
+func TestRenamesThatTheRelayDidNotReadStopIt(t *testing.T) {
+	t.Parallel()
+	t.Run("not logged", func(t *testing.T) {
+		t.Parallel()
+		f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
+		f.exec("SET sql_log_bin = 0", "ALTER TABLE b CHANGE password passwd text", "INSERT INTO b VALUES (1, 's3cret')",
+			"RENAME TABLE a TO c", "SET sql_log_bin = 1")
+		relay := f.Start()
+		f.wantText(f.Call("snapshot", f.expand("DB.b")).Stdout, "failed", `"passwd"`, "may be the withheld column")
+		relay.Stop()
+		f.exec("INSERT INTO c VALUES (2, 's3cret')")
+		f.wantStop(`column "password" of table "DB.c" may be the withheld column`)
+		f.wantNoSecret()
+	})
+	t.Run("passed over", func(t *testing.T) {
+		t.Parallel()
+		f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
+		f.exec("RENAME TABLE a TO c")
+		if result := f.Call("checkpoint", "set", "latest", "--yes"); result.Code != 0 {
+			t.Fatal(result.Stderr)
+		}
+		f.exec("INSERT INTO c VALUES (1, 's3cret')")
+		f.wantStop(`column "password" of table "DB.c" may be the withheld column`)
+		f.wantNoSecret()
+	})
+}

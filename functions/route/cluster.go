@@ -13,7 +13,7 @@ import (
 )
 
 // prepareCluster checks and creates what a producer needs, and returns the catalog
-// topic's id. It adds the dead-letter topic's max.message.bytes to limits.
+// topic's id. It adds to limits what the state topics and the dead-letter topic take at once.
 func (h *Handler) prepareCluster(ctx context.Context, limits map[string]int32) (string, error) {
 	if h.pipeline.Kafka.Delivery == config.ExactlyOnce {
 		if err := h.checkTransactionLog(ctx); err != nil {
@@ -21,13 +21,30 @@ func (h *Handler) prepareCluster(ctx context.Context, limits map[string]int32) (
 		}
 	}
 	if name := h.pipeline.Messages.DeadLetterTopic; name != "" {
-		limit, err := h.prepareDeadLetters(ctx, name)
-		if err != nil {
+		if err := h.prepareDeadLetters(ctx, name, limits); err != nil {
 			return "", fmt.Errorf("messages.dead_letter_topic: %w", err)
 		}
-		limits[name] = int32(min(limit, maxRecordBatchBytes))
 	}
-	return h.store.Prepare(ctx)
+	id, err := h.store.Prepare(ctx)
+	if err != nil {
+		return "", err
+	}
+	return id, h.readLimits(ctx, h.store.Topics(), limits)
+}
+
+// readLimits finds how much each topic takes at once. One that was made by hand may take far less than ours.
+func (h *Handler) readLimits(ctx context.Context, topics []string, limits map[string]int32) error {
+	settings, err := kafka.Settings(ctx, h.reader, topics, "max.message.bytes", "segment.bytes")
+	for topic, values := range settings {
+		limit := maxRecordBatchBytes
+		for _, name := range []string{"max.message.bytes", "segment.bytes"} {
+			if value, err := strconv.Atoi(values[name]); err == nil {
+				limit = min(limit, value)
+			}
+		}
+		limits[topic] = int32(limit)
+	}
+	return err
 }
 
 // checkTransactionLog finds a cluster that can never create its transaction
@@ -56,24 +73,19 @@ func (h *Handler) checkTransactionLog(ctx context.Context) error {
 	return nil
 }
 
-// prepareDeadLetters creates the dead-letter topic if it is missing, and returns its max.message.bytes.
-func (h *Handler) prepareDeadLetters(ctx context.Context, name string) (int, error) {
-	const setting = "max.message.bytes"
+// prepareDeadLetters creates the dead-letter topic if it is missing, and adds it to limits.
+func (h *Handler) prepareDeadLetters(ctx context.Context, name string, limits map[string]int32) error {
 	existing, err := kafka.Describe(ctx, h.reader, name)
 	if err == nil && len(existing) == 0 {
 		spec := kafka.Spec{Name: name, Partitions: 1, Replication: h.pipeline.Topics.Replication, Settings: map[string]string{
-			setting: strconv.Itoa(int(h.pipeline.Messages.MaxBytes) + kafka.BatchOverhead),
+			"max.message.bytes": strconv.Itoa(int(h.pipeline.Messages.MaxBytes) + kafka.BatchOverhead),
 		}}
 		if _, err = kafka.Create(ctx, h.reader, []kafka.Spec{spec}); err == nil {
 			_, err = kafka.AwaitWritable(ctx, h.reader, map[string]int32{name: 1})
 		}
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
-	settings, err := kafka.Settings(ctx, h.reader, []string{name}, setting)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.Atoi(settings[name][setting])
+	return h.readLimits(ctx, []string{name}, limits)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,11 +27,13 @@ type Handler struct {
 	pipeline config.Pipeline
 	reader   *kgo.Client
 	store    catalog.Store
+	// halfRead is a reading of the catalog that ran out of time.
+	halfRead atomic.Pointer[catalog.Reader]
 
 	mu       sync.Mutex
 	encoder  *Encoder
 	producer *producer // nil before the first call and after any failure
-	current  change.Mark
+	current  catalog.StoredMark
 }
 
 // New makes no request. The caller must Close the handler.
@@ -74,7 +77,7 @@ func (h *Handler) Fence(ctx context.Context) (change.Head, error) {
 		return change.Head{}, h.fail(err)
 	}
 	thin, err := h.store.Underreplicated(ctx)
-	return change.Head{Mark: h.current, CatalogLost: h.catalogLost(), Underreplicated: thin}, kafka.Explain(h.pipeline.Kafka, err)
+	return change.Head{Mark: h.current.Mark, CatalogLost: h.catalogLost(), Underreplicated: thin}, kafka.Explain(h.pipeline.Kafka, err)
 }
 
 func (h *Handler) catalogLost() bool {
@@ -82,10 +85,11 @@ func (h *Handler) catalogLost() bool {
 }
 
 // Catalog returns the whole catalog. After Fence it is that of the current mark.
+// Without transactions nobody is fenced, so Peek must then confirm that mark.
 func (h *Handler) Catalog(ctx context.Context) (change.Entries, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	entries, err := h.store.Entries(ctx, catalog.Whole)
+	entries, _, err := h.readCatalog(ctx)
 	return entries, kafka.Explain(h.pipeline.Kafka, err)
 }
 
@@ -116,7 +120,7 @@ func (h *Handler) commit(ctx context.Context, batch *change.Batch) (change.Recei
 		}
 	}
 	if batch.Follows != h.current.ID {
-		return change.Receipt{Conflict: batch.Mark.ID != h.current.ID, Mark: h.current}, nil
+		return change.Receipt{Conflict: batch.Mark.ID != h.current.ID, Mark: h.current.Mark}, nil
 	}
 	// Only a new term restores a lost catalog. Any other mark would make the empty one pass for the true one.
 	if h.catalogLost() && batch.Mark.Term == h.current.Term {
@@ -128,11 +132,12 @@ func (h *Handler) commit(ctx context.Context, batch *change.Batch) (change.Recei
 	if h.producer.transactional {
 		write = h.writeAtomically
 	}
-	receipt, err := write(ctx, batch)
-	if err == nil {
-		h.current = receipt.Mark
+	mark, err := write(ctx, batch)
+	if err != nil {
+		return change.Receipt{}, err
 	}
-	return receipt, err
+	h.current = mark
+	return change.Receipt{Mark: mark.Mark, DeadLetters: h.encoder.deadLetters}, nil
 }
 
 // fence starts a producer and only then reads the mark, so that nobody can add one in between.
@@ -145,8 +150,9 @@ func (h *Handler) fence(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	h.current = stored.Mark
-	return h.finishPending(ctx, stored)
+	h.current = stored
+	h.current.Pending = nil
+	return h.writeEntries(ctx, stored.Pending)
 }
 
 // fail drops the producer after any error: franz-go's own recovery could fence a newer leader.

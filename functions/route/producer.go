@@ -2,18 +2,21 @@ package route
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/fault"
 	"binrelay/shared/kafka"
 )
 
@@ -78,15 +81,15 @@ func (h *Handler) startProducer(ctx context.Context) (*producer, error) {
 	return p, nil
 }
 
-func (p *producer) write(ctx context.Context, records []*kgo.Record) error {
-	return p.stream(ctx, func(send func([]*kgo.Record)) error {
-		send(records)
+func (p *producer) write(ctx context.Context, records ...*kgo.Record) error {
+	return p.stream(ctx, func(out *sender) error {
+		out.send(records)
 		return nil
 	})
 }
 
 // stream returns once all that fill sends is stored, in one transaction if the producer has them.
-func (p *producer) stream(ctx context.Context, fill func(send func([]*kgo.Record)) error) error {
+func (p *producer) stream(ctx context.Context, fill func(*sender) error) error {
 	if !p.transactional {
 		return p.produce(ctx, fill)
 	}
@@ -102,31 +105,16 @@ func (p *producer) stream(ctx context.Context, fill func(send func([]*kgo.Record
 	return nil
 }
 
-// produce fails with the first record that does: Flush and commit would both overlook it.
-func (p *producer) produce(ctx context.Context, fill func(send func([]*kgo.Record)) error) error {
-	producing, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	promise := func(record *kgo.Record, err error) {
-		if err != nil {
-			fail(fmt.Errorf("topic %s: %w", record.Topic, err))
-		}
+// explainRefusal stops the pipeline at a record that its topic can never take. The limits of the other
+// topics are read anew in each term, and the encoder then refuses what is above them.
+func (p *producer) explainRefusal(record *kgo.Record, err error) error {
+	size := len(record.Key) + len(record.Value) + kafka.BatchOverhead
+	tooLarge := errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
+	if limit := p.limit(record.Topic); tooLarge && size > int(limit) {
+		return fault.Permanentf("topic %s takes at most %d bytes at once, and a record needs %d; raise the topic's max.message.bytes and segment.bytes",
+			record.Topic, limit, size)
 	}
-	// Records are abandoned by closing the client, not one by one.
-	uncancelled := context.WithoutCancel(ctx)
-	var sent [][]*kgo.Record
-	err := fill(func(records []*kgo.Record) {
-		sent = append(sent, records)
-		for _, record := range records {
-			p.client.Produce(uncancelled, record, promise)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	if err := p.client.Flush(producing); err != nil || producing.Err() != nil {
-		return kafka.NeedsWrite(ctx, p.client, fmt.Errorf("produce: %w", context.Cause(producing)), sent...)
-	}
-	return nil
+	return fmt.Errorf("topic %s: %w", record.Topic, err)
 }
 
 // learnLimits keeps record batches within what each topic takes.

@@ -2,7 +2,8 @@ package route
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"maps"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -11,55 +12,89 @@ import (
 	"binrelay/shared/change"
 )
 
-// encode passes the batch's messages to ready, and returns the receipt that they will have once stored.
-func (h *Handler) encode(batch *change.Batch, ready func([]*kgo.Record)) (change.Receipt, error) {
-	// The batch's own number counts only where the marks were lost.
+// encode passes the batch's messages to ready, and returns the mark that they will have once stored.
+func (h *Handler) encode(batch *change.Batch, ready func([]*kgo.Record)) (mark catalog.StoredMark, err error) {
+	// The batch's own number is the higher one where the marks were lost, or a topic holds another pipeline's messages.
 	encoded, err := h.encoder.encodeInParts(batch, max(h.current.Seq, batch.Mark.Seq), time.Now(), ready)
-	mark := batch.Mark
+	mark.Mark = batch.Mark
 	mark.Seq, mark.CatalogID = encoded.Seq, h.producer.catalogID
-	return change.Receipt{Mark: mark, DeadLetters: encoded.DeadLetters}, err
+	return mark, err
 }
 
-func (h *Handler) writeAtomically(ctx context.Context, batch *change.Batch) (receipt change.Receipt, err error) {
-	err = h.producer.stream(ctx, func(send func([]*kgo.Record)) (err error) {
-		if receipt, err = h.encode(batch, send); err == nil {
-			send(append(h.store.EntryRecords(batch.Catalog), h.store.MarkRecord(catalog.StoredMark{Mark: receipt.Mark})))
+func (h *Handler) writeAtomically(ctx context.Context, batch *change.Batch) (mark catalog.StoredMark, err error) {
+	changes, endsChain := batch.Catalog, h.current.Chain.Last != ""
+	if endsChain {
+		if changes, err = h.unchain(ctx, batch); err != nil {
+			return mark, err
+		}
+	}
+	err = h.producer.stream(ctx, func(out *sender) (err error) {
+		if mark, err = h.encode(batch, out.send); err == nil {
+			err = h.sendEntries(out, changes)
+		}
+		if err == nil {
+			mark.EndsChain = endsChain
+			out.send([]*kgo.Record{h.store.MarkRecord(mark)})
 		}
 		return err
 	})
-	return receipt, err
+	return mark, err
 }
 
-// writeInSteps does without a transaction. Whatever step a crash cuts short,
-// the mark is never ahead of the messages nor the catalog ahead of the mark.
-func (h *Handler) writeInSteps(ctx context.Context, batch *change.Batch) (change.Receipt, error) {
-	// Nothing could take a message back, so none is sent until all are encoded.
-	var messages []*kgo.Record
-	receipt, err := h.encode(batch, func(part []*kgo.Record) { messages = append(messages, part...) })
+// unchain returns the changes that turn what kafka.delivery: at-least-once has left into plain entries.
+func (h *Handler) unchain(ctx context.Context, batch *change.Batch) (change.Entries, error) {
+	whole, changes, err := h.rewriteCatalog(ctx, batch)
 	if err != nil {
-		return receipt, err
+		return nil, err
 	}
-	if err := h.producer.write(ctx, messages); err != nil {
-		return receipt, err
-	}
-	// Nothing fences here, so look before a stale leader winds the state back.
-	last, err := h.store.LastMark(ctx, catalog.Whole)
-	if err != nil {
-		return receipt, err
-	}
-	if last.ID != batch.Follows {
-		return receipt, errors.New("another leader wrote a mark while this batch was sent")
-	}
-	stored := catalog.StoredMark{Mark: receipt.Mark, Pending: batch.Catalog}
-	if err := h.producer.write(ctx, []*kgo.Record{h.store.MarkRecord(stored)}); err != nil {
-		return receipt, err
-	}
-	return receipt, h.finishPending(ctx, stored)
+	maps.Copy(changes, whole)
+	_, err = h.endAfter(ctx, batch.Follows) // no transaction has fenced the chain's writer
+	return changes, err
 }
 
-func (h *Handler) finishPending(ctx context.Context, mark catalog.StoredMark) error {
-	if len(mark.Pending) == 0 {
+// sendEntries waits for each piece before it sends the next, so that a large catalog is not held twice.
+func (h *Handler) sendEntries(out *sender, changes change.Entries) error {
+	first := true
+	for piece := range catalog.Pieces(changes) {
+		if !first {
+			if err := out.flush(); err != nil {
+				return err
+			}
+		}
+		first = false
+		out.send(h.store.EntryRecords(piece))
+	}
+	return nil
+}
+
+func (h *Handler) writeEntries(ctx context.Context, changes change.Entries) error {
+	if len(changes) == 0 {
 		return nil
 	}
-	return h.producer.write(ctx, h.store.EntryRecords(mark.Pending))
+	return h.producer.stream(ctx, func(out *sender) error { return h.sendEntries(out, changes) })
+}
+
+// rewriteCatalog returns the whole catalog as the batch leaves it, and the changes that remove its stored form.
+func (h *Handler) rewriteCatalog(ctx context.Context, batch *change.Batch) (whole, removals change.Entries, err error) {
+	whole, reader, err := h.readCatalog(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	removals = reader.Removals()
+	whole.Apply(batch.Catalog)
+	return whole, removals, nil
+}
+
+// readCatalog keeps what it has read if it fails, so that a catalog which takes longer than one call is read in several.
+func (h *Handler) readCatalog(ctx context.Context) (change.Entries, *catalog.Reader, error) {
+	reader := h.halfRead.Swap(nil)
+	if reader == nil {
+		reader = &catalog.Reader{Store: h.store}
+	}
+	entries, _, err := reader.Read(ctx, catalog.Whole)
+	if err != nil {
+		h.halfRead.Store(reader)
+		return nil, nil, fmt.Errorf("read the catalog: %w", err)
+	}
+	return entries, reader, nil
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"binrelay/shared/change"
@@ -64,25 +64,13 @@ func (s Store) Neighbours(ctx context.Context, topics []string, sections ...stri
 
 // asNeighbour keeps no definitions, which are most of a catalog.
 func (s Store) asNeighbour(ctx context.Context, sections []string) (Neighbour, error) {
-	log, end, err := s.open(ctx, s.entries, Settled)
+	entries, _, err := (&Reader{Store: s, Sections: append([]string{string(Pins)}, sections...)}).Read(ctx, Settled)
 	if err != nil {
 		return Neighbour{}, err
 	}
-	pinned, n := change.Entries{}, Neighbour{Entries: change.Entries{}}
-	wanted := map[string]change.Entries{string(Pins): pinned}
-	for _, section := range sections {
-		wanted[section] = n.Entries
-	}
-	err = log.Read(ctx, 0, end, func(record *kgo.Record) {
-		key := string(record.Key)
-		if section, _, _ := strings.Cut(key, "/"); wanted[section] != nil {
-			wanted[section].Apply(change.Entries{key: append([]byte(nil), record.Value...)})
-		}
-	})
-	if err != nil {
-		return Neighbour{}, err
-	}
-	n.Pins, err = Pins.All(pinned)
+	n := Neighbour{Entries: entries}
+	n.Pins, err = Pins.All(entries)
+	maps.DeleteFunc(entries, func(key string, _ []byte) bool { return !inSections(key, sections) })
 	for name, pin := range n.Pins {
 		if pin.Retired {
 			delete(n.Pins, name)

@@ -105,14 +105,7 @@ func stateSpec(name string, brokers int) kafka.Spec {
 
 // Entries reads the whole catalog, which is empty if its topic does not exist.
 func (s Store) Entries(ctx context.Context, reach Reach) (change.Entries, error) {
-	log, end, err := s.open(ctx, s.entries, reach)
-	if err != nil {
-		return nil, err
-	}
-	entries := change.Entries{}
-	err = log.Read(ctx, 0, end, func(record *kgo.Record) {
-		entries.Apply(change.Entries{string(record.Key): record.Value})
-	})
+	entries, _, err := (&Reader{Store: s}).Read(ctx, reach)
 	return entries, err
 }
 

@@ -13,14 +13,21 @@ import (
 // when an older release would misread them, and keep reading the older ones.
 const version = 1
 
+// chainVersion is the format of the marks and links that are written without
+// transactions. It counts apart from version, so that the first release refuses
+// only the state that it would misread.
+const chainVersion = 101
+
 type envelope[T any] struct {
 	Version int `json:"version"`
 	Value   T   `json:"value"`
 }
 
 // Seal encodes a value for storing, with the format version.
-func Seal[T any](value T) []byte {
-	sealed, err := json.Marshal(envelope[T]{version, value})
+func Seal[T any](value T) []byte { return sealAs(version, value) }
+
+func sealAs[T any](format int, value T) []byte {
+	sealed, err := json.Marshal(envelope[T]{format, value})
 	if err != nil {
 		panic(fmt.Sprintf("%T cannot be stored: %v", value, err)) // a fault of the type, not of any input
 	}
@@ -34,7 +41,7 @@ func Unseal[T any](sealed []byte) (T, error) {
 	if err := json.Unmarshal(sealed, &outer); err != nil {
 		return value, fmt.Errorf("not written by binrelay: %w", err)
 	}
-	if outer.Version > version {
+	if outer.Version > version && outer.Version != chainVersion {
 		return value, fault.Permanentf("format version %d is newer than this release's %d; upgrade binrelay", outer.Version, version)
 	}
 	if err := json.Unmarshal(outer.Value, &value); err != nil {

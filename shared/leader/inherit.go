@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
+	"binrelay/shared/config"
 	"binrelay/shared/fault"
 )
 
@@ -43,7 +45,7 @@ func (c *Candidate) inherit(ctx context.Context) (inheritance, error) {
 	if matches && !head.CatalogLost {
 		return inheritance{saved, head.Mark.ID, true, change.Entries{}}, nil
 	}
-	entries, err := c.route.Catalog(ctx)
+	entries, err := c.catalogOf(ctx, head.Mark)
 	marksTopic, catalogTopic := catalog.MarksTopic(c.pipeline.Name), catalog.EntriesTopic(c.pipeline.Name)
 	switch {
 	case err != nil:
@@ -70,4 +72,17 @@ func (c *Candidate) inherit(ctx context.Context) (inheritance, error) {
 	}
 	maps.Copy(entries, saved.Entries)
 	return inheritance{saved, head.Mark.ID, true, entries}, nil
+}
+
+// catalogOf returns the catalog that belongs to the mark that Fence gave.
+func (c *Candidate) catalogOf(ctx context.Context, mark change.Mark) (change.Entries, error) {
+	entries, err := c.route.Catalog(ctx)
+	if err != nil || c.pipeline.Kafka.Delivery == config.ExactlyOnce {
+		return entries, err
+	}
+	// Without transactions an earlier leader can add a mark until this one has.
+	if last, err := c.route.Peek(ctx); err != nil || last.ID != mark.ID {
+		return nil, cmp.Or(err, errors.New("an earlier leader wrote a mark while the catalog was read"))
+	}
+	return entries, nil
 }

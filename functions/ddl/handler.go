@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/kafka"
@@ -29,6 +30,7 @@ type Handler struct {
 	hash     string
 	maxBytes int
 	client   *kgo.Client
+	store    catalog.Store
 }
 
 // New makes no request. The caller must Close the handler.
@@ -37,14 +39,16 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{pipeline.Kafka, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), client}, nil
+	return &Handler{pipeline.Kafka, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), client, catalog.NewStore(client, pipeline.Name)}, nil
 }
 
 // Close ends the handler's connections.
 func (h *Handler) Close() { h.client.Close() }
 
 // Provision creates, adopts or restores the topics of the order's tables, and
-// returns once they can be written. Calling it twice is harmless.
+// returns once they can be written. Calling it twice is harmless, and it
+// deletes nothing. Before writing to a retired topic that it has taken back, the
+// caller must know that no deletion is under way.
 func (h *Handler) Provision(ctx context.Context, order change.Order) (change.Provision, error) {
 	if len(order.Tables) == 0 {
 		return change.Provision{}, nil
@@ -60,14 +64,14 @@ func (h *Handler) provision(ctx context.Context, order change.Order) (change.Pro
 	if err != nil {
 		return change.Provision{}, err
 	}
-	if err := h.finishDeletions(ctx, plan, existing); err != nil {
-		return change.Provision{}, err
-	}
 	created, err := h.carryOut(ctx, plan, existing)
 	if err != nil {
 		return change.Provision{}, err
 	}
 	if err := h.revive(ctx, plan, existing, created); err != nil {
+		return change.Provision{}, err
+	}
+	if err := h.adopt(ctx, &plan, plan.adopted(existing, created)); err != nil {
 		return change.Provision{}, err
 	}
 	limits, err := h.limits(ctx, slices.Collect(maps.Keys(plan.topics)))

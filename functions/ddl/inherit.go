@@ -3,14 +3,12 @@ package ddl
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"golang.org/x/sync/errgroup"
 
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
@@ -18,8 +16,6 @@ import (
 	"binrelay/shared/kafka"
 	"binrelay/shared/rules"
 )
-
-const probesAtOnce = 8
 
 // legacy names the topics on which the previous program's placement holds.
 type legacy map[string]bool
@@ -44,48 +40,18 @@ func (h *Handler) findLegacy(ctx context.Context, topics rules.Topics, order cha
 			}
 		}
 	}
-	probed, err := h.probe(ctx, unknown)
+	probed, err := inspect(ctx, h.client, unknown, holdsForeign)
 	maps.Copy(found, probed)
-	return found, err
-}
-
-func (h *Handler) probe(ctx context.Context, topics kadm.TopicDetails) (legacy, error) {
-	names := topics.Names()
-	if len(names) == 0 {
-		return nil, nil
-	}
-	admin := kadm.NewClient(h.client)
-	starts, startErr := admin.ListStartOffsets(ctx, names...)
-	ends, endErr := admin.ListCommittedOffsets(ctx, names...)
-	if err := errors.Join(startErr, endErr, starts.Error(), ends.Error()); err != nil {
-		return nil, fmt.Errorf("find out which topics hold messages: %w", err)
-	}
-	foreign := make([]bool, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(probesAtOnce)
-	for i, name := range names {
-		group.Go(func() (err error) {
-			foreign[i], err = h.holdsForeign(ctx, topics[name], starts[name], ends[name])
-			return err
-		})
-	}
-	err := group.Wait()
-	found := legacy{}
-	for i, name := range names {
-		found[name] = foreign[i]
-	}
 	return found, err
 }
 
 // holdsForeign reads messages, since offsets alone may be those of a batch of ours that was aborted.
 // It reads both ends, since another pipeline that shares the topic may have taken over before this one.
-func (h *Handler) holdsForeign(ctx context.Context, topic kadm.TopicDetail, starts, ends map[int32]kadm.ListedOffset) (bool, error) {
-	for partition := range topic.Partitions {
-		log := kafka.Log{Client: h.client, Topic: topic, Partition: partition}
-		from, to := starts[partition].Offset, ends[partition].Offset
-		record, err := log.Last(ctx, from, to)
+func holdsForeign(ctx context.Context, partitions []kafka.Extent) (bool, error) {
+	for _, log := range partitions {
+		record, err := log.Last(ctx, log.Start, log.End)
 		if err == nil && record != nil && !isForeign(record) {
-			record, err = log.First(ctx, from, to)
+			record, err = log.First(ctx, log.Start, log.End)
 		}
 		switch {
 		// An account that took over Canal's may only write.

@@ -18,12 +18,16 @@ import (
 
 // plan is what an order needs, worked out before anything in Kafka changes.
 type plan struct {
-	// order lacks the pins of retired topics.
+	// order has no retired pins, and stored has the pins as they were given.
 	order   change.Order
+	stored  change.Pins
 	retired retiredIDs
 	// pins has one for each of the order's tables. The topics' ids and counts are not final.
 	pins   []change.Pin
 	topics map[string]need
+	// cluster names all topics that existed beforehand.
+	cluster  []string
+	warnings []string
 }
 
 // need is a topic that must exist.
@@ -33,6 +37,9 @@ type need struct {
 	rule  rules.Rule
 	// pinned is zero for a topic that no table had before.
 	pinned change.Pin
+	// For a topic that is adopted, shared is the count that another pipeline uses, and floor that of its pins. Either may be 0.
+	shared int32
+	floor  uint64
 }
 
 // plan looks at the cluster, and returns all its topics too.
@@ -44,8 +51,8 @@ func (h *Handler) plan(ctx context.Context, order change.Order) (plan, kadm.Topi
 	topics := h.topics
 	topics.Style = cmp.Or(rules.Style(order.Style), topics.Style)
 	topics = topics.Styled(order.Pins, order.Tables, existing.Has)
-	p := plan{topics: map[string]need{}}
-	p.order, p.retired = setRetiredAside(order)
+	p := plan{stored: order.Pins, topics: map[string]need{}, cluster: existing.Names()}
+	p.order, p.retired = settleRetired(order, existing)
 	standing := maps.Clone(existing)
 	maps.DeleteFunc(standing, func(_ string, topic kadm.TopicDetail) bool { return p.retired.has(topic) })
 	legacy, err := h.findLegacy(ctx, topics, p.order, standing)
@@ -62,6 +69,10 @@ func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, exis
 	for _, table := range p.order.Tables {
 		rule := topics.For(table.Name)
 		pin, pinned := pins[table.Name]
+		if table.Gone && !pinned && p.stored[table.Name].Retired {
+			p.pins = append(p.pins, change.Pin{}) // its end is no reason to bring a deleted topic back
+			continue
+		}
 		var err error
 		if !pinned {
 			if former, inherits := legacy.ruleFor(topics, table); inherits {
@@ -81,14 +92,29 @@ func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, exis
 		pins[table.Name], p.pins = pin, append(p.pins, pin)
 		// The count that the topic's messages were placed by comes before any rule's.
 		if n, needed := p.topics[pin.Topic]; !needed || pin.Inherited && n.pinned.Topic == "" && !pinned {
-			p.topics[pin.Topic] = need{table.Name, rule, p.order.Pins[names.owners[pin.Topic]]}
+			p.topics[pin.Topic] = need{table: table.Name, rule: rule, pinned: p.order.Pins[names.owners[pin.Topic]]}
 		}
 	}
-	if count := len(names.owners); count > topics.Max && p.addsTopic() {
+	if count := p.countTopics(existing); count > topics.Max && p.addsTopic() {
 		return fault.Permanentf("the rules ask for %d topics, more than topics.max (%d); "+
-			"narrow tables.include, let tables share a topic in topics.rules, or raise topics.max", count, topics.Max)
+			"narrow tables.include, let tables share a topic in topics.rules, "+
+			"retire the topics of dropped tables with binrelay audit --apply=idle, or raise topics.max", count, topics.Max)
 	}
 	return nil
+}
+
+// countTopics leaves out a topic that is gone together with its tables.
+func (p *plan) countTopics(existing kadm.TopicDetails) int {
+	counted := map[string]bool{}
+	for name := range p.topics {
+		counted[name] = true
+	}
+	for _, pin := range p.order.Pins {
+		if pin.Gone == nil || existing.Has(pin.Topic) {
+			counted[pin.Topic] = true
+		}
+	}
+	return len(counted)
 }
 
 func (p *plan) addsTopic() bool {
@@ -98,13 +124,12 @@ func (p *plan) addsTopic() bool {
 // result completes the pins from the topics as they now are.
 func (p *plan) result(topics kadm.TopicDetails, limits map[string]int) (change.Provision, error) {
 	complete := func(pin change.Pin) change.Pin {
-		pin.TopicID, pin.Partitions = topics[pin.Topic].ID.String(), p.topics[pin.Topic].pinned.Partitions
-		if pin.Partitions == 0 {
-			pin.Partitions = p.topics[pin.Topic].rule.InUse(int32(len(topics[pin.Topic].Partitions)))
-		}
+		topic, need := topics[pin.Topic], p.topics[pin.Topic]
+		pin.TopicID, pin.Floor = topic.ID.String(), max(pin.Floor, need.floor)
+		pin.Partitions = cmp.Or(need.pinned.Partitions, need.shared, need.rule.InUse(int32(len(topic.Partitions))))
 		return pin
 	}
-	result := change.Provision{Pins: map[change.TableName]change.Pin{}}
+	result := change.Provision{Pins: map[change.TableName]change.Pin{}, Warnings: p.warnings}
 	// A restored topic has a new id in the pins of all its tables, ordered or not.
 	for name, pin := range p.order.Pins {
 		if _, needed := p.topics[pin.Topic]; needed {
@@ -112,6 +137,10 @@ func (p *plan) result(topics kadm.TopicDetails, limits map[string]int) (change.P
 		}
 	}
 	for i, table := range p.order.Tables {
+		if p.pins[i].Topic == "" {
+			result.Placements = append(result.Placements, change.Placement{})
+			continue
+		}
 		pin := complete(p.pins[i])
 		if least := partition.Least(pin.Hash); pin.Partitions < least {
 			return change.Provision{}, fault.Permanentf("table %q is to go to partition %d, but topic %s has only %d in use; add partitions, or choose another",
@@ -121,7 +150,7 @@ func (p *plan) result(topics kadm.TopicDetails, limits map[string]int) (change.P
 		result.Placements = append(result.Placements, change.Placement{Pin: pin, TopicMaxBytes: limits[pin.Topic]})
 	}
 	maps.DeleteFunc(result.Pins, func(name change.TableName, pin change.Pin) bool {
-		return reflect.DeepEqual(pin, p.order.Pins[name])
+		return reflect.DeepEqual(pin, p.stored[name])
 	})
 	for name, need := range p.topics {
 		if need.replaced(topics[name]) {

@@ -34,6 +34,9 @@ func (h *Handler) preview(ctx context.Context, order change.Order) (change.Provi
 	if err != nil {
 		return change.Provision{}, err
 	}
+	if err := h.shareCounts(ctx, &p, p.adopted(existing, nil)); err != nil {
+		return change.Provision{}, err
+	}
 	limits, err := h.limits(ctx, existing.Names())
 	if err != nil {
 		return change.Provision{}, err

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,42 +10,42 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"binrelay/shared/change"
-	"binrelay/shared/kafka"
 	"binrelay/shared/rules"
 )
 
-// retiredIDs holds, by name, the ids of the topics that the auditor retired.
+// retiredIDs holds, by name, the ids of the topics that the auditor has deleted.
 type retiredIDs map[string][]string
 
 func (r retiredIDs) has(topic kadm.TopicDetail) bool {
 	return slices.Contains(r[topic.Topic], topic.ID.String())
 }
 
-// setRetiredAside leaves the tables of retired topics without a pin, so that the rules place them anew.
-func setRetiredAside(order change.Order) (change.Order, retiredIDs) {
-	retired := retiredIDs{}
+// settleRetired takes back the pins of retired topics that have survived, as after a
+// refused deletion. It leaves the other retired tables without a pin, so that the rules place them anew.
+func settleRetired(order change.Order, existing kadm.TopicDetails) (change.Order, retiredIDs) {
+	successors := map[string]string{}
+	for _, pin := range order.Pins {
+		if !pin.Retired {
+			successors[pin.Topic] = pin.TopicID
+		}
+	}
+	deleted := retiredIDs{}
 	order.Pins = maps.Clone(order.Pins)
 	for name, pin := range order.Pins {
-		if pin.Retired {
-			retired[pin.Topic] = append(retired[pin.Topic], pin.TopicID)
-			delete(order.Pins, name)
+		if !pin.Retired {
+			continue
+		}
+		delete(order.Pins, name)
+		// A topic that has a successor is gone, whatever a lagging broker shows.
+		survives := existing.Has(pin.Topic) && existing[pin.Topic].ID.String() == pin.TopicID && cmp.Or(successors[pin.Topic], pin.TopicID) == pin.TopicID
+		if !survives {
+			deleted[pin.Topic] = append(deleted[pin.Topic], pin.TopicID)
+		} else if name != change.Tombstone(pin.Topic) {
+			pin.Retired = false
+			order.Pins[name] = pin
 		}
 	}
-	return order, retired
-}
-
-// finishDeletions removes the retired topics that are in the plan's way. The
-// auditor may delete them at any moment, with whatever was written since.
-func (h *Handler) finishDeletions(ctx context.Context, p plan, existing kadm.TopicDetails) error {
-	for name := range p.topics {
-		if p.retired.has(existing[name]) {
-			if err := kafka.Delete(ctx, h.client, existing[name]); err != nil {
-				return err
-			}
-			delete(existing, name)
-		}
-	}
-	return nil
+	return order, deleted
 }
 
 // revive checks the topics that take the name of a retired one. If a consumer

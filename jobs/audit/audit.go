@@ -81,12 +81,17 @@ type Options struct {
 	Apply config.Apply
 	// Adopt matches the topics to take into the catalog.
 	Adopt rules.Patterns
-	// Stopped are the consumer groups that the operator confirms to be stopped.
+	// Stopped are the consumer groups that the operator confirms to be stopped. If Apply
+	// names idle itself, they are also forgotten on the topics where they have no offsets left.
 	Stopped []string
 }
 
 func (o Options) repairs() bool {
 	return len(o.Adopt) > 0 || slices.ContainsFunc(config.FindingKinds(), o.Apply.Allows)
+}
+
+func (o Options) covers(kind config.FindingKind) bool {
+	return len(o.Kinds) == 0 || slices.Contains(o.Kinds, kind)
 }
 
 // Run audits once, and returns the findings that remain and those that it

@@ -17,7 +17,7 @@ func (s *scene) checkIdle(h *holding) []Finding {
 	}
 	f := Finding{Kind: config.Idle, Topic: h.Topic, Action: Flag, Detail: "no write since " + stamp(last)}
 	// A topic that its tables have left need not prove it by silence, unless a write has cleared its flag.
-	if left := len(h.pins) == 0 && len(h.note.Left) > 0; left && (flagged || h.note.Flag == nil) {
+	if h.left() && (flagged || h.note.Flag == nil) {
 		f.Detail = "its tables have moved away, and there is " + f.Detail
 	} else if s.now.Sub(last) < time.Duration(s.pipeline.Audit.IdleAfter) {
 		return nil

@@ -143,7 +143,6 @@ func TestRetiring(t *testing.T) {
 		{"the relay is behind", "", due(func(g *guard) { g.behind = "behind" }), waits, "behind"},
 		{"enough deletions", "", due(func(g *guard) { g.deletions = 0 }), waits, "max_deletions"},
 		{"compacted", "", due(compact), reported, "its table exists"},
-		{"compacted, of a dropped table", "", due(func(g *guard) { compact(g); g.tables = nil }), deleted, ""},
 		{"compacted, of an excluded table", "tables: {exclude: '.*'}", due(func(g *guard) { compact(g); g.tables = nil }), reported, "may exist"},
 		{"a neighbour's", "", due(func(g *guard) { g.neighbours.owners = map[string]string{"shop.orders": "crm"} }), reported, "pipeline crm"},
 		{"at least once", "kafka: {delivery: at-least-once}", due(func(*guard) {}), reported, "exactly-once"},

@@ -50,6 +50,7 @@ func (a *Auditor) inquire(ctx context.Context, s *scene, findings []Finding) evi
 	}
 	var err error
 	if e.readers, err = a.readGroups(ctx); err != nil {
+		e.readers = nil
 		e.groupsDoubt = fmt.Sprintf("could not tell which groups read it: %v", err)
 	}
 	toRead := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Action != Switch && f.Action != Move })

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func (r readership) assign(group, member, topic string, partitions []int32) {
 	}
 }
 
-// readGroups asks about all groups in bulk. After an error nothing is known of any topic.
+// readGroups asks about all groups in bulk. After an error the groups that it returns may not be all.
 func (a *Auditor) readGroups(ctx context.Context) (readership, error) {
 	if err := kafka.CheckSeesGroups(ctx, a.client); err != nil {
 		return nil, err
@@ -92,24 +93,21 @@ func (a *Auditor) tryGroups(ctx context.Context) (readership, error) {
 	}
 	for kind, names := range byType {
 		if readers[kind] == nil {
-			return nil, fmt.Errorf("group %s is of the unknown type %q", names[0], kind)
-		}
-		if err := readers[kind](ctx, r, names); err != nil {
-			return nil, kafka.NeedsOnGroup(err, "Describe", "*")
+			err = cmp.Or(err, fmt.Errorf("group %s is of the unknown type %q", names[0], kind))
+		} else {
+			err = cmp.Or(err, kafka.NeedsOnGroup(readers[kind](ctx, r, names), "Describe", "*"))
 		}
 	}
 	// Members first: one that commits and leaves in between then shows by its offsets.
 	for name, fetched := range a.admin.FetchManyOffsets(ctx, slices.Concat(byType["classic"], byType["consumer"], byType["streams"])...) {
-		if err := groupFault(name, errors.Join(fetched.Err, fetched.Fetched.Error())); err != nil {
-			return nil, err
-		}
+		err = cmp.Or(err, groupFault(name, errors.Join(fetched.Err, fetched.Fetched.Error())))
 		fetched.Fetched.Each(func(committed kadm.OffsetResponse) {
-			if committed.At >= 0 {
+			if committed.Err == nil && committed.At >= 0 {
 				r.of(committed.Topic, name).offsets[committed.Partition] = committed.Offset
 			}
 		})
 	}
-	return r, nil
+	return r, err
 }
 
 // groupFault overlooks a group that was deleted after it was listed.
@@ -128,7 +126,8 @@ func (a *Auditor) readClassic(ctx context.Context, r readership, names []string)
 			continue
 		}
 		if len(group.Members) > 0 && group.State != "Stable" {
-			return fmt.Errorf("group %s %w", name, errRebalancing)
+			err = cmp.Or(err, fmt.Errorf("group %s %w", name, errRebalancing))
+			continue
 		}
 		for _, member := range group.Members {
 			join, _ := member.Join.AsConsumer()

@@ -16,8 +16,9 @@ import (
 
 // The auditor's sections of the catalog. Their keys have a topic, or an event's id, in a database's place.
 const (
-	storedNotes  catalog.Section[note]  = "topic"
-	storedEvents catalog.Section[Event] = "history"
+	storedNotes     catalog.Section[note]     = "topic"
+	storedEvents    catalog.Section[Event]    = "history"
+	storedAudiences catalog.Section[audience] = "readers"
 )
 
 // keptEvents bounds the history, which every new leader loads with the catalog.
@@ -56,9 +57,11 @@ type Event struct {
 // ledger is a catalog, decoded as far as the auditor needs it.
 type ledger struct {
 	entries change.Entries
-	pins    map[change.TableName]change.Pin
+	pins    change.Pins
 	notes   map[string]note
 	events  map[change.TableName]Event
+	// audiences are by topic.
+	audiences map[string]audience
 }
 
 func readLedger(ctx context.Context, store catalog.Store, reach catalog.Reach) (ledger, error) {
@@ -70,7 +73,7 @@ func readLedger(ctx context.Context, store catalog.Store, reach catalog.Reach) (
 }
 
 func decodeLedger(entries change.Entries) (l ledger, err error) {
-	l = ledger{entries: entries, notes: map[string]note{}}
+	l = ledger{entries: entries, notes: map[string]note{}, audiences: map[string]audience{}}
 	if l.pins, err = catalog.Pins.All(entries); err != nil {
 		return ledger{}, err
 	}
@@ -80,6 +83,20 @@ func decodeLedger(entries change.Entries) (l ledger, err error) {
 	}
 	for key, n := range notes {
 		l.notes[key.Database] = n
+	}
+	for _, pin := range l.pins {
+		// The relay has taken the topic back, and knows nothing of notes.
+		if n, noted := l.notes[pin.Topic]; noted && !pin.Retired && n.TopicID == pin.TopicID {
+			n.Retired = time.Time{}
+			l.notes[pin.Topic] = n
+		}
+	}
+	audiences, err := storedAudiences.All(entries)
+	if err != nil {
+		return ledger{}, err
+	}
+	for key, a := range audiences {
+		l.audiences[key.Database] = a
 	}
 	l.events, err = storedEvents.All(entries)
 	return l, err

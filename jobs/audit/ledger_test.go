@@ -38,10 +38,11 @@ func TestReadsVersion1(t *testing.T) {
 		"history/X/": []byte(`{"version":1,"value":{"time":` + at + `,"pipeline":"shop","kind":"idle","topic":"old","action":"delete","detail":"why"}}`),
 	})
 	want := ledger{
-		entries: l.entries,
-		pins:    map[change.TableName]change.Pin{change.Tombstone("old"): {Topic: "old", TopicID: "a", Retired: true}},
-		notes:   map[string]note{"old": {"a", []change.TableName{orders}, "b", noon, &flag{noon, sighting{"a", 4, noon}}, noon}},
-		events:  map[change.TableName]Event{{Database: "X"}: {noon, "shop", "idle", "old", Delete, "why"}},
+		entries:   l.entries,
+		audiences: map[string]audience{},
+		pins:      map[change.TableName]change.Pin{change.Tombstone("old"): {Topic: "old", TopicID: "a", Retired: true}},
+		notes:     map[string]note{"old": {"a", []change.TableName{orders}, "b", noon, &flag{noon, sighting{"a", 4, noon}}, noon}},
+		events:    map[change.TableName]Event{{Database: "X"}: {noon, "shop", "idle", "old", Delete, "why"}},
 	}
 	if err != nil || !reflect.DeepEqual(l, want) {
 		t.Errorf("got %+v, %v", l, err)

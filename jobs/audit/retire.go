@@ -3,9 +3,15 @@ package audit
 import (
 	"cmp"
 	"context"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/fault"
 	"binrelay/shared/kafka"
+	"binrelay/shared/leader"
 )
 
 // annotate commits what edit makes of each step that still stands during a hold.
@@ -36,10 +42,12 @@ func (r *run) flag(ctx context.Context, g guard, due []Finding) {
 	}))
 }
 
-// retire commits the topics as retired, after which nobody writes to their ids, and only then deletes them.
+// retire commits the topics as retired, and only then deletes them. The relay
+// may take one back after leader.DeletionWindow, so no deletion is asked for later.
 func (r *run) retire(ctx context.Context, g guard, due []Finding) {
 	defer func() { r.deletions -= len(due) }() // also if the outcome stays unknown
-	doomed := map[string]topic{}
+	doomed := kadm.TopicDetails{}
+	var decided time.Time
 	taken := r.annotate(ctx, g, due, func(now guard, f Finding, m *amendment) {
 		h := now.held[f.Topic]
 		for name, pin := range h.pins {
@@ -49,13 +57,54 @@ func (r *run) retire(ctx context.Context, g guard, due []Finding) {
 		m.pin(change.Tombstone(f.Topic), change.Pin{Topic: f.Topic, TopicID: h.id(), Retired: true})
 		h.note.Retired = cmp.Or(h.note.Retired, now.now.UTC())
 		m.note(f.Topic, h.note)
-		doomed[f.Topic] = h.topic
+		doomed[f.Topic], decided = h.TopicDetail, time.Now()
 	})
+	if len(taken) == 0 {
+		return
+	}
+	failures := kafka.DeleteAll(ctx, r.client, doomed, decided.Add(leader.DeletionWindow))
+	var refused []Finding
 	for _, f := range taken {
-		if err := kafka.Delete(ctx, r.client, doomed[f.Topic].TopicDetail); err != nil {
-			r.failed(err, f)
-		} else {
+		err := failures[f.Topic]
+		if r.failed(err, f); err == nil {
 			r.took([]Finding{f})
+		} else if fault.IsPermanent(err) {
+			refused = append(refused, f)
 		}
 	}
+	if len(refused) == 0 {
+		return
+	}
+	if err := r.reinstate(ctx, g.scene, refused, decided); err != nil {
+		r.log.Warn("topics that Kafka would not delete stay marked as retired until their next change", "error", err)
+	}
+}
+
+// reinstate takes back topics that Kafka has refused to delete, and strikes their deletion from the history.
+func (r *run) reinstate(ctx context.Context, old *scene, refused []Finding, decided time.Time) error {
+	return r.amender.Prune(ctx, time.Duration(r.pipeline.Audit.Hold), func(ctx context.Context) (change.Entries, error) {
+		s, err := r.resurvey(ctx, old, refused)
+		if err != nil {
+			return nil, err
+		}
+		m, held := amendment{changes: change.Entries{}}, s.holdings()
+		for _, f := range refused {
+			h := held[f.Topic]
+			if h == nil {
+				continue
+			}
+			for name, pin := range h.pins {
+				m.pin(name, pin)
+			}
+			catalog.Pins.Put(m.changes, change.Tombstone(f.Topic), nil)
+			h.note.Retired = time.Time{}
+			m.note(f.Topic, h.note)
+			for key, event := range s.ledger.events {
+				if event.Topic == f.Topic && event.Action == Delete && !event.Time.Before(decided) {
+					storedEvents.Put(m.changes, key, nil)
+				}
+			}
+		}
+		return m.changes, nil
+	})
 }

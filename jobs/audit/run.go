@@ -38,7 +38,7 @@ func (r *run) complete(ctx context.Context) ([]Finding, error) {
 		}
 		due := r.due(findings)
 		if len(due) == 0 {
-			return r.report(findings), errors.Join(r.faults...)
+			return r.report(findings), errors.Join(append(r.faults, r.tidy(ctx, g.scene))...)
 		}
 		r.repair(ctx, g, due)
 	}
@@ -48,14 +48,15 @@ func (r *run) examine(ctx context.Context) (guard, []Finding, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	s, err := r.survey(ctx)
+	if err == nil {
+		err = r.recall(ctx, s)
+	}
 	if err != nil {
 		return guard{}, nil, err
 	}
-	findings := slices.DeleteFunc(s.check(r.options.Adopt), func(f Finding) bool {
-		return len(r.options.Kinds) > 0 && !slices.Contains(r.options.Kinds, f.Kind)
-	})
+	findings := slices.DeleteFunc(s.check(r.options.Adopt), func(f Finding) bool { return !r.options.covers(f.Kind) })
 	g := r.guard(ctx, s, findings)
-	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Kind == config.Idle && f.actionable() }) {
+	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Kind == config.Idle && f.actionable() && !s.abandoned(g.held[f.Topic]) }) {
 		g.behind = r.behind(ctx, s.mark)
 	}
 	return g, g.vet(findings), nil

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,7 +33,9 @@ type guard struct {
 // vet withholds the steps that are not safe.
 func (g guard) vet(findings []Finding) []Finding {
 	vetted := slices.Clone(findings)
+	room := g.pipeline.Topics.Max - g.topicsPinned()
 	for i, f := range vetted {
+		adds := f.Kind == config.Missing && !slices.ContainsFunc(f.plan.tables, g.pinned)
 		if f.Kind == config.Resurrected {
 			f.Detail += "; " + cmp.Or(g.groupsOn(f.Topic), "no group is on it")
 		}
@@ -44,9 +47,20 @@ func (g guard) vet(findings []Finding) []Finding {
 			vetted[i] = f.withheld(Wait, reason)
 		} else if f.Action == Delete {
 			g.deletions--
+		} else if adds && room <= 0 {
+			vetted[i] = f.withheld(Wait, fmt.Sprintf("the pipeline has as many topics as topics.max allows, %d", g.pipeline.Topics.Max))
+		} else if adds {
+			room--
 		}
 	}
 	return vetted
+}
+
+func (g guard) topicsPinned() (count int) {
+	for _, h := range g.held {
+		count += min(1, len(h.pins))
+	}
+	return count
 }
 
 // forbids finds an obstacle that will not pass by itself.
@@ -54,6 +68,9 @@ func (g guard) forbids(f Finding) string {
 	for _, name := range []string{f.Topic, f.plan.target} {
 		if owner := g.neighbours.owners[name]; owner != "" && f.Kind != config.Missing {
 			return fmt.Sprintf("%s is also in the catalog of pipeline %s", name, owner)
+		}
+		if reader := g.neighbours.dispatchers[name]; reader != "" && f.Kind != config.Missing && f.Action != Configure {
+			return fmt.Sprintf("%s is the dispatch.topic of pipeline %s", name, reader)
 		}
 	}
 	h, creation := g.held[f.Topic], g.pipeline.Topics.Create
@@ -79,18 +96,28 @@ func (g guard) forbids(f Finding) string {
 
 func (g guard) forbidsRetiring(h *holding) string {
 	users := h.users()
-	exists := func(t change.Table) bool { return slices.Contains(users, t.Name) }
+	undropped := slices.IndexFunc(users, func(name change.TableName) bool { return !g.dropped(name) })
 	switch {
 	case h.ID == kadm.TopicID{}:
 		return "this Kafka has no topic ids, without which a deletion could hit a newer topic"
-	case h.compacted() && slices.ContainsFunc(g.tables, exists):
+	case h.compacted() && slices.ContainsFunc(users, g.lists):
 		return "it is compacted, and its table exists"
-	case h.compacted() && slices.ContainsFunc(users, func(name change.TableName) bool { return !g.pipeline.Tables.Captures(name) }):
-		return "it is compacted, and its table is no longer captured, so it may exist"
-	case len(h.tables) > 0 && g.pipeline.Topics.Create == rules.CreateNever:
+	case h.compacted() && undropped >= 0:
+		return fmt.Sprintf("it is compacted, and the pipeline has not seen %s dropped, so the table may exist: hidden from mysql.user, excluded or renamed", users[undropped])
+	case len(h.pins) > 0 && !g.abandoned(h) && g.pipeline.Topics.Create == rules.CreateNever:
 		return "topics.create is never, so its table's next change would stop the pipeline"
 	}
-	return ""
+	return g.formerReaders(h)
+}
+
+// formerReaders finds groups whose offsets have gone, which says nothing of their consumers.
+func (g guard) formerReaders(h *holding) string {
+	former := slices.DeleteFunc(slices.Sorted(maps.Keys(g.audiences[h.Topic])), func(group string) bool { return g.readers[h.Topic][group] != nil })
+	if len(former) == 0 || g.groupsDoubt != "" || h.left() {
+		return ""
+	}
+	return "groups that have read it, and whose offsets may only have expired: " + listed(former) +
+		"; if one reads it no more, run binrelay audit --apply=idle --stopped GROUP"
 }
 
 // delays finds an obstacle that a later run may not meet.
@@ -110,6 +137,10 @@ func (g guard) delays(f Finding) string {
 	case Flag, Delete:
 		if f.Action == Delete && g.deletions == 0 {
 			return fmt.Sprintf("audit.max_deletions allows %d a run", g.pipeline.Audit.MaxDeletions)
+		}
+		// No change for a table that is gone can be on its way. So a pipeline that topics.max has stopped can be freed.
+		if g.abandoned(g.held[f.Topic]) {
+			return g.groupsOn(f.Topic)
 		}
 		return cmp.Or(g.groupsOn(f.Topic), g.behind)
 	case Move:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/rules"
@@ -20,11 +21,13 @@ type scene struct {
 	// mark is zero if the pipeline has never run.
 	mark   change.Mark
 	ledger ledger
-	// tables are the captured tables that exist.
+	// tables are the captured tables that the server lists, in the order of their names. It hides those that the account may not read.
 	tables []change.Table
 	// topics has all of the cluster's. Only the pipeline's own and those that its rules name are measured.
 	topics     map[string]topic
 	neighbours neighbours
+	// audiences are by topic.
+	audiences map[string]audience
 }
 
 // topic is one topic of the cluster.
@@ -67,7 +70,8 @@ func (t topic) written() (sum int64) {
 type holding struct {
 	topic
 	note note
-	// pins are those that are on the topic, and not retired.
+	// pins are those that are on the topic. Those that are retired count too, since the topic has
+	// survived: here they are not marked so, and a repair that commits one takes it back.
 	pins map[change.TableName]change.Pin
 	// inUse is the pins' count of partitions.
 	inUse int32
@@ -94,13 +98,14 @@ func (s *scene) holdings() map[string]*holding {
 		}
 	}
 	for name, pin := range s.ledger.pins {
-		if h := claim(pin.Topic, pin.TopicID); h != nil && !pin.Retired {
+		if h := claim(pin.Topic, pin.TopicID); h != nil && name != change.Tombstone(pin.Topic) {
+			pin.Retired = false
 			h.pins[name], h.inUse = pin, pin.Partitions
 		}
 	}
 	for _, table := range s.tables {
 		pin := s.ledger.pins[table.Name]
-		if h := claim(pin.Topic, pin.TopicID); h != nil && !pin.Retired {
+		if h := claim(pin.Topic, pin.TopicID); h != nil {
 			h.tables = append(h.tables, table)
 		}
 	}
@@ -112,6 +117,31 @@ func (h *holding) users() []change.TableName {
 	names := append(slices.Collect(maps.Keys(h.pins)), h.note.Left...)
 	slices.SortFunc(names, change.TableName.Compare)
 	return slices.Compact(names)
+}
+
+// left reports whether all of the topic's tables have moved to other topics.
+func (h *holding) left() bool { return len(h.pins) == 0 && len(h.note.Left) > 0 }
+
+func (s *scene) lists(name change.TableName) bool {
+	_, found := slices.BinarySearchFunc(s.tables, name, func(t change.Table, name change.TableName) int { return t.Name.Compare(name) })
+	return found
+}
+
+// vacated reports whether no table has the name, as far as both the server and the catalog tell.
+// Earlier releases did not note in a pin that its table was gone, but they did remove its definition.
+func (s *scene) vacated(name change.TableName) bool {
+	return s.pipeline.Tables.Captures(name) && !s.lists(name) && !catalog.Tracks(s.ledger.entries, name)
+}
+
+// dropped reports whether the table's rows are proved to be gone. One that is hidden, excluded or renamed still has them.
+func (s *scene) dropped(name change.TableName) bool {
+	_, pinned := s.ledger.pins[name]
+	return s.vacated(name) && (!pinned || !s.ledger.pins.DroppedAt(name).IsZero())
+}
+
+// abandoned reports whether the topic has tables, but none that could be written to.
+func (s *scene) abandoned(h *holding) bool {
+	return len(h.pins) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(h.pins)), func(name change.TableName) bool { return !s.vacated(name) })
 }
 
 // names returns those that the rules offer a table.

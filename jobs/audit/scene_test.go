@@ -4,6 +4,7 @@ import (
 	"crypto/md5"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -62,6 +63,7 @@ func (g *guard) addTopic(name string, ends ...int64) {
 func (g *guard) addTable(name change.TableName, topic string) {
 	definition := &change.Definition{Columns: []change.Column{{Name: "id"}, {Name: "tenant"}}, PrimaryKey: []string{"id"}}
 	g.tables = append(g.tables, change.Table{Name: name, Definition: definition})
+	slices.SortFunc(g.tables, func(a, b change.Table) int { return a.Name.Compare(b.Name) })
 	if topic != "" {
 		g.ledger.pins[name] = change.Pin{Topic: topic, TopicID: g.topics[topic].id(), Partitions: 2, Hash: "canal", Key: []string{"id"}, KeyFrom: change.PrimaryKey}
 	}

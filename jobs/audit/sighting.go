@@ -38,7 +38,9 @@ func (t topic) sight(earlier sighting, now time.Time) sighting {
 			last = log.newest
 		}
 	}
-	if last.IsZero() || last.After(now) {
+	// A message may carry an older time than that of its writing, as a copy does.
+	backdated := earlier.TopicID == t.id() && !last.After(earlier.LastWrite)
+	if last.IsZero() || last.After(now) || backdated {
 		last = now
 	}
 	return sighting{t.id(), t.written(), last.UTC()}

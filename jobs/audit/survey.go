@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"binrelay/shared/catalog"
+	"binrelay/shared/change"
 	"binrelay/shared/kafka"
 )
 
@@ -35,6 +36,7 @@ func (a *Auditor) survey(ctx context.Context) (*scene, error) {
 	if s.tables, err = a.source.Tables(ctx, s.mark, s.ledger.entries); err != nil {
 		return nil, err
 	}
+	slices.SortFunc(s.tables, func(a, b change.Table) int { return a.Name.Compare(b.Name) })
 	// Last, so that whatever the catalog or MySQL has shown has had time to get its topic.
 	described, err := kafka.Describe(ctx, a.client)
 	if err != nil {
@@ -82,6 +84,14 @@ func (a *Auditor) resurvey(ctx context.Context, old *scene, findings []Finding) 
 		if delete(s.topics, name); described.Has(name) {
 			s.topics[name] = topic{TopicDetail: described[name], sighting: old.topics[name].sighting}
 		}
+	}
+	// Another pipeline may have taken a topic up since the survey.
+	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Action == Delete || f.Action == Switch || f.Action == Move }) {
+		all, err := kafka.Describe(ctx, a.client)
+		if err != nil {
+			return nil, err
+		}
+		s.neighbours = a.readNeighbours(ctx, all.Names())
 	}
 	return &s, a.measure(ctx, &s, names)
 }

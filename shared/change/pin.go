@@ -1,6 +1,9 @@
 package change
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Pin fixes where a table's rows go. It overrules the rules, so that no
 // changed setting moves a key. Its JSON form is stored in the catalog.
@@ -14,17 +17,30 @@ type Pin struct {
 	// Key names the columns that choose the partition. With none, all rows share one.
 	Key     []string  `json:"key,omitempty"`
 	KeyFrom KeyOrigin `json:"key_from,omitempty"`
-	// Retired says that the topic with this id is deleted, or about to be, and
-	// must not be written to. The table's next change gets a new pin by the rules.
+	// Retired says that the topic with this id is deleted, or about to be. The table's next
+	// change gets a new pin by the rules, or this one back if the topic has survived.
 	Retired bool `json:"retired,omitempty"`
 	// Style is the topics.style that was in force, if any, which "auto" then keeps.
 	Style string `json:"style,omitempty"`
 	// Inherited says that the placement is that of the program whose messages the topic held.
 	Inherited bool `json:"inherited,omitempty"`
+	// Floor is a number that the pipeline's binrelay.seq must pass before the
+	// topic is written to, since another pipeline has numbered messages there.
+	Floor uint64 `json:"floor,omitempty"`
+	// Gone is set from the statement that dropped or renamed the table until its name is used again.
+	Gone *Departure `json:"gone,omitempty"`
+}
+
+// Departure is how a table ceased to be under its name. Its JSON form is stored.
+type Departure struct {
+	// At is when the statement was relayed.
+	At time.Time `json:"at"`
+	// RenamedTo is zero for a table that was dropped.
+	RenamedTo TableName `json:"renamed_to,omitzero"`
 }
 
 // Tombstone is the name, which no table can have, under which a retired topic
-// keeps a pin of its own. It bars the id to tables that were never on the topic.
+// keeps a pin of its own. It speaks for the topic to tables that were never on it.
 func Tombstone(topic string) TableName { return TableName{Table: topic} }
 
 // WithoutRetired removes the tables whose topic was retired, which only a change may bring back.
@@ -71,4 +87,6 @@ type Provision struct {
 	Created []string `json:"created,omitempty"`
 	// Lost names the pinned topics that were found deleted or replaced, and are restored.
 	Lost []string `json:"lost,omitempty"`
+	// Warnings say what could not be checked when topics were adopted.
+	Warnings []string `json:"warnings,omitempty"`
 }

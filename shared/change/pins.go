@@ -4,10 +4,27 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 )
 
 // Pins holds pins by table. Its JSON form is a list, since a name is no single string.
 type Pins map[TableName]Pin
+
+// DroppedAt returns when the pipeline saw the table dropped, under this name or
+// one that it was renamed to. It is zero if the table may exist.
+func (p Pins) DroppedAt(name TableName) time.Time {
+	for range len(p) { // skipped statements can leave a ring of renames
+		gone := p[name].Gone
+		if gone == nil {
+			break
+		}
+		if gone.RenamedTo == (TableName{}) {
+			return gone.At
+		}
+		name = gone.RenamedTo
+	}
+	return time.Time{}
+}
 
 type namedPin struct {
 	Name TableName `json:"name"`

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"binrelay/shared/fault"
+	"binrelay/shared/wait"
 )
 
 // alterWait is how long the brokers may take to show what the controller has accepted.
@@ -83,28 +87,61 @@ func Configure(ctx context.Context, client *kgo.Client, settings map[string]map[
 // Delete removes the topic by its id, which spares a later one of the same
 // name, and waits until it is gone. It is no error if it is gone already.
 func Delete(ctx context.Context, client *kgo.Client, topic kadm.TopicDetail) error {
+	return DeleteAll(ctx, client, kadm.TopicDetails{topic.Topic: topic}, time.Now().Add(alterWait))[topic.Topic]
+}
+
+// DeleteAll is Delete for many topics. It sends no request after the deadline, and tells
+// the broker to drop one that is still waiting then. A permanent failure has left its topic as it was.
+func DeleteAll(ctx context.Context, client *kgo.Client, topics kadm.TopicDetails, deadline time.Time) Failures {
+	const topicsPerRequest = 1000
+	failures := Failures{}
+	for some := range slices.Chunk(topics.Sorted(), topicsPerRequest) {
+		maps.Copy(failures, askToDelete(ctx, client, some, deadline))
+	}
+	going := slices.DeleteFunc(topics.Names(), func(name string) bool { return failures[name] != nil })
 	ctx, cancel := context.WithTimeout(ctx, alterWait)
 	defer cancel()
+	for len(going) > 0 {
+		found, err := Describe(ctx, client, going...)
+		if err == nil {
+			going = slices.DeleteFunc(going, func(name string) bool { return found[name].ID != topics[name].ID })
+		}
+		if len(going) > 0 && !wait.For(ctx, 20*time.Millisecond) {
+			for _, name := range going {
+				failures[name] = fmt.Errorf("wait for topic %s to go: %w", name, ctx.Err())
+			}
+			break
+		}
+	}
+	return failures
+}
+
+func askToDelete(ctx context.Context, client *kgo.Client, topics []kadm.TopicDetail, deadline time.Time) Failures {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
 	request := kmsg.NewPtrDeleteTopicsRequest()
-	request.Topics = []kmsg.DeleteTopicsRequestTopic{{TopicID: topic.ID}}
+	request.TimeoutMillis = int32(time.Until(deadline).Milliseconds())
+	for _, topic := range topics {
+		request.Topics = append(request.Topics, kmsg.DeleteTopicsRequestTopic{TopicID: topic.ID})
+	}
+	answers := map[kadm.TopicID]error{}
 	response, err := request.RequestWith(ctx, client)
-	if err == nil && len(response.Topics) > 0 {
-		err = refusal(response.Topics[0].ErrorCode, response.Topics[0].ErrorMessage)
-	}
-	if err != nil && !errors.Is(err, kerr.UnknownTopicID) {
-		return fmt.Errorf("delete topic %s: %w", topic.Topic, Needs(err, "Delete", topic.Topic))
-	}
-	for {
-		topics, err := Describe(ctx, client, topic.Topic)
-		if err != nil || topics[topic.Topic].ID != topic.ID {
-			return err
-		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
-			return fmt.Errorf("wait for topic %s to go: %w", topic.Topic, ctx.Err())
+	if err == nil {
+		for _, answer := range response.Topics {
+			answers[answer.TopicID] = refusal(answer.ErrorCode, answer.ErrorMessage)
 		}
 	}
+	failures := Failures{}
+	for _, topic := range topics {
+		switch err := cmp.Or(err, answers[topic.ID]); {
+		case err == nil, errors.Is(err, kerr.UnknownTopicID):
+		case errors.Is(err, kerr.TopicDeletionDisabled), errors.Is(err, kerr.PolicyViolation):
+			failures[topic.Topic] = fault.Permanentf("delete topic %s: %w; let the brokers delete topics (delete.topic.enable), or add the topic to audit.protect", topic.Topic, err)
+		default:
+			failures[topic.Topic] = fmt.Errorf("delete topic %s: %w", topic.Topic, Needs(err, "Delete", topic.Topic))
+		}
+	}
+	return failures
 }
 
 func refusal(code int16, message *string) error {

@@ -50,10 +50,19 @@ func (a *Amender) Close() { a.standIn.Close() }
 // that it returns, if any, with the next mark. They may replace pins but not remove
 // them. The pause and decide's context last for limit at most, even if this process dies.
 func (a *Amender) Amend(ctx context.Context, limit time.Duration, decide func(context.Context) (change.Entries, error)) error {
-	return a.converse(ctx, holdRequest{Limit: limit}, func(ctx context.Context, decision *holdRequest) (err error) {
+	return a.converse(ctx, holdRequest{Limit: limit}, changesOf(decide))
+}
+
+// Prune is Amend for changes that may also remove pins.
+func (a *Amender) Prune(ctx context.Context, limit time.Duration, decide func(context.Context) (change.Entries, error)) error {
+	return a.converse(ctx, holdRequest{Limit: limit, Prunes: true}, changesOf(decide))
+}
+
+func changesOf(decide func(context.Context) (change.Entries, error)) func(context.Context, *holdRequest) error {
+	return func(ctx context.Context, decision *holdRequest) (err error) {
 		decision.Changes, err = decide(ctx)
 		return err
-	})
+	}
 }
 
 // converse takes a request through its stages. decide fills in a copy of the grant.

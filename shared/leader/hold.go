@@ -50,14 +50,17 @@ func (t *term) grant(ctx context.Context, request holdRequest) (answer holdReque
 }
 
 func (t *term) amend(ctx context.Context, changes change.Entries) error {
-	pins, err := catalog.Pins.All(changes)
+	pins, removed, err := catalog.PinChanges(changes)
 	if err != nil {
 		return err
 	}
-	if err := t.commitInPlace(ctx, changes); err != nil || len(pins) == 0 {
+	if err := t.commitInPlace(ctx, changes); err != nil {
 		return err
 	}
-	t.placer.repin(pins)
+	t.placer.repin(pins, removed)
+	if len(pins) == 0 {
+		return nil
+	}
 	// A producer knows neither partitions added since it started, nor a new topic under an old name.
 	_, err = t.route.Fence(ctx)
 	return err

@@ -45,6 +45,8 @@ type holdRequest struct {
 	Moves bool            `json:"moves,omitempty"`
 	At    json.RawMessage `json:"at,omitempty"`
 	To    *Position       `json:"to,omitempty"`
+	// Prunes says that Changes may remove pins. It keeps a release that cannot from granting the request.
+	Prunes bool `json:"prunes,omitempty"`
 }
 
 func (r holdRequest) sealed() []byte {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/lease"
 )
 
@@ -52,7 +53,7 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 
 // newTerm starts a saver, which the caller must stop.
 func (c *Candidate) newTerm(writing context.Context, held *lease.Lease, from inheritance) (*term, error) {
-	placer, err := newPlacer(c.ddl, c.log, c.monitor, from.Entries)
+	placer, err := newPlacer(c.ddl, c.pipeline.Audit, c.log, c.monitor, from.Entries)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +61,7 @@ func (c *Candidate) newTerm(writing context.Context, held *lease.Lease, from inh
 		route: c.route, held: held, monitor: c.monitor, log: c.log, holds: newHoldBox(c.redis, c.pipeline.Name),
 		placer:  placer,
 		saver:   c.checkpoints.StartSaver(writing, held, from.Checkpoint, from.inRedis, c.log),
+		repeats: c.pipeline.Kafka.Delivery == config.AtLeastOnce,
 		follows: from.follows,
 		mark:    change.Mark{Term: from.Mark.Term + 1, Seq: from.Mark.Seq},
 	}, nil

@@ -39,6 +39,8 @@ type term struct {
 	saver   *checkpoint.Saver
 	monitor *Monitor
 	log     *slog.Logger
+	// repeats says that a batch which fails may leave its messages behind.
+	repeats bool
 
 	// follows is the current mark's id. mark is that mark, once the term has committed one.
 	follows  string
@@ -98,6 +100,9 @@ func (t *term) commitAll(ctx context.Context, stream Stream, readEnded <-chan st
 		if err := t.advance(ctx, batch, position); err != nil {
 			return err
 		}
+		if err := t.forgetDropped(ctx); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -114,11 +119,11 @@ func (t *term) advance(ctx context.Context, batch *change.Batch, position Positi
 }
 
 func (t *term) commit(ctx context.Context, batch *change.Batch, position Position) error {
-	if err := t.placer.place(ctx, batch.Tables, batch.Catalog); err != nil {
+	if err := t.place(ctx, batch); err != nil {
 		return err
 	}
 	batch.Follows, batch.Number = t.follows, t.batches
-	batch.Mark = change.Mark{ID: rand.Text(), Term: t.mark.Term, Source: position.Source, Position: position.Encoded, Seq: t.mark.Seq}
+	batch.Mark = change.Mark{ID: rand.Text(), Term: t.mark.Term, Source: position.Source, Position: position.Encoded, Seq: max(t.mark.Seq, t.placer.floor)}
 	// Not for safety, which Kafka gives, but so as not to fence the rightful leader.
 	if err := t.held.Check(); err != nil {
 		return err

@@ -226,27 +226,18 @@ func TestTheRelayIsKilledWhileItCommitsARepair(t *testing.T) {
 	s.wantInOrder(s.inSequence(s.orders), 1)
 }
 
-func TestAWriteFinishesAnInterruptedDeletion(t *testing.T) {
-	t.Parallel()
-	s := newStage(t)
-	s.Start()
-	s.send(s.orders)
+// interruptRetiring kills an auditor between retiring the topic of orders and deleting it.
+func (s *stage) interruptRetiring() {
 	s.Configure("audit: {idle_after: 1ms}")
-	s.until(config.Idle, s.orders, says(audit.Wait, "it is kept until"), "--apply")
+	s.until(config.Idle, s.orders, says(audit.Wait, "it is kept until"), "--apply=idle")
 	s.Configure(retireAtOnce)
 	k := s.killer()
 	for step := int32(1); !s.pin().Retired; s.endHold() {
-		if k.killAt(step, "--apply") {
+		if k.killAt(step, "--apply=idle") {
 			step = step%3 + 1 // asking, deciding, and deciding again if Redis lacked the script
 		}
 	}
-	retired := s.pin()
-	equal(t, s.partitions(s.orders), 2)
-
-	s.send(s.orders)
-	rig.WaitFor(t, "the new pin", func() bool { return !s.pin().Retired })
-	equal(t, s.pin().TopicID != retired.TopicID, true)
-	s.wantInOrder(rowsOf(s.kafka.Read(t, s.orders)), 2)
+	equal(s.t, s.partitions(s.orders), 2)
 }
 
 func TestAHoldEndsWithoutItsAuditor(t *testing.T) {

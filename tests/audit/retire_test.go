@@ -118,7 +118,6 @@ func TestRetiringSparesWhatIsInUse(t *testing.T) {
 	})
 	equal(t, len(s.Topics()), len(spared)+len([]string{protected, stranger}))
 
-	s.sql.Exec("SET sql_log_bin = 0") // a compacted topic is no place for the statement
 	s.sql.Exec("DROP TABLE " + compacted)
 	s.until(config.Idle, compacted, repaired, "--apply")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"binrelay/tests/rig"
 )
@@ -96,7 +97,23 @@ func (m source) auditing(t *testing.T) {
 	must(t, err)
 	a.Configure("topics: {partitions: 2, settings: {retention.ms: 86400000}}")
 	a.repair(func(output string) bool { return !strings.Contains(output, "drift") && a.Topics()[topic] == 2 }, "--apply=undersized,drift")
-	a.repair(func(string) bool { return len(a.Topics()) == 0 }, "--apply=idle")
+	a.repair(func(output string) bool { return strings.Contains(output, "may only have expired: "+a.group) }, "--apply=idle")
+	a.repair(func(string) bool { return len(a.Topics()) == 0 }, "--apply=idle", "--stopped", a.group)
+}
+
+// refusedDeletion shows that a topic which the auditor may not delete stays in use.
+func (m source) refusedDeletion(t *testing.T) {
+	a := m.newAudited(t, true)
+	a.Configure("audit: {idle_after: 1ms, grace: 1ms}")
+	a.login(slices.DeleteFunc(a.acls(), func(acl rig.ACL) bool { return acl.Operation == kmsg.ACLOperationDelete }))
+	var result rig.Result
+	rig.WaitFor(t, "the attempt", func() bool { result = a.Call("audit", "--apply=idle"); return result.Code != 3 })
+	refused(t, result, 1, "lacks Delete on topic "+a.Prefix+a.bare)
+	if history := a.Call("audit", "--history").Stdout; !strings.Contains(history, " flag ") || strings.Contains(history, " delete ") {
+		t.Errorf("the history is:\n%s", history)
+	}
+	m.server.Session(t).Exec("INSERT INTO " + a.bare + " VALUES ()")
+	rig.WaitFor(t, "both rows", func() bool { return len(a.Records()) == 2 })
 }
 
 func (m source) moving(t *testing.T) {

@@ -34,6 +34,7 @@ func (s servers) mysql(t *testing.T) {
 			if version == rig.Versions()[0] {
 				t.Run("auditing", m.auditing)
 				t.Run("moving", m.moving)
+				t.Run("refused deletion", m.refusedDeletion)
 			}
 			if version != rig.MySQL57 { // the rig's build has no TLS 1.2
 				t.Run("TLS", m.encrypted)

@@ -24,6 +24,7 @@ func TestSecured(t *testing.T) {
 		"missing ACLs":   s.missingACLs,
 		"at-least-once":  s.withoutTransactions,
 		"restoring":      s.restoring,
+		"new name":       s.newNameWithoutRead,
 		"MySQL":          s.mysql,
 	} {
 		t.Run(name, func(t *testing.T) {

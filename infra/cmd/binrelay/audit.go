@@ -38,7 +38,7 @@ func auditCommand(load loader) *cobra.Command {
 	apply := flags.StringSlice("apply", nil, "repair, in place of audit.apply: true, false, or `kinds` such as --apply=idle,drift")
 	flags.Lookup("apply").NoOptDefVal = "true"
 	adopt := flags.StringArray("adopt", nil, "take the topics that match this `pattern` into the catalog")
-	stopped := flags.StringArray("stopped", nil, "confirm that this consumer `group` is stopped")
+	stopped := flags.StringArray("stopped", nil, "confirm that this consumer `group` is stopped; with --apply=idle, for good")
 	history := flags.Bool("history", false, "print what earlier audits did, and audit nothing")
 	findingsOK := flags.Bool("findings-ok", false, "exit with 0, not 3, while findings remain")
 	cmd.MarkFlagsMutuallyExclusive("history", "apply")

@@ -1,0 +1,51 @@
+package leader
+
+import (
+	"context"
+	"time"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+)
+
+// place gives the batch its placements, and the changes to the pins that come with it.
+func (t *term) place(ctx context.Context, batch *change.Batch) error {
+	var newcomers []change.TableName
+	for _, table := range batch.Tables {
+		if pin, pinned := t.placer.pins[table.Name]; t.repeats && (!pinned || pin.Retired) {
+			newcomers = append(newcomers, table.Name)
+		}
+	}
+	if err := t.placer.place(ctx, batch.Tables, batch.Catalog); err != nil {
+		return err
+	}
+	if err := t.claim(ctx, newcomers); err != nil {
+		return err
+	}
+	t.placer.noteDepartures(batch, time.Now())
+	return nil
+}
+
+// claim commits new pins ahead of their first messages. Otherwise the next leader would take
+// the messages of a failed batch for another pipeline's, and give the repeats higher numbers.
+func (t *term) claim(ctx context.Context, tables []change.TableName) error {
+	claims := change.Entries{}
+	for _, name := range tables {
+		if pin, pinned := t.placer.pins[name]; pinned && !pin.Retired {
+			pin.Key, pin.KeyFrom = nil, "" // the key is that of the batch's end, which may not fit its first rows
+			catalog.Pins.Put(claims, name, &pin)
+		}
+	}
+	if len(claims) == 0 {
+		return nil
+	}
+	return t.commitInPlace(ctx, claims)
+}
+
+func (t *term) forgetDropped(ctx context.Context) error {
+	changes := t.placer.expire(time.Now())
+	if len(changes) == 0 {
+		return nil
+	}
+	return t.commitInPlace(ctx, changes)
+}

@@ -1,0 +1,74 @@
+package audit_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"binrelay/shared/lease"
+	"binrelay/tests/rig"
+)
+
+// churn creates, fills and drops the tables tmp0, tmp1 and so on.
+func (s *stage) churn(tables int) {
+	for i := range tables {
+		table := fmt.Sprintf("%s.tmp%d", s.Name, i)
+		s.sql.Exec("CREATE TABLE " + table + " (id int PRIMARY KEY) ENGINE=MyISAM")
+		s.sql.Exec("INSERT INTO " + table + " VALUES (1)")
+		s.sql.Exec("DROP TABLE " + table)
+	}
+}
+
+// traces lists the keys, in the catalog and in the checkpoint, that name one of those tables or their topics.
+func (s *stage) traces() []string {
+	keys := slices.AppendSeq(s.redis.HKeys(s.t.Context(), lease.Key(s.Name, "checkpoint")).Val(), maps.Keys(s.entries()))
+	return slices.DeleteFunc(keys, func(key string) bool {
+		return !strings.Contains(key, s.Name+"/tmp") && !strings.Contains(key, s.Name+".tmp")
+	})
+}
+
+func (s *stage) shareTemporaryTopic() {
+	s.Configure(fmt.Sprintf(`topics: {rules: [{tables: '.*\.tmp\d+', topic: %s.tmp, partitions: 1}]}`, s.Name))
+}
+
+func TestStateFollowsTheLivingTables(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.shareTemporaryTopic()
+	s.Configure("audit: {grace: 0s, protect: '.*orders'}")
+	relay := s.Start()
+	s.createTable("tmp99")
+	equal(t, s.Call("snapshot", s.Name+".tmp99").Code, 0)
+	s.sql.Exec("DROP TABLE " + s.Name + ".tmp99")
+	s.churn(10)
+	s.send(s.orders)
+
+	// With no audit, one pin remains to speak for the topic, in both places.
+	rig.WaitFor(t, "the pins to go", func() bool { return len(s.traces()) == 2 })
+	s.Configure(retireAtOnce)
+	rig.WaitFor(t, "the topic's state to go", func() bool { s.audit("--apply"); return len(s.traces()) == 0 })
+	equal(t, s.partitions(s.Name+".tmp"), 0)
+
+	s.churn(1)
+	s.send(s.orders)
+	equal(t, len(s.kafka.Read(t, s.Name+".tmp")), 3)
+	equal(t, strings.Contains(relay.Log(), "are lost"), false)
+}
+
+func TestAReloadedDumpKeepsItsPins(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.Start().Stop()
+	before := s.pin()
+	s.Configure(fmt.Sprintf("topics: {rules: [{tables: '.*orders', topic: %s.other, partitions: 5}]}", s.Name))
+	s.Start()
+	s.sql.Exec("DROP TABLE " + s.orders)
+	rig.WaitFor(t, "the DROP", func() bool { return s.pin().Gone != nil })
+	s.audit("--apply")
+
+	s.createTable("orders")
+	s.send(s.orders)
+	rig.WaitFor(t, "the pin as it was", func() bool { return fmt.Sprint(s.pin()) == fmt.Sprint(before) })
+}

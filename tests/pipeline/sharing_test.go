@@ -1,0 +1,114 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"binrelay/shared/kafka"
+	"binrelay/tests/faults/proxy"
+	"binrelay/tests/rig"
+)
+
+// rename makes the processes that start from now on those of another pipeline, with the same topics.
+func (f *fixture) rename() {
+	name := rig.Unique("p")
+	f.configure("name: " + name)
+	f.t.Cleanup(func() { f.kafka.DeleteTopics(f.t, "_binrelay."+name+".") })
+}
+
+func (f *fixture) relay(statements ...string) {
+	f.t.Helper()
+	relay := f.Start()
+	f.exec(statements...)
+	f.CatchUp(relay)
+	relay.Stop()
+}
+
+func TestANewNameGoesOnAboveTheOldNumbers(t *testing.T) {
+	t.Parallel()
+	for _, delivery := range []string{"exactly-once", "at-least-once"} {
+		t.Run(delivery, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t)
+			f.configure("{topics: {partitions: 1}, kafka: {delivery: " + delivery + "}}")
+			f.exec("CREATE TABLE t (id int PRIMARY KEY)")
+			f.relay("INSERT INTO t VALUES (1), (2)")
+
+			// Only the topics remain to tell of the old pipeline.
+			f.deleteTopic("_binrelay." + f.Name + ".")
+			f.rename()
+			f.relay("DELETE FROM t WHERE id = 1")
+			f.wantMessages("INSERT t id=1", "INSERT t id=2", "DELETE t id=1")
+		})
+	}
+}
+
+func TestATopicThatIsAdoptedLaterRaisesTheNumbers(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.configure("topics: {partitions: 1}")
+	f.relay("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1), (2), (3), (4)", "DROP TABLE t")
+	f.deleteTopic(f.Prefix + "rig.")
+	f.rename()
+	f.configure("functions: {token: hunter2}")
+	functions := f.Start("serve")
+	f.configure(fmt.Sprintf("functions: {route_url: 'http://%[1]s/route', ddl_url: 'http://%[1]s/ddl'}", functions.Addr))
+
+	f.relay("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (5)")
+	f.wantMessages("CREATE t", "INSERT t id=1", "INSERT t id=2", "INSERT t id=3", "INSERT t id=4", "ERASE t", "CREATE t", "INSERT t id=5")
+}
+
+func TestARepeatOnANewTopicKeepsItsNumber(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.configure("{topics: {partitions: 1}, kafka: {delivery: at-least-once}}")
+	f.begin()
+	// The table is gone at the next start, so that only its CREATE can give it a pin.
+	f.exec("CREATE TABLE t (id int PRIMARY KEY)", "DROP TABLE t")
+
+	var victim atomic.Pointer[rig.Process]
+	f.Env = []string{"BINRELAY_KAFKA_BROKERS=" + proxy.Kafka(t, f.kafka.Brokers, func(step proxy.Step, _ *proxy.Link) {
+		if step == proxy.Produced && len(f.Records()) > 0 {
+			victim.Load().Kill()
+		}
+	})[0].Addr}
+	victim.Store(f.Launch())
+	victim.Load().Wait()
+	f.Env = nil
+	f.relayAll()
+
+	var numbers []string
+	for _, record := range f.Records() {
+		numbers = append(numbers, record.Headers["binrelay.seq"])
+	}
+	if len(numbers) < 3 || !slices.Equal(numbers[len(numbers)-2:], []string{"1", "2"}) {
+		t.Errorf("the numbers are %v, want 1 and 2 with a repeat", numbers)
+	}
+}
+
+func TestPipelinesThatShareATopicUseOneCount(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.exec("CREATE TABLE t (id int PRIMARY KEY, n int)")
+	f.relay("INSERT INTO t VALUES (1, 0), (2, 0), (3, 0), (4, 0), (5, 0), (6, 0)")
+	topic := f.topic("DB.t")
+	if err := kafka.Grow(t.Context(), f.kafka.Client(t), map[string]int32{topic: 7})[topic]; err != nil {
+		t.Fatal(err)
+	}
+
+	f.rename()
+	f.configure("topics: {partitions: 7}")
+	f.relay("UPDATE t SET n = 1")
+	partitions, messages := map[string]int32{}, f.messages()
+	for _, m := range messages {
+		if first, seen := partitions[string(m.Key)]; seen && first != m.Partition {
+			t.Errorf("key %s is in the partitions %d and %d", m.Key, first, m.Partition)
+		}
+		partitions[string(m.Key)] = m.Partition
+	}
+	if len(partitions) != 6 || len(messages) != 12 {
+		t.Errorf("%d messages with %d keys", len(messages), len(partitions))
+	}
+}

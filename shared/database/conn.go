@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"net"
 	"strings"
@@ -11,51 +12,84 @@ import (
 	"binrelay/shared/change"
 )
 
-// Conn is one session, in utf8mb4 and with an empty sql_mode, for one goroutine at a time.
+// Conn is one session, for one goroutine at a time. It is in utf8mb4 with an empty
+// sql_mode, and no global setting but time_zone changes what its queries return.
 type Conn struct {
 	*client.Conn
-	// Identity tells the server from every other.
+	// Identity is the server's uuid, or MariaDB's server_id. Clones and Galera's nodes may share it.
 	Identity string
+	// Node tells apart the servers that share an identity. It changes when a server moves to another machine.
+	Node string
 
+	id     string
 	hangUp context.CancelFunc
 }
 
 // Connect opens a session that lasts until it is closed or ctx ends. Its errors are explained.
 func (s Server) Connect(ctx context.Context) (*Conn, error) {
-	secure, err := s.TLSConfig()
+	c, socket, err := s.open(ctx)
 	if err != nil {
 		return nil, s.Explain(err)
+	}
+	s.Identity, s.Node = c.Identity, c.Node
+	socket.atWork = func() bool { return s.atWork(ctx, c.id) }
+	return c, nil
+}
+
+func (s Server) open(ctx context.Context) (*Conn, *socket, error) {
+	secure, err := s.TLSConfig()
+	if err != nil {
+		return nil, nil, err
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	c := &Conn{hangUp: hangUp}
-	c.Conn, err = client.ConnectWithDialer(ctx, "tcp", s.Address, s.User, string(s.Password), "",
-		func(context.Context, string, string) (net.Conn, error) { return s.Dial(ctx) },
-		func(conn *client.Conn) error { conn.SetTLSConfig(secure); return nil })
+	socket, err := s.dial(ctx)
+	if err == nil {
+		c.Conn, err = client.ConnectWithDialer(ctx, "tcp", s.Address, s.User, string(s.Password), "",
+			func(context.Context, string, string) (net.Conn, error) { return socket, nil },
+			func(conn *client.Conn) error { conn.SetTLSConfig(secure); return nil })
+	}
 	if err != nil {
 		hangUp()
-		return nil, s.Explain(err)
+		return nil, nil, err
 	}
-	if _, err = c.Execute("SET NAMES utf8mb4, sql_mode = '', sql_quote_show_create = 1"); err == nil {
-		c.Identity, err = s.Identify(c.Conn)
+	if err = c.standardise(); err == nil {
+		err = s.identify(c)
 	}
 	if err != nil {
 		c.Close()
-		return nil, s.Explain(err)
+		return nil, nil, err
 	}
-	return c, nil
+	return c, socket, nil
 }
 
 // Identify asks a server who it is, which guards against an address that has come to lead elsewhere.
 func (s Server) Identify(conn *client.Conn) (string, error) {
-	c, query := &Conn{Conn: conn}, "SELECT CONCAT('mysql:', @@server_uuid)"
+	c := &Conn{Conn: conn}
+	if err := s.identify(c); err != nil {
+		return "", err
+	}
+	return c.Identity, nil
+}
+
+func (s Server) identify(c *Conn) error {
+	identity := "CONCAT('mysql:', @@server_uuid)"
 	if c.MariaDB() {
-		query = "SELECT CONCAT('mariadb:', @@server_id)"
+		identity = "CONCAT('mariadb:', @@global.server_id)"
 	}
-	identity, err := c.Value(query)
-	if err == nil && s.Identity != "" && identity != s.Identity {
-		return "", fmt.Errorf("%s has taken the place of %s", identity, s.Identity)
+	rows, err := c.Query("SELECT " + identity + ", CONNECTION_ID(), @@hostname, @@port, @@datadir LIMIT 1")
+	if err != nil {
+		return err
 	}
-	return identity, err
+	c.Identity, c.id = rows[0][0], rows[0][1]
+	c.Node = fmt.Sprintf("%.6x", sha256.Sum256([]byte(strings.Join(rows[0][2:], "\x00"))))
+	switch {
+	case s.Identity != "" && c.Identity != s.Identity:
+		return fmt.Errorf("%s has taken the place of %s", c.Identity, s.Identity)
+	case s.Node != "" && c.Node != s.Node:
+		return fmt.Errorf("another server that is also %s has taken its place", c.Identity)
+	}
+	return nil
 }
 
 // Close ends the session, and rolls back what it has not committed.

@@ -28,7 +28,8 @@ type Reader struct {
 	source Source
 }
 
-// patience is the least that a query may stay silent: it may have to sort, or wait for DDL.
+// patience is the least that a query may stay silent. It may have to sort, or wait
+// for DDL, behind a proxy that hides whether the server is at work.
 const patience = 2 * time.Minute
 
 // Open starts a session that lasts until it is closed or ctx ends.
@@ -38,20 +39,11 @@ func (s Source) Open(ctx context.Context) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	unlimited := "max_execution_time = 0"
-	if conn.MariaDB() {
-		unlimited = "max_statement_time = 0"
-	}
 	for _, statement := range []string{
-		// A key of 3072 bytes must be sorted by all of them.
-		"SET character_set_results = NULL, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1, " +
-			"sql_big_selects = 1, max_sort_length = 8192, net_write_timeout = 3600, lock_wait_timeout = 60",
-		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-		// A server may lack these. They stand apart, since one unknown variable voids its whole SET.
-		"SET " + unlimited,
-		"SET show_gipk_in_create_table_and_information_schema = ON",
+		"SET character_set_results = NULL, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES'",
+		"SET SESSION TRANSACTION READ ONLY",
 	} {
-		if _, err := conn.Execute(statement); err != nil && ErrorCode(err) != mysql.ER_UNKNOWN_SYSTEM_VARIABLE {
+		if _, err := conn.Execute(statement); err != nil {
 			conn.Close()
 			return nil, s.Server.Explain(err)
 		}
@@ -164,7 +156,7 @@ func (t *Table) Find(keys [][][]byte, cells *change.Cells) (rows int, err error)
 // An error of visit ends the session, since the rest of the result is still on its way.
 func (t *Table) run(q *query, rows int, visit func([]mysql.FieldValue) error) error {
 	if rows == 0 {
-		rows = math.MaxInt // overrides sql_select_limit
+		rows = math.MaxInt
 	}
 	statement, err := t.conn.Prepare(fmt.Sprintf("%s%s LIMIT %d", t.selection, q.text.String(), rows))
 	if err != nil {

@@ -3,7 +3,6 @@
 package database
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -25,10 +24,12 @@ type Server struct {
 	User     string
 	Password config.Secret
 	TLS      config.TLS
-	// Timeout is how long a connection may stay silent before it counts as dead.
+	// Timeout is how long a connection may stay silent before it counts as dead,
+	// unless the server is seen to be at work on its request.
 	Timeout time.Duration
-	// Identity, if set, is the only server that the address may lead to.
+	// Identity and Node, if set, name the only server that the address may lead to.
 	Identity string
+	Node     string
 }
 
 // SourceAt is the pipeline's source at one of its addresses.
@@ -37,39 +38,6 @@ func SourceAt(settings config.MySQL, address string) Server {
 		Section: "mysql", Address: address, User: settings.User, Password: settings.Password,
 		TLS: settings.TLS, Timeout: time.Duration(settings.Timeout),
 	}
-}
-
-// Dial opens a socket that fails when the server is silent for too long, and closes when ctx ends.
-func (s Server) Dial(ctx context.Context) (net.Conn, error) {
-	socket, err := (&net.Dialer{Timeout: s.Timeout}).DialContext(ctx, "tcp", s.Address)
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, func() { _ = socket.Close() })
-	return impatientConn{socket, s.Timeout}, nil
-}
-
-// impatientConn sets a deadline for each read from the socket. go-mysql's own
-// timeout sets three for each event, which costs a fifth of the time.
-type impatientConn struct {
-	net.Conn
-	timeout time.Duration
-}
-
-func (c impatientConn) Read(buffer []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.timeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Read(buffer)
-}
-
-// SetReadDeadline takes a closed socket for success. On an error go-mysql would
-// close the connection itself, which races with its own reader.
-func (c impatientConn) SetReadDeadline(deadline time.Time) error {
-	if err := c.Conn.SetReadDeadline(deadline); !errors.Is(err, net.ErrClosed) {
-		return err
-	}
-	return nil
 }
 
 // TLSConfig returns nil for a connection without TLS.
@@ -116,7 +84,20 @@ func (s Server) Explain(err error) error {
 		return fault.Permanentf("MySQL at %s refused the login: %w; check %[3]s.user and %[3]s.password, the account, "+
 			"and %[3]s.tls if it requires TLS or a certificate", s.Address, err, s.Section)
 	}
+	switch {
+	case isBusy(err):
+		return fmt.Errorf("MySQL at %s takes no further connection: %w; raise max_connections, or the limits of the account in %s.user", s.Address, err, s.Section)
+	case ErrorCode(err) != 0:
+		return fmt.Errorf("MySQL at %s answered: %w; see the server's log", s.Address, err)
+	case strings.Contains(err.Error(), silence):
+		return fmt.Errorf("MySQL at %s has stopped answering: %w; check the server and the network, or raise %s.timeout", s.Address, err, s.Section)
+	}
 	return fmt.Errorf("MySQL at %s.address %s: %w; check the address, and that the server is up", s.Section, s.Address, err)
+}
+
+func isBusy(err error) bool {
+	code := ErrorCode(err)
+	return code == mysql.ER_CON_COUNT_ERROR || code == mysql.ER_TOO_MANY_USER_CONNECTIONS || code == mysql.ER_USER_LIMIT_REACHED
 }
 
 // tlsRemedy returns "" for an error that the settings of TLS cannot cure.

@@ -52,7 +52,7 @@ func (s *Server) Fold(name change.TableName) change.TableName {
 // moment before the returned place.
 func (s *Server) ReadSchema(ctx context.Context) (read *schema.Schema, until binlog.Place, err error) {
 	read = &schema.Schema{Tables: map[change.TableName]*schema.Table{}, Databases: map[string]*schema.Database{}}
-	err = s.withDefinitions(ctx, func(c session) error {
+	err = s.withSession(ctx, func(c session) error {
 		names, err := s.list(c, "'BASE TABLE', 'SYSTEM VERSIONED', 'SEQUENCE'")
 		if err != nil {
 			return err
@@ -88,24 +88,13 @@ func (s *Server) readDatabases(c session, into map[string]*schema.Database) erro
 
 // ReadTable reads one definition, which held at some moment before the returned place.
 func (s *Server) ReadTable(ctx context.Context, name change.TableName) (table *schema.Table, until binlog.Place, err error) {
-	err = s.withDefinitions(ctx, func(c session) error {
+	err = s.withSession(ctx, func(c session) error {
 		if table, err = s.showCreate(c, name); err == nil {
 			until, err = s.end(c)
 		}
 		return err
 	})
 	return table, until, err
-}
-
-// withDefinitions is withSession, with generated primary keys shown as the binlog has them.
-func (s *Server) withDefinitions(ctx context.Context, work func(session) error) error {
-	return s.withSession(ctx, func(c session) error {
-		_, err := c.query("SET show_gipk_in_create_table_and_information_schema = ON")
-		if err != nil && database.ErrorCode(err) != mysql.ER_UNKNOWN_SYSTEM_VARIABLE {
-			return err
-		}
-		return work(c)
-	})
 }
 
 // showCreate waits for DDL that is under way. information_schema would not, and

@@ -17,10 +17,9 @@ import (
 // askForDump turns a session into a replica's. From then on the server sends only events.
 func (s *Server) askForDump(conn *database.Conn, from binlog.Point) error {
 	heartbeat := min(time.Second, time.Duration(s.settings.Timeout)/4)
-	// We stop reading while Kafka is slow, and the server must not hang up for that.
 	// NONE says that we understand checksums; each file still comes with its own.
 	// A replica without a uuid makes MySQL answer everybody's SHOW REPLICAS with a malformed row.
-	_, err := conn.Execute(fmt.Sprintf(`SET net_write_timeout = 3600, @mariadb_slave_capability = 4,
+	_, err := conn.Execute(fmt.Sprintf(`SET @mariadb_slave_capability = 4,
 		@master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE',
 		@master_heartbeat_period = %d, @source_heartbeat_period = %[1]d,
 		@slave_uuid = '%[2]s', @replica_uuid = '%[2]s'`, heartbeat.Nanoseconds(), uuid.New()))

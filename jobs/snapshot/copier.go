@@ -34,6 +34,8 @@ type copier struct {
 	spare change.Cells
 	// repaid says that the last read was for owed keys, which take turns with the chunks.
 	repaid bool
+	// settled stands in for the low watermark where the server cannot tell what SELECT sees.
+	settled time.Time
 }
 
 func (s *stream) copyTables(ctx context.Context) {
@@ -119,18 +121,30 @@ func (c *copier) copyChunk(ctx context.Context) (err error) {
 
 // begin sets the low watermark. It returns nil if it is too early to read.
 func (c *copier) begin() (*chunk, error) {
-	settled := time.Now().Add(-time.Duration(c.pipeline.Snapshot.Window))
+	now := time.Now()
 	visible, certain, err := c.Low(c.reader.Conn)
+	if err == nil && !certain {
+		err = c.settle(now)
+	}
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.watch.narrow(func(s stop) bool { return (certain || s.at.Before(settled)) && visible(s.position) }) {
+	if !c.watch.narrow(func(s stop) bool { return (certain || s.at.Before(c.settled)) && visible(s.position) }) {
 		return nil, nil
 	}
 	c.spare.Truncate(0)
 	return &chunk{cells: c.spare, low: c.watch.stops[0].number, reshaped: c.watch.reshaped, outcome: make(chan outcome, 1)}, nil
+}
+
+// settle moves on the time before which every change counts as visible.
+func (c *copier) settle(now time.Time) error {
+	delay, err := semiSyncDelay(c.reader.Conn)
+	if settled := now.Add(-time.Duration(c.pipeline.Snapshot.Window) - delay); err == nil && settled.After(c.settled) {
+		c.settled = settled
+	}
+	return err
 }
 
 // submit waits until the chunk has had its turn, and then for as long as the throttle asks.

@@ -80,7 +80,7 @@ func TestAChangeThatWasSentButIsNotYetVisible(t *testing.T) {
 		}
 		s := newStage(t, mysql)
 		s.fill("t", 10)
-		s.Configure("snapshot: {window: 3s}")
+		s.Configure("snapshot: {window: 100ms}") // far below the server's timeout
 		s.relay = s.Start()
 		role := "master"
 		if mysql.Version != rig.MariaDB {

@@ -19,6 +19,7 @@ import (
 
 const (
 	checkBinlog    = "mysql.binlog"
+	checkGalera    = "mysql.galera"
 	checkRetention = "mysql.retention"
 	checkGrants    = "mysql.grants"
 	checkTimeZone  = "mysql.time-zone"
@@ -56,6 +57,7 @@ func (s *server) examine(ctx context.Context) {
 	s.dialect = source.DialectOf(s.variables)
 	s.pass(checkConnection, "%s at %s", s.variables["version"], s.Address)
 	s.checkBinlog()
+	s.checkGalera()
 	s.checkRetention()
 	s.checkGrants()
 	s.checkTimeZone()
@@ -88,6 +90,24 @@ func (s *server) checkBinlog() {
 		s.add(checkBinlog, Warning, "it does not log what it replicates, so a relay that lags could not follow to it", "restart it with --log-slave-updates")
 	}
 	s.pass(checkBinlog, "on, with binlog_format=ROW and binlog_row_image=FULL")
+}
+
+func (s *server) checkGalera() {
+	galera := source.GaleraOf(s.variables)
+	if !galera.Node {
+		return
+	}
+	if s.variables["log_slave_updates"] != "ON" && s.variables["log_replica_updates"] != "ON" {
+		s.add(checkGalera, Problem, "this Galera node does not log the other nodes' writes", "restart it with --log-slave-updates")
+	}
+	if galera.OwnNumbers {
+		verdict := Warning
+		if len(s.pipeline.MySQL.Address) > 1 {
+			verdict = Problem
+		}
+		s.add(checkGalera, verdict, "this Galera node numbers transactions its own way, so the relay stops at a change of node, or after a state transfer", source.GaleraRemedy)
+	}
+	s.pass(checkGalera, "the node's GTIDs are the cluster's, so the relay can change nodes")
 }
 
 func (s *server) checkRetention() {

@@ -66,6 +66,9 @@ func (r *report) checkServerIDs(servers []*server) {
 		if uuid == "" {
 			uuid = fmt.Sprint(v["hostname"], v["port"], v["datadir"]) // MariaDB has none
 		}
+		if source.GaleraOf(v).Node {
+			uuid = "galera " + v["wsrep_cluster_name"] // its nodes are meant to share an id
+		}
 		add(member{v["server_id"], uuid, s.Address})
 		if v["server_id"] == "0" {
 			r.add(checkServerID, Problem, "MySQL at "+s.Address+" has server_id=0, and so sends its binlog to nobody", "give it a server_id of its own")

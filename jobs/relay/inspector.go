@@ -47,7 +47,7 @@ func testForEnd(ctx context.Context, server *source.Server) (func(json.RawMessag
 	end, err := server.End(ctx)
 	return func(encoded json.RawMessage) bool {
 		position, err := decodePosition(encoded)
-		return err == nil && position.Server == end.Server && position.Compare(end.Place) >= 0
+		return err == nil && position.SameServer(end) && position.Compare(end.Place) >= 0
 	}, err
 }
 

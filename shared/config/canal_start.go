@@ -110,6 +110,9 @@ type canalCursor struct {
 		GTIDs  string `json:"gtid"`
 		File   string `json:"journalName"`
 		Offset uint64 `json:"position"`
+		// ServerID and Millis are those of the event. A cursor that was written by hand may lack them.
+		ServerID int64 `json:"serverId"`
+		Millis   int64 `json:"timestamp"`
 	} `json:"postion"` //nolint:misspell // Canal's spelling
 }
 
@@ -154,6 +157,9 @@ func (k *canalKeys) cursorStart(path string, servers []Address) (start Start, fo
 	default:
 		err = start.UnmarshalText(fmt.Appendf(nil, "%s:%s:%d", AfterEvent, cursor.Position.File, cursor.Position.Offset))
 		start.Server = cursor.serverAmong(servers)
+	}
+	if err == nil && cursor.Position.ServerID > 0 && cursor.Position.Millis > 0 {
+		start.Logged = Logged{uint32(cursor.Position.ServerID), time.Unix(cursor.Position.Millis/1000, 0).UTC()}
 	}
 	if err != nil && k.err == nil {
 		k.err = fmt.Errorf("%s: Canal's position is unreadable: %w; restore the file, or set mysql.start (BINRELAY_MYSQL_START)", path, err)

@@ -113,8 +113,6 @@ func textOf(value reflect.Value) (string, bool) {
 			return fmt.Sprintf("%dMiB", typed>>20), true
 		}
 		return "", false
-	case Start:
-		return typed.String(), true
 	case encoding.TextMarshaler:
 		text, err := typed.MarshalText()
 		return string(text), err == nil

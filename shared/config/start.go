@@ -21,8 +21,16 @@ type Start struct {
 	Event EventSide
 	// Server, if set, is the only one in whose binlog File and Offset hold.
 	Server Address
+	// Logged, if set, describes the event at Offset, or the last of GTIDs. A server that has another there is refused.
+	Logged Logged
 	// Required refuses a first start, since the right place is not known.
 	Required bool
+}
+
+// Logged is where and when an event was first logged, as Canal's cursor has it.
+type Logged struct {
+	ServerID uint32
+	Time     time.Time
 }
 
 // EventSide says whether the event at an offset has been sent. Either way a
@@ -36,7 +44,15 @@ const (
 	AfterEvent EventSide = "after"
 )
 
-// String gives the form that UnmarshalText reads.
+// MarshalText gives the form that UnmarshalText reads.
+func (s Start) MarshalText() ([]byte, error) {
+	if s.Logged == (Logged{}) {
+		return []byte(s.String()), nil
+	}
+	return fmt.Appendf(nil, "%s logged by %d at %s", s, s.Logged.ServerID, s.Logged.Time.Format(time.RFC3339)), nil
+}
+
+// String is MarshalText without Logged.
 func (s Start) String() string {
 	switch {
 	case s.Required:
@@ -69,6 +85,7 @@ const (
 var (
 	fileForm   = regexp.MustCompile(`^(?:(from|after):)?(.+?\.\d+):(\d{1,18})(?:@(\S+:\d+))?$`)
 	gtidForm   = regexp.MustCompile(`(?i)^(` + mysqlGTIDs + `(,` + mysqlGTIDs + `)*|` + mariaDBGTIDs + `(,` + mariaDBGTIDs + `)*)$`)
+	loggedForm = regexp.MustCompile(`(?s)^(.+) logged by (\d+) at (\S+)$`)
 	bareOffset = regexp.MustCompile(`([+-]\d\d)(\d\d)$`)
 	// dateForm is also a well-formed MariaDB GTID, but never meant as one.
 	dateForm = regexp.MustCompile(`^\d{4}-[01]\d-[0-3]\d`)
@@ -77,6 +94,23 @@ var (
 // UnmarshalText reads any of the forms of mysql.start.
 func (s *Start) UnmarshalText(raw []byte) error {
 	text := strings.TrimSpace(string(raw))
+	parts := loggedForm.FindStringSubmatch(text)
+	if parts == nil {
+		return s.setPlace(text)
+	}
+	if err := s.setPlace(parts[1]); err != nil {
+		return err
+	}
+	server, serverErr := strconv.ParseUint(parts[2], 10, 32)
+	instant, timeErr := time.Parse(time.RFC3339, parts[3])
+	if serverErr != nil || timeErr != nil || s.File == "" && s.GTIDs == "" {
+		return fmt.Errorf("%q is not of the form after:mysql-bin.000003:1234 logged by 1 at 2026-01-31T00:00:00Z, with a server_id and a time", text)
+	}
+	s.Logged = Logged{uint32(server), instant.UTC()}
+	return nil
+}
+
+func (s *Start) setPlace(text string) error {
 	compact := strings.Join(strings.Fields(text), "")
 	switch file := fileForm.FindStringSubmatch(text); {
 	case text == "latest":

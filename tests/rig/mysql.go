@@ -75,8 +75,8 @@ func (m *MySQL) launch(ctx context.Context, flags []string) (err error) {
 		return err
 	}
 	return m.execute(
-		"SET sql_log_bin = 0",
-		fmt.Sprintf("CREATE USER '%s'@'%%' IDENTIFIED BY '%s'", User, Password),
+		"SET sql_log_bin = 0 /*M!, wsrep_on = OFF */",
+		fmt.Sprintf("CREATE USER IF NOT EXISTS '%s'@'%%' IDENTIFIED BY '%s'", User, Password),
 		fmt.Sprintf("GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO '%s'@'%%'", User),
 	)
 }

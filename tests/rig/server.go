@@ -16,6 +16,7 @@ import (
 type server struct {
 	program install.Program
 	args    []string
+	env     []string
 	dir     string
 	probe   func() error // nil once the server answers
 	process *process.Process
@@ -67,7 +68,7 @@ func (s *server) spawn() error {
 	}
 	cmd := s.program.Command(context.Background(), s.args...)
 	cmd.Dir = s.dir
-	cmd.Env = append(cmd.Env, "TZ=UTC")
+	cmd.Env = append(append(cmd.Env, "TZ=UTC"), s.env...)
 	started, err := process.Start(cmd, filepath.Join(s.dir, "log"))
 	if err != nil {
 		return err

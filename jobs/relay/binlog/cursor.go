@@ -19,6 +19,7 @@ type Cursor struct {
 	step     Step
 	executed executed // nil unless the point is complete
 	inflater inflater
+	sampler  sampler
 
 	// open says that a transaction has begun, and explicit that only its commit or rollback ends it.
 	open, explicit bool
@@ -102,6 +103,7 @@ func (c *Cursor) rotate(to Place) error {
 		return nil // the file's first event comes next, and tells when it was born
 	}
 	// A crash cut the transaction short, so the server rolled it back.
+	c.step.After.Last = c.step.Before.Last
 	if err := c.track(c.step.Before.GTIDs, c.step.Before.Complete); err != nil {
 		return err
 	}
@@ -164,6 +166,7 @@ func (c *Cursor) begin(header *replication.EventHeader, body []byte) error {
 		return malformed(fmt.Errorf("the transaction after %s has no end", c.step.Before.Place))
 	}
 	c.open, c.explicit, c.step.gtid = true, explicit, id
+	c.sampler.begin(id, Place{c.step.After.File, c.step.Offset})
 	if id.number == 0 {
 		return c.track("", false)
 	}
@@ -249,11 +252,14 @@ func (c *Cursor) emit(kind Kind, name string) error {
 		}
 		kind = Pass
 	}
+	if c.sampler.pending {
+		c.sample(kind)
+	}
 	c.step.Kind, c.step.Name = kind, name
 	err := c.visit(&c.step)
 	if kind.Ends() {
 		c.step.Before, c.step.gtid, c.step.XID, c.step.ThreadID = c.step.After, gtid{}, 0, 0
-		c.open, c.explicit, c.repeat = false, false, false
+		c.open, c.explicit, c.repeat, c.sampler.pending = false, false, false, false
 	}
 	return err
 }

@@ -32,6 +32,8 @@ func fileNumber(file string) string { return file[strings.LastIndexByte(file, '.
 type Point struct {
 	// Server identifies whose binlog the place is in.
 	Server string `json:"server"`
+	// Node tells apart the servers that share an identity. Older releases stored none.
+	Node string `json:"node,omitempty"`
 	// Place is zero where only the GTIDs are known.
 	Place
 	// Born is when the file was begun, which tells it from a later one of the same name.
@@ -40,6 +42,13 @@ type Point struct {
 	GTIDs string `json:"gtids,omitempty"`
 	// Complete tells an empty set from a binlog without GTIDs.
 	Complete bool `json:"complete,omitempty"`
+	// Last is zero if no transaction has been read yet, and in what older releases stored.
+	Last Witness `json:"last,omitzero"`
+}
+
+// SameServer reports whether the places of two points are in one binlog, as far as they tell.
+func (p Point) SameServer(other Point) bool {
+	return p.Server == other.Server && (p.Node == other.Node || p.Node == "" || other.Node == "")
 }
 
 func (p Point) String() string {

@@ -76,6 +76,8 @@ func (p *Position) finish(step *binlog.Step) {
 		p.Prepared = slices.DeleteFunc(slices.Clone(p.Prepared), func(old Prepared) bool { return old.XID == step.Name })
 	}
 	if step.Kind == binlog.Prepare {
-		p.Prepared = append(p.Prepared, Prepared{step.Name, step.Before})
+		before := step.Before
+		before.Last = binlog.Witness{} // the position has its own
+		p.Prepared = append(p.Prepared, Prepared{step.Name, before})
 	}
 }

@@ -42,11 +42,7 @@ func (s *Server) checkSet(c session, gtids string) error {
 	} else if lacking != "" {
 		return fault.Permanentf("MySQL at %s has not executed %s; give a GTID set that it has, or latest", s.Address, lacking)
 	}
-	listed, err := c.files()
-	if err != nil {
-		return err
-	}
-	purged, err := s.purgedAfter(c, gtids, listed[0].File)
+	purged, err := s.purgedAfter(c, gtids)
 	if err == nil && purged != "" {
 		err = fault.Permanentf("MySQL at %s has purged %s, which that GTID set lacks; give a set that includes them, or earliest", s.Address, purged)
 	}

@@ -13,7 +13,7 @@ import (
 // Access says how to reach the server that was inspected, and no other.
 func (s *Server) Access() database.Server {
 	access := database.SourceAt(s.settings, s.Address)
-	access.Identity = s.identity
+	access.Identity, access.Node = s.identity, s.node
 	return access
 }
 
@@ -31,7 +31,7 @@ func (s *Server) withSession(ctx context.Context, work func(session) error) erro
 	}
 	defer conn.Close()
 	if s.identity == "" {
-		s.identity = conn.Identity
+		s.identity, s.node = conn.Identity, conn.Node
 	}
 	return s.explain(work(session{conn}))
 }

@@ -12,6 +12,6 @@ func (s *Server) End(ctx context.Context) (point binlog.Point, err error) {
 		point.Place, err = s.end(c)
 		return err
 	})
-	point.Server = s.identity
+	point.Server, point.Node = s.identity, s.node
 	return point, err
 }

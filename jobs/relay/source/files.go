@@ -57,7 +57,7 @@ func (c session) places(query string) ([]binlog.Place, error) {
 
 // startOf returns the point at the head of a file. Streaming from it learns its GTIDs.
 func (s *Server) startOf(file string) binlog.Point {
-	return binlog.Point{Server: s.identity, Place: binlog.Place{File: file, Offset: binlog.FirstOffset}}
+	return binlog.Point{Server: s.identity, Node: s.node, Place: binlog.Place{File: file, Offset: binlog.FirstOffset}}
 }
 
 // born returns when a file was begun.

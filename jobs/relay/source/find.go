@@ -33,28 +33,30 @@ func Find(ctx context.Context, settings config.MySQL, from binlog.Point) (*Serve
 	defer cancel()
 	// All at once, so that a dead primary does not hold up its successor.
 	findings := make(chan finding, len(settings.Address))
+	var pending []*Server
 	for _, address := range settings.Address {
-		go func() {
-			server := &Server{Address: string(address), settings: settings}
-			findings <- finding{server, server.inspect(ctx, from)}
-		}()
+		server := newServer(string(address), settings)
+		pending = append(pending, server)
+		go func() { findings <- finding{server, server.inspect(ctx, from)} }()
 	}
 	var best *Server
 	var faults []error
 	var enough <-chan time.Time
-	for range settings.Address {
+	for len(pending) > 0 && (best == nil || best.rank(from) > 0) {
 		select {
 		case <-enough:
-			return best, nil
+			// A server that has answered is alive, and may only need longer to search its binlog.
+			if !slices.ContainsFunc(pending, func(s *Server) bool { return s.answered.Load() }) {
+				return best, nil
+			}
+			enough = time.After(stragglerWait)
 		case found := <-findings:
+			pending = slices.DeleteFunc(pending, func(s *Server) bool { return s == found.server })
 			if found.err != nil {
 				faults = append(faults, found.err)
 			} else if best == nil || found.server.rank(from) < best.rank(from) {
 				best, enough = found.server, time.After(stragglerWait)
 			}
-		}
-		if best != nil && best.rank(from) == 0 {
-			break
 		}
 	}
 	if best == nil {
@@ -66,7 +68,7 @@ func Find(ctx context.Context, settings config.MySQL, from binlog.Point) (*Serve
 // rank is 0 for the best that there can be.
 func (s *Server) rank(from binlog.Point) int {
 	rank := 1 + slices.Index(s.settings.Address, config.Address(s.Address))
-	if s.identity == from.Server {
+	if !s.isOtherNode(from) {
 		rank = 0
 	}
 	if s.readOnly {
@@ -98,10 +100,10 @@ func noServer(faults []error) error {
 // Superseded returns an error if this server has become read-only and another
 // takes the writes. Nothing says that they still reach this one.
 func (s *Server) Superseded(ctx context.Context, at binlog.Point) error {
-	now := &Server{Address: s.Address, settings: s.settings}
+	now := newServer(s.Address, s.settings)
 	if now.inspect(ctx, binlog.Point{}) == nil && now.readOnly {
 		at.Born = 0 // checked when the stream began
-		if other, err := Find(ctx, s.settings, at); err == nil && !other.readOnly && other.identity != s.identity {
+		if other, err := Find(ctx, s.settings, at); err == nil && !other.readOnly && other.isOtherNode(at) {
 			return fmt.Errorf("MySQL at %s is read-only, and %s takes the writes", s.Address, other.Address)
 		}
 	}

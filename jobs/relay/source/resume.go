@@ -19,75 +19,12 @@ var ErrPurged = errors.New("has purged the binlog")
 // returns the point in this server's terms.
 func (s *Server) Resume(ctx context.Context, from binlog.Point) (resumed binlog.Point, err error) {
 	err = s.withSession(ctx, func(c session) error {
-		if err := s.checkLineage(ctx, c, from); err != nil {
+		if resumed, err = s.checkLineage(ctx, c, from); err != nil {
 			return err
 		}
-		resumed, err = s.checkRetention(c, from)
-		return err
+		return s.checkRetention(c, from, resumed)
 	})
 	return resumed, err
-}
-
-// checkLineage finds a server that has not had all that came before the point.
-func (s *Server) checkLineage(ctx context.Context, c session, from binlog.Point) error {
-	same := from.Server == s.identity
-	if same && from.File != "" {
-		// The file is proof enough, and GTIDs none: a transaction is sent before it counts as executed.
-		if kept, err := s.checkSameFile(ctx, c, from); kept || err != nil {
-			return err
-		}
-	}
-	if from.GTIDs == "" || !s.gtids || strings.HasPrefix(from.Server, "mariadb:") != s.Dialect.MariaDB {
-		if same {
-			return nil
-		}
-		return s.refuse("is a different source: the server changed from %s to %s, and without GTIDs the position %s holds only on the first; "+
-			"set mysql.address to that server, give this pipeline another name, or, if this is its successor, %s", from.Server, s.identity, from, binlog.StartAfresh)
-	}
-	lacking, related, err := s.lacks(c, from.GTIDs)
-	switch {
-	case err != nil || lacking == "":
-		return err
-	case !same && !related:
-		return s.refuse("is a different source: %s shares no transactions with %s, which this pipeline reads; "+
-			"set mysql.address to that server or its successor, or give this pipeline another name", s.identity, from.Server)
-	}
-	return s.refuse("lacks transactions that were already sent (%s); promote a server that has them, or %s", lacking, binlog.StartAfresh)
-}
-
-// lineageError says that a server which takes writes has another history than the pipeline.
-type lineageError struct{ error }
-
-// refuse is final for a primary. A replica may yet catch up, or the primary come back.
-func (s *Server) refuse(format string, args ...any) error {
-	cause := fmt.Errorf(format, args...)
-	if s.readOnly {
-		return unfitError{fmt.Errorf("the read-only MySQL at mysql.address %s %w", s.Address, cause)}
-	}
-	return fault.Permanentf("MySQL at mysql.address %s %w", s.Address, lineageError{cause})
-}
-
-// checkSameFile returns false for a file that was purged, which checkRetention judges.
-func (s *Server) checkSameFile(ctx context.Context, c session, from binlog.Point) (kept bool, err error) {
-	listed, err := c.files()
-	if err != nil {
-		return false, err
-	}
-	end, found := listed.find(from.File)
-	if !found && from.Compare(listed[0]) < 0 {
-		return false, nil
-	}
-	born := from.Born
-	if found && born != 0 {
-		if born, err = s.born(ctx, from.File); err != nil {
-			return false, err
-		}
-	}
-	if !found || end.Offset < from.Offset || born != from.Born {
-		return false, s.refuse("lacks the position %s: it is a different source, or its binlog was reset or cut short; "+
-			"set mysql.address to the right server, or %s", from, binlog.StartAfresh)
-	}
-	return true, nil
 }
 
 // lacks returns the part of a set that the server has not executed, and whether it knows any of it.
@@ -134,47 +71,67 @@ func lacksOnMariaDB(c session, gtids string) (lacking string, related bool, err 
 	return strings.Join(lacked, ", "), related, nil
 }
 
-// checkRetention finds a gap between the point and the oldest binlog that the server has.
-func (s *Server) checkRetention(c session, from binlog.Point) (binlog.Point, error) {
+// checkRetention finds a gap between a point, as stored and in this server's terms, and the oldest binlog that the server has.
+func (s *Server) checkRetention(c session, stored, own binlog.Point) error {
 	listed, err := c.files()
 	if err != nil {
-		return from, err
+		return err
 	}
-	if _, kept := listed.find(from.File); kept && from.Server == s.identity {
-		return from, nil
+	if _, kept := listed.find(own.File); kept {
+		return nil
 	}
-	gap := fmt.Sprintf("from %s to the start of %s", from, listed[0].File)
-	if from.GTIDs != "" && s.gtids {
-		purged, err := s.purgedAfter(c, from.GTIDs, listed[0].File)
+	gap := fmt.Sprintf("from %s to the start of %s", stored, listed[0].File)
+	if own.File == "" && own.GTIDs != "" {
+		purged, err := s.purgedAfter(c, own.GTIDs)
 		if err != nil || purged == "" {
-			return binlog.Point{Server: s.identity, GTIDs: from.GTIDs, Complete: true}, err
+			return err
 		}
 		gap += " (" + purged + ")"
 	}
-	return from, fault.Permanentf("MySQL at %s %w %s, so those changes cannot be sent; restore the files, or %s",
+	return fault.Permanentf("MySQL at %s %w %s, so those changes cannot be sent; restore the files, or %s",
 		s.Address, ErrPurged, gap, binlog.StartAfresh)
 }
 
 // purgedAfter describes the transactions that are neither in the set nor in the binlog.
-func (s *Server) purgedAfter(c session, gtids, oldestFile string) (string, error) {
-	if s.Dialect.MariaDB {
-		before, err := c.value("SELECT BINLOG_GTID_POS(" + quoteText(oldestFile) + ", 4)")
-		purged, parseErr := mysql.ParseMariadbGTIDSet(before)
-		sent, sentErr := mysql.ParseMariadbGTIDSet(gtids)
-		if err = errors.Join(err, parseErr, sentErr); err != nil || sent.Contain(purged) {
-			return "", err
-		}
-		return "transactions up to " + before, nil
-	}
-	set, err := quoteGTIDs(gtids)
+func (s *Server) purgedAfter(c session, gtids string) (string, error) {
+	purged, err := s.purgedSet(c)
 	if err != nil {
 		return "", err
 	}
-	purged, err := c.value("SELECT GTID_SUBTRACT(@@global.gtid_purged, " + set + ")")
-	if purged != "" {
-		purged = "transactions " + oneLine(purged)
+	sent, err := s.parseSet(gtids)
+	switch {
+	case err != nil || sent.Contain(purged):
+		return "", err
+	case s.Dialect.MariaDB:
+		return "transactions up to " + purged.String(), nil
 	}
-	return purged, err
+	lost, err := c.value(fmt.Sprintf("SELECT GTID_SUBTRACT(%s, %s)", quoteText(purged.String()), quoteText(gtids)))
+	return "transactions " + oneLine(lost), err
+}
+
+// purgedSet returns the transactions that came before the oldest file.
+func (s *Server) purgedSet(c session) (mysql.GTIDSet, error) {
+	query := "SELECT @@global.gtid_purged"
+	if s.Dialect.MariaDB {
+		listed, err := c.files()
+		if err != nil {
+			return nil, err
+		}
+		query = "SELECT BINLOG_GTID_POS(" + quoteText(listed[0].File) + ", 4)"
+	}
+	text, err := c.value(query)
+	if err != nil {
+		return nil, err
+	}
+	return s.parseSet(oneLine(text))
+}
+
+func (s *Server) parseSet(gtids string) (mysql.GTIDSet, error) {
+	set, err := mysql.ParseGTIDSet(s.flavor(), gtids)
+	if err != nil {
+		return nil, fault.Permanentf("GTID set %q does not suit MySQL at %s: %w", gtids, s.Address, err)
+	}
+	return set, nil
 }
 
 func quoteGTIDs(gtids string) (string, error) {

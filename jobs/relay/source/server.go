@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"binrelay/jobs/relay/binlog"
@@ -25,8 +26,15 @@ type Server struct {
 	Dialect schema.Dialect
 
 	settings        config.MySQL
-	identity        string
+	identity, node  string
+	galera          Galera
 	gtids, readOnly bool
+	// answered says that the inspection has reached the server.
+	answered *atomic.Bool
+}
+
+func newServer(address string, settings config.MySQL) *Server {
+	return &Server{Address: address, settings: settings, answered: &atomic.Bool{}}
 }
 
 // unfitError is a passing fault that is explained already.
@@ -34,8 +42,10 @@ type unfitError struct{ error }
 
 func (s *Server) inspect(ctx context.Context, from binlog.Point) error {
 	return s.withSession(ctx, func(c session) error {
+		s.answered.Store(true)
 		rows, err := c.query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'log_bin', 'binlog_format',
-			'binlog_row_image', 'gtid_mode', 'read_only', 'log_slave_updates', 'log_replica_updates', 'lower_case_table_names')`)
+			'binlog_row_image', 'gtid_mode', 'read_only', 'log_slave_updates', 'log_replica_updates', 'lower_case_table_names',
+			'server_id', 'gtid_domain_id', 'wsrep_on', 'wsrep_provider', 'wsrep_gtid_mode', 'wsrep_gtid_domain_id')`)
 		if err != nil {
 			return err
 		}
@@ -43,7 +53,7 @@ func (s *Server) inspect(ctx context.Context, from binlog.Point) error {
 		for _, row := range rows {
 			variables[row[0]] = row[1]
 		}
-		s.Dialect = DialectOf(variables)
+		s.Dialect, s.galera = DialectOf(variables), GaleraOf(variables)
 		s.gtids = s.Dialect.MariaDB || variables["gtid_mode"] == "ON"
 		s.readOnly = variables["read_only"] != "OFF"
 		if err := s.checkVariables(variables); err != nil {
@@ -57,7 +67,8 @@ func (s *Server) inspect(ctx context.Context, from binlog.Point) error {
 		if err := s.checkSelectGrant(c); err != nil || from.Server == "" {
 			return err
 		}
-		return s.checkLineage(ctx, c, from)
+		_, err = s.checkLineage(ctx, c, from)
+		return err
 	})
 }
 
@@ -87,8 +98,11 @@ func (s *Server) checkVariables(variables map[string]string) error {
 }
 
 // checkRelaysNothing refuses a replica whose binlog would silently lack what it
-// replicates. That can pass, for it may be promoted.
+// replicates. That can pass, for it may be promoted. A Galera node always replicates.
 func (s *Server) checkRelaysNothing(c session) error {
+	if s.galera.Node {
+		return fault.Permanentf("MySQL at %s is a Galera node that does not log the other nodes' writes; restart it with --log-slave-updates", s.Address)
+	}
 	const renamed, sqlThreadColumn = 80022, 11
 	query, column, running := "SHOW REPLICA STATUS", sqlThreadColumn, "Yes"
 	if s.Dialect.MariaDB {

@@ -23,6 +23,9 @@ func (s *Server) Locate(ctx context.Context, start config.Start) (binlog.Point, 
 	if err == nil {
 		point, err = s.Resume(ctx, point)
 	}
+	if err == nil {
+		err = s.checkLogged(ctx, start, point)
+	}
 	if err != nil && start != (config.Start{}) {
 		err = fmt.Errorf("mysql.start: %w", err)
 	}
@@ -75,7 +78,7 @@ func (s *Server) locate(ctx context.Context, start config.Start) (binlog.Point, 
 	case start.GTIDs != "" && !s.gtids:
 		return binlog.Point{}, fault.Permanentf("a GTID set needs gtid_mode=ON at %s; give a file and offset instead", s.Address)
 	case start.GTIDs != "":
-		return binlog.Point{Server: s.identity, GTIDs: start.GTIDs, Complete: true}, nil
+		return binlog.Point{Server: s.identity, Node: s.node, GTIDs: start.GTIDs, Complete: true}, nil
 	case start.File != "":
 		return s.locateOffset(ctx, binlog.Place{File: start.File, Offset: max(start.Offset, binlog.FirstOffset)}, start.Event, listed, end)
 	case start.Earliest:
@@ -87,7 +90,7 @@ func (s *Server) locate(ctx context.Context, start config.Start) (binlog.Point, 
 		return s.seek(ctx, end.File, end, func(*binlog.Step) bool { return false })
 	}
 	born, err := s.born(ctx, end.File)
-	return binlog.Point{Server: s.identity, Place: end, Born: born}, err
+	return binlog.Point{Server: s.identity, Node: s.node, Place: end, Born: born}, err
 }
 
 // seek reads from the head of a file, and returns the point before the first

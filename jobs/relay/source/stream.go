@@ -16,6 +16,13 @@ import (
 // ErrEnough is what a visitor returns to end a stream without an error.
 var ErrEnough = errors.New("read enough")
 
+// unreadableError says that the server has no binlog to send from a point.
+type unreadableError struct{ error }
+
+func (e unreadableError) Unwrap() error { return e.error }
+
+func isUnreadable(err error) bool { return errors.As(err, new(unreadableError)) }
+
 // Stream visits the binlog's steps from a point until ctx ends, the connection
 // fails or the visitor returns an error. It never reconnects: only the caller
 // knows what has been sent.
@@ -23,6 +30,9 @@ func (s *Server) Stream(ctx context.Context, from binlog.Point, visit func(*binl
 	cursor, err := binlog.NewCursor(from, s.Dialect, visit)
 	if err != nil {
 		return err
+	}
+	if s.galera.separatesLocal {
+		cursor.SetLocalOrigin(s.galera.localDomain, s.galera.localServer)
 	}
 	conn, err := s.Access().Connect(ctx)
 	if err != nil {
@@ -43,7 +53,7 @@ func (s *Server) Stream(ctx context.Context, from binlog.Point, visit func(*binl
 		return s.missingGrant("REPLICATION SLAVE", err)
 	case !events.flowing && (code == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG || errors.Is(err, errChecksum)):
 		// Further on it could be chance. If it is not, the next stream meets it first thing.
-		return fault.Permanentf("MySQL at %s cannot send the binlog from %s: %w; restore the binlog, or %s", s.Address, from, err, binlog.StepOver)
+		return fault.Permanentf("MySQL at %s cannot send the binlog from %s: %w; restore the binlog, or %s", s.Address, from, unreadableError{err}, binlog.StepOver)
 	}
 	return s.explain(err)
 }

@@ -65,6 +65,15 @@ func MariaDB(ctx context.Context) (Program, error) {
 	return fromDebian(ctx, "usr/sbin/mariadbd", "mariadb-server-core", "mariadb-client-core")
 }
 
+// Galera returns the path of the installed Galera library, or else of the distribution's.
+func Galera(ctx context.Context) (string, error) {
+	if found := glob("/usr", "lib*/galera*/libgalera_smm.so"); len(found) > 0 {
+		return found[0], nil
+	}
+	library, err := fromDebian(ctx, "usr/lib/galera/libgalera_smm.so", "galera-4")
+	return library.Path, err
+}
+
 // Redis returns the installed redis-server, or else conda-forge's.
 func Redis(ctx context.Context) (Program, error) {
 	if p, ok := installed("redis-server"); ok {

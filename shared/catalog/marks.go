@@ -28,7 +28,7 @@ type StoredMark struct {
 
 // MarkRecord encodes a mark.
 func (s Store) MarkRecord(mark StoredMark) *kgo.Record {
-	format := version
+	format := firstVersion
 	if mark.Offset != nil {
 		format = chainVersion
 	}

@@ -9,14 +9,15 @@ import (
 	"binrelay/shared/fault"
 )
 
-// version is the format of marks, catalog entries and checkpoints. Raise it
-// when an older release would misread them, and keep reading the older ones.
-const version = 1
-
-// chainVersion is the format of the marks and links that are written without
-// transactions. It counts apart from version, so that the first release refuses
-// only the state that it would misread.
-const chainVersion = 101
+// The formats of marks, catalog entries and checkpoints. A value is stored under the
+// oldest version that reads it right, so an older release refuses only what it would misread.
+const (
+	firstVersion = 1
+	// chainVersion added the marks and links that are written without transactions.
+	chainVersion = 2
+	// version is the newest that this release reads.
+	version = chainVersion
+)
 
 type envelope[T any] struct {
 	Version int `json:"version"`
@@ -24,7 +25,7 @@ type envelope[T any] struct {
 }
 
 // Seal encodes a value for storing, with the format version.
-func Seal[T any](value T) []byte { return sealAs(version, value) }
+func Seal[T any](value T) []byte { return sealAs(firstVersion, value) }
 
 func sealAs[T any](format int, value T) []byte {
 	sealed, err := json.Marshal(envelope[T]{format, value})
@@ -41,10 +42,14 @@ func Unseal[T any](sealed []byte) (T, error) {
 	if err := json.Unmarshal(sealed, &outer); err != nil {
 		return value, fmt.Errorf("not written by binrelay: %w", err)
 	}
-	if outer.Version > version && outer.Version != chainVersion {
+	if outer.Version > version {
 		return value, fault.Permanentf("format version %d is newer than this release's %d; upgrade binrelay", outer.Version, version)
 	}
-	if err := json.Unmarshal(outer.Value, &value); err != nil {
+	switch err := json.Unmarshal(outer.Value, &value); {
+	case err != nil && outer.Version > firstVersion:
+		// A later release may store more kinds of value under a version that we know.
+		return value, fault.Permanentf("this release does not know such a value of format version %d (%w); upgrade binrelay", outer.Version, err)
+	case err != nil:
 		return value, fmt.Errorf("not written by binrelay: %w", err)
 	}
 	return value, nil

@@ -3,10 +3,13 @@ package route
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/kafka"
@@ -45,6 +48,24 @@ func (h *Handler) readLimits(ctx context.Context, topics []string, limits map[st
 		limits[topic] = int32(limit)
 	}
 	return err
+}
+
+// isWell tells a slow write from an outage: every partition that the batch could reach has all its replicas, and answers at once.
+func (h *Handler) isWell(ctx context.Context, batch *change.Batch) bool {
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	names := h.store.Topics()
+	for _, table := range batch.Tables {
+		names = append(names, table.Placement.Topic)
+	}
+	names = append(names, h.pipeline.Messages.DeadLetterTopic)
+	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+	extents, err := kafka.Extents(ctx, h.reader, names...)
+	return err == nil && !slices.ContainsFunc(extents, func(extent kafka.Extent) bool {
+		partition := extent.Topic.Partitions[extent.Partition]
+		return len(partition.ISR) < len(partition.Replicas)
+	})
 }
 
 // checkTransactionLog finds a cluster that can never create its transaction

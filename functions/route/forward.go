@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"fmt"
 
 	"binrelay/shared/change"
@@ -13,8 +14,8 @@ import (
 // forwardAll passes on the messages that another program wrote.
 func (e *Encoder) forwardAll() error {
 	for _, m := range e.batch.Messages {
-		if err := e.forward(m); err != nil {
-			return err
+		if err := e.forward(m); err != nil || e.out.err != nil {
+			return cmp.Or(e.out.err, err)
 		}
 	}
 	return nil
@@ -66,7 +67,7 @@ func (e *Encoder) forwardParts(m change.Message, to change.Placement, parts []fo
 		} else {
 			err = e.forwardTo(m, to, part.Partition, 1)
 		}
-		if err != nil {
+		if err != nil || e.out.err != nil {
 			return err
 		}
 	}
@@ -79,7 +80,7 @@ func (e *Encoder) forwardTo(m change.Message, to change.Placement, first, count 
 		return e.reject(m, fmt.Sprintf("its %d bytes are more than the %d that %s allows", m.Size(), limit, setting), "raise that limit")
 	}
 	e.seq++
-	for i := range count {
+	for i := int32(0); i < count && e.out.err == nil; i++ {
 		e.out.addCopy(&m, to.Topic, first+i, e.seq)
 	}
 	return nil

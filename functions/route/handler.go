@@ -5,6 +5,7 @@ package route
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/fault"
 	"binrelay/shared/kafka"
 )
 
@@ -99,10 +101,14 @@ func (h *Handler) Catalog(ctx context.Context) (change.Entries, error) {
 func (h *Handler) Commit(ctx context.Context, batch *change.Batch) (change.Receipt, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	receipt, err := h.commit(ctx, batch)
+	receipt, err := h.commit(call, batch)
 	if err != nil {
+		if call.Err() != nil && !fault.IsPermanent(err) && h.isWell(ctx, batch) {
+			h.reset()
+			return change.Receipt{}, fmt.Errorf("write a batch to Kafka: %w (%s)", change.ErrTooSlow, callTimeout)
+		}
 		return change.Receipt{}, h.fail(err)
 	}
 	if h.producer.doubtful.Load() {
@@ -155,12 +161,16 @@ func (h *Handler) fence(ctx context.Context) (err error) {
 	return h.writeEntries(ctx, stored.Pending)
 }
 
-// fail drops the producer after any error: franz-go's own recovery could fence a newer leader.
 func (h *Handler) fail(err error) error {
+	h.reset()
+	return kafka.Explain(h.pipeline.Kafka, err)
+}
+
+// reset drops the producer after any error: franz-go's own recovery could fence a newer leader.
+func (h *Handler) reset() {
 	h.dropProducer()
 	// The closing client may still be reading the records.
 	h.encoder = newPipelineEncoder(h.pipeline)
-	return kafka.Explain(h.pipeline.Kafka, err)
 }
 
 func (h *Handler) dropProducer() {

@@ -57,20 +57,34 @@ func (e *Encoder) flushPacks() error {
 	return nil
 }
 
+// mostPackOverhead keeps a great many rows with long names or labels from being built as one message.
+const mostPackOverhead = 64 << 20
+
 // encodePack writes one message under its first row's number, or several if one is too large.
 func (e *Encoder) encodePack(partition int32, p pack) error {
 	to := e.packs.to
 	e.stamp.Kind = p.kind
+	if len(p.rows) > 1 && len(p.rows)*to.overhead > mostPackOverhead {
+		return e.encodeHalves(partition, p)
+	}
+	size := e.measure(to, p.rows)
 	m := e.out.begin(to.Placement.Topic, partition, p.seqs[0])
-	e.out.text = to.format.AppendRows(e.out.text, &e.stamp, p.rows)
-	if e.fits(to, m) {
+	if e.fits(to, size) {
+		e.out.text = to.format.AppendRows(e.out.text, &e.stamp, p.rows)
+		size = e.out.size(m)
+	}
+	if e.fits(to, size) {
 		e.out.add(m)
 		return nil
 	}
 	if len(p.rows) == 1 {
-		return e.oversized(to, m, to.format.AppendKey(nil, &p.rows[0]))
+		return e.oversized(to, m, keyOf(to, &p.rows[0]), size)
 	}
 	e.out.discard(m)
+	return e.encodeHalves(partition, p)
+}
+
+func (e *Encoder) encodeHalves(partition int32, p pack) error {
 	half := len(p.rows) / 2
 	if err := e.encodePack(partition, pack{p.kind, p.rows[:half], p.seqs[:half]}); err != nil {
 		return err

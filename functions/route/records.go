@@ -10,8 +10,23 @@ import (
 	"binrelay/shared/format"
 )
 
-// keptBytes is the most that one batch's buffer may hold on to for the next.
-const keptBytes = 24 << 20
+const (
+	// keptBytes is the most that one batch's buffer may hold on to for the next.
+	keptBytes = 24 << 20
+	// The text goes on in a new block once it is this large and has no more room than this.
+	leastBlock, mostBlock, leastRoom = 256 << 10, 16 << 20, 64 << 10
+	// mostWaiting is how much may be encoded before it must be stored.
+	mostWaiting = 24 << 20
+	// What a record and a header take in memory beside their text.
+	recordBytes, headerBytes = 176, 40
+)
+
+// outlet takes a batch's records while the rest is encoded.
+type outlet interface {
+	send([]*kgo.Record)
+	// flush returns once all that was sent is stored.
+	flush() error
+}
 
 // records collects a batch's messages in buffers that the next batch reuses.
 type records struct {
@@ -24,8 +39,13 @@ type records struct {
 	list    []kgo.Record
 	all     []*kgo.Record
 	headers []kgo.RecordHeader
-	// taken and takenBytes are how much of all and of the text has been handed out.
-	taken, takenBytes int
+
+	// outlet is nil where all records are to be kept.
+	outlet outlet
+	// sent counts the records that the outlet has. unsent is the size of the others, and waiting that of all.
+	sent, unsent, waiting int
+	// err is the outlet's first. No record is kept after it.
+	err error
 }
 
 // message is one that is being written at the end of the text.
@@ -36,18 +56,28 @@ type message struct {
 	start, keyStart, valueStart int
 }
 
-func (r *records) reset(now time.Time) {
+func (r *records) reset(now time.Time, to outlet) {
 	if cap(r.text) > keptBytes {
 		r.text = nil
 	}
 	clear(r.list) // let go of buffers that the text has outgrown
 	clear(r.all)
 	clear(r.headers)
-	*r = records{pipeline: r.pipeline, text: r.text[:0], time: now, list: r.list[:0], all: r.all[:0], headers: r.headers[:0]}
+	*r = records{pipeline: r.pipeline, text: r.text[:0], outlet: to, time: now, list: r.list[:0], all: r.all[:0], headers: r.headers[:0]}
+}
+
+// reserve makes room before a message is begun. It copies nothing, since earlier records keep their own block.
+func (r *records) reserve(bytes int) {
+	if cap(r.text)-len(r.text) < bytes {
+		r.text = make([]byte, 0, max(bytes+leastRoom, min(2*cap(r.text), mostBlock)))
+	}
 }
 
 // begin starts a message without a key. The caller appends to the text, and moves valueStart past a key.
 func (r *records) begin(topic string, partition int32, seq uint64) message {
+	if cap(r.text) >= leastBlock {
+		r.reserve(leastRoom)
+	}
 	start := len(r.text)
 	r.text = strconv.AppendUint(r.text, seq, 10)
 	return message{topic, partition, seq, start, len(r.text), len(r.text)}
@@ -64,9 +94,12 @@ func (r *records) size(m message) int { return len(r.text) - m.keyStart }
 
 func (r *records) discard(m message) { r.text = r.text[:m.start] }
 
-// addOwnHeaders adds the headers of every message, and returns the index of the
-// first. They count against kafka.BatchOverhead, not against messages.max_bytes.
+// addOwnHeaders begins a record with the headers of every message, and returns the
+// index of the first. They count against kafka.BatchOverhead, not against messages.max_bytes.
 func (r *records) addOwnHeaders(m message) int {
+	if r.waiting > mostWaiting && r.outlet != nil {
+		r.drain()
+	}
 	first := len(r.headers)
 	r.headers = append(r.headers, kgo.RecordHeader{Key: format.SeqHeader, Value: r.text[m.start:m.keyStart]})
 	if len(r.pipeline) > 0 {
@@ -110,17 +143,33 @@ func (r *records) push(record kgo.Record) {
 	}
 	r.list = append(r.list, record)
 	r.all = append(r.all, &r.list[len(r.list)-1])
+	size := len(record.Key) + len(record.Value)
+	r.unsent += size
+	r.waiting += size + recordBytes + headerBytes*len(record.Headers)
 }
 
-// take returns the records that were added since it was last called.
-func (r *records) take() []*kgo.Record {
-	added := r.all[r.taken:]
-	r.taken, r.takenBytes = len(r.all), len(r.text)
-	return added
+// send gives the outlet the records that it lacks.
+func (r *records) send() {
+	if r.outlet != nil && r.err == nil {
+		r.outlet.send(r.all[r.sent:])
+	}
+	r.sent, r.unsent = len(r.all), 0
+}
+
+// drain waits until all records are stored, and lets go of them. So memory does not follow what a batch expands to.
+func (r *records) drain() {
+	if r.send(); r.err == nil {
+		r.err = r.outlet.flush()
+	}
+	r.list, r.all, r.headers, r.sent, r.waiting = nil, nil, nil, 0, 0
 }
 
 // addCopy adds a message of another program's, with our headers in place of any that it had.
 func (r *records) addCopy(m *change.Message, topic string, partition int32, seq uint64) {
+	if size := m.Size(); size > leastRoom {
+		r.reserve(size + leastRoom)
+		r.waiting += size - len(m.Key) - len(m.Value)
+	}
 	first := r.addOwnHeaders(r.begin(topic, partition, seq))
 	for _, header := range m.Headers {
 		if header.Key != format.SeqHeader && header.Key != format.PipelineHeader {

@@ -46,34 +46,48 @@ func (e *Encoder) encodeRow(to *destination, kind change.Kind, extra header) err
 	var err error
 	switch {
 	case e.omitted > 0:
-		err = e.omittedRow(to, partition, to.format.AppendKey(nil, row))
+		err = e.refuse(to, e.out.begin(to.Placement.Topic, partition, e.seq), keyOf(to, row), e.omitted, "functions.max_body")
 	case e.settings.Pack:
 		err = e.pack(to, partition, kind, *row)
 	default:
-		m := e.beginKeyed(to, partition)
-		if e.out.text = to.format.AppendRows(e.out.text, &e.stamp, e.row[:]); e.fits(to, m) {
-			e.out.add(m)
-			e.out.addHeader(extra)
-		} else {
-			err = e.oversized(to, m, e.out.key(m))
-		}
+		err = e.encodeAlone(to, partition, extra)
 	}
 	if err == nil && kind == change.Delete && e.format.Tombstones {
-		e.encodeTombstone(to, partition, extra)
+		return e.encodeTombstone(to, partition, extra)
 	}
 	return err
 }
 
-func (e *Encoder) encodeTombstone(to *destination, partition int32, extra header) {
+// encodeAlone writes the row in hand as a message of its own.
+func (e *Encoder) encodeAlone(to *destination, partition int32, extra header) error {
+	if size := e.measure(to, e.row[:]); !e.fits(to, size) {
+		key := keyOf(to, &e.row[0])
+		return e.oversized(to, e.out.begin(to.Placement.Topic, partition, e.seq), key, len(key)+size)
+	}
+	m := e.beginKeyed(to, partition)
+	e.out.text = to.format.AppendRows(e.out.text, &e.stamp, e.row[:])
+	if size := e.out.size(m) + len(extra.value); !e.fits(to, size) {
+		return e.oversized(to, m, e.out.key(m), size)
+	}
+	e.out.add(m)
+	e.out.addHeader(extra)
+	return nil
+}
+
+func (e *Encoder) encodeTombstone(to *destination, partition int32, extra header) error {
 	e.seq++
 	m := e.beginKeyed(to, partition)
 	if e.out.key(m) == nil { // it would erase nothing
 		e.out.discard(m)
 		e.seq--
-		return
+		return nil
+	}
+	if size := e.out.size(m) + len(extra.value); !e.fits(to, size) {
+		return e.oversized(to, m, e.out.key(m), size)
 	}
 	e.out.addTombstone(m)
 	e.out.addHeader(extra)
+	return nil
 }
 
 func (e *Encoder) beginKeyed(to *destination, partition int32) message {

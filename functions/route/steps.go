@@ -14,13 +14,15 @@ import (
 // links, and then the mark that names them. So the mark is never ahead of the messages,
 // and what a crash cuts short or a stale leader writes late is no part of the state.
 func (h *Handler) writeInSteps(ctx context.Context, batch *change.Batch) (catalog.StoredMark, error) {
-	// Nothing could take a message back, so none is sent until all are encoded.
-	var messages []*kgo.Record
-	mark, err := h.encode(batch, func(part []*kgo.Record) { messages = append(messages, part...) })
+	var mark catalog.StoredMark
+	err := h.producer.stream(ctx, func(out *sender) (err error) {
+		held := &holder{out: out}
+		if mark, err = h.encode(batch, held); err == nil {
+			err = held.flush()
+		}
+		return err
+	})
 	if err != nil {
-		return mark, err
-	}
-	if err := h.producer.write(ctx, messages...); err != nil {
 		return mark, err
 	}
 	var removals change.Entries
@@ -37,6 +39,20 @@ func (h *Handler) writeInSteps(ctx context.Context, batch *change.Batch) (catalo
 		err = h.producer.write(ctx, h.store.StartedRecord())
 	}
 	return mark, err
+}
+
+// holder sends nothing until it must. Nothing could take a message back if a later row stops the batch.
+type holder struct {
+	out     *sender
+	records []*kgo.Record
+}
+
+func (h *holder) send(records []*kgo.Record) { h.records = append(h.records, records...) }
+
+func (h *holder) flush() error {
+	h.out.send(h.records)
+	h.records = nil
+	return h.out.flush()
 }
 
 // writeLinks returns the chain for the batch's mark, and if that is a new chain the changes that remove the old one.

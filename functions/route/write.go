@@ -12,10 +12,10 @@ import (
 	"binrelay/shared/change"
 )
 
-// encode passes the batch's messages to ready, and returns the mark that they will have once stored.
-func (h *Handler) encode(batch *change.Batch, ready func([]*kgo.Record)) (mark catalog.StoredMark, err error) {
+// encode passes the batch's messages to the outlet, and returns the mark that they will have once stored.
+func (h *Handler) encode(batch *change.Batch, to outlet) (mark catalog.StoredMark, err error) {
 	// The batch's own number is the higher one where the marks were lost, or a topic holds another pipeline's messages.
-	encoded, err := h.encoder.encodeInParts(batch, max(h.current.Seq, batch.Mark.Seq), time.Now(), ready)
+	encoded, err := h.encoder.encodeInParts(batch, max(h.current.Seq, batch.Mark.Seq), time.Now(), to)
 	mark.Mark = batch.Mark
 	mark.Seq, mark.CatalogID = encoded.Seq, h.producer.catalogID
 	return mark, err
@@ -29,7 +29,7 @@ func (h *Handler) writeAtomically(ctx context.Context, batch *change.Batch) (mar
 		}
 	}
 	err = h.producer.stream(ctx, func(out *sender) (err error) {
-		if mark, err = h.encode(batch, out.send); err == nil {
+		if mark, err = h.encode(batch, out); err == nil {
 			err = h.sendEntries(out, changes)
 		}
 		if err == nil {

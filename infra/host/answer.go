@@ -53,6 +53,6 @@ func problem(err error) Answer {
 	case http.StatusMethodNotAllowed:
 		header.Set("Allow", http.MethodPost)
 	}
-	body, _ := json.Marshal(protocol.Problem{Status: status, Title: http.StatusText(status), Detail: err.Error()}) // only text and a number
+	body, _ := json.Marshal(protocol.Problem{Type: protocol.ProblemType(err), Status: status, Title: http.StatusText(status), Detail: err.Error()}) // only text and a number
 	return Answer{status, header, body}
 }

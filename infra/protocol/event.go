@@ -59,6 +59,8 @@ type Data struct {
 
 // Problem is the body of every answer but 200 and 409, as in RFC 9457.
 type Problem struct {
+	// Type is set for the faults that a relay answers otherwise than by their status.
+	Type   string `json:"type,omitempty"`
 	Status int    `json:"status"`
 	Title  string `json:"title"`
 	Detail string `json:"detail"`

@@ -13,6 +13,7 @@ import (
 	"net/url"
 
 	"binrelay/infra/protocol"
+	"binrelay/shared/change"
 	"binrelay/shared/fault"
 )
 
@@ -52,6 +53,9 @@ func (c *client) unreached(err error) error {
 	if errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch) {
 		return fault.Permanentf("%s: %w; check the URL's scheme and host, and functions.tls on both sides", c.peer, err)
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("no answer from %s: %w (%s); check the URL, and that the function is up", c.peer, change.ErrTooSlow, c.http.Timeout)
+	}
 	return fmt.Errorf("no answer from %s: %w; check the URL, and that the function is up", c.peer, err)
 }
 
@@ -64,6 +68,9 @@ func (c *client) refused(status int, answer protocol.Data) error {
 		if status == http.StatusRequestEntityTooLarge {
 			problem.Detail = "lower functions.max_body to what the platform or proxy takes"
 		}
+		if status == http.StatusGatewayTimeout || status == http.StatusRequestTimeout {
+			return fmt.Errorf("%s answered %d: %w at what stands before the function", c.peer, status, change.ErrTooSlow)
+		}
 		// Gateways say "not found" while a route is being replaced.
 		passing = passing || status == http.StatusNotFound
 	}
@@ -71,5 +78,5 @@ func (c *client) refused(status int, answer protocol.Data) error {
 	if passing {
 		errorf = fmt.Errorf
 	}
-	return errorf("%s answered %d: %s", c.peer, status, problem.Detail)
+	return errorf("%s answered %d: %w", c.peer, status, problem.Err())
 }

@@ -33,6 +33,9 @@ func (s *stream) admit(ctx context.Context, record *kgo.Record) error {
 		if err != nil {
 			return err
 		}
+		if parsed.Kind == foreign.Drop {
+			delete(s.tables.known, parsed.Table)
+		}
 		if t.captured {
 			t.learn(parsed)
 			return s.add(ctx, m, listing{t.name, t.definition, parsed.Kind == foreign.Drop})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 
 	"binrelay/shared/change"
 	"binrelay/shared/leader"
@@ -17,7 +18,7 @@ const (
 // outbox is where one reader fills the next batch while the previous one commits.
 type outbox struct {
 	// limit is the size of its messages at which a batch is full.
-	limit int
+	limit atomic.Int64
 
 	mu    sync.Mutex
 	batch *change.Batch
@@ -38,11 +39,16 @@ type listing struct {
 }
 
 func newOutbox(start position, limit int) *outbox {
-	return &outbox{
-		limit: limit, batch: &change.Batch{Catalog: change.Entries{}}, position: start, listed: map[listing]int32{},
+	o := &outbox{
+		batch: &change.Batch{Catalog: change.Entries{}}, position: start, listed: map[listing]int32{},
 		filled: make(chan struct{}, 1), taken: make(chan struct{}, 1),
 	}
+	o.Limit(limit)
+	return o
 }
+
+// Limit implements leader.Limiter.
+func (o *outbox) Limit(bytes int) { o.limit.Store(int64(bytes)) }
 
 func (o *outbox) Filled() <-chan struct{} { return o.filled }
 
@@ -62,7 +68,7 @@ func (o *outbox) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 func (o *outbox) add(ctx context.Context, m change.Message, table listing) error {
 	size := m.Size() + messageOverhead
 	o.mu.Lock()
-	for o.bytes > 0 && o.bytes+size > o.limit {
+	for o.bytes > 0 && o.bytes+size > int(o.limit.Load()) {
 		o.mu.Unlock()
 		select {
 		case <-o.taken:

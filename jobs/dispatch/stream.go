@@ -33,7 +33,7 @@ func (s *stream) Read(ctx context.Context, flowing func()) error {
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		// The position must pass a transaction's marker, or its expiry would look like a loss.
 		kgo.KeepControlRecords(),
-		kgo.FetchMaxBytes(int32(s.limit)),
+		kgo.FetchMaxBytes(int32(s.pipeline.Functions.BatchBytes())),
 		kgo.FetchMaxWait(500*time.Millisecond))
 	if err != nil {
 		return err

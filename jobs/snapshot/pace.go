@@ -43,7 +43,7 @@ func (p *pace) begin(definition *change.Definition, perSecond int) database.Limi
 		p.recentRows, p.recentSeconds = weight*p.recentRows+float64(p.lastRows), weight*p.recentSeconds+took
 	}
 	p.began = time.Now()
-	cells := p.batchBytes / 2
+	cells := max(1, p.batchBytes/2)
 	p.rows = min(p.rows, p.mostRows, cells/p.rowBytes, p.batchBytes/(p.rowBytes+definition.Overhead()))
 	if perSecond > 0 {
 		p.rows = min(p.rows, perSecond/throttledChunks)

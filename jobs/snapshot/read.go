@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ func (c *copier) read(ctx context.Context, next *chunk) (err error) {
 	}
 	next.definition = c.definition
 	at := c.progress()
+	c.pace.batchBytes = cmp.Or(int(c.batchBytes.Load()), c.pace.batchBytes)
 	limit := c.pace.begin(c.definition, at.Limit)
 	if c.repaid = len(at.Owed) > 0 && (at.AtEnd || !c.repaid); c.repaid {
 		next.repaid = min(len(at.Owed), limit.Rows)

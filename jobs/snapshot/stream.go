@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"binrelay/shared/catalog"
@@ -21,6 +22,8 @@ type stream struct {
 	log      *slog.Logger
 	// work signals that there may be a new window.
 	work chan struct{}
+	// batchBytes, if set, is the leader's limit for a batch.
+	batchBytes atomic.Int64
 
 	mu   sync.Mutex
 	plan *plan

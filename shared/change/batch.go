@@ -86,9 +86,15 @@ func (b *Batch) Images(c Change) (row, before Row) {
 // Empty says that committing the batch would only move the mark.
 func (b *Batch) Empty() bool { return len(b.Changes)+len(b.Messages)+len(b.Catalog) == 0 }
 
+// keptBytes is the most text that one batch's cells may hold on to for the next.
+const keptBytes = 24 << 20
+
 // Reset empties the batch and keeps its buffers.
 func (b *Batch) Reset() {
 	b.Cells.Truncate(0)
+	if cap(b.Cells.Text) > keptBytes {
+		b.Cells.Text = nil
+	}
 	clear(b.Messages) // let go of the fetches that they point into
 	*b = Batch{
 		Catalog:    Entries{},

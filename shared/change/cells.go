@@ -57,5 +57,13 @@ type Row struct {
 // Row returns the image that begins at cell first.
 func (c *Cells) Row(first int) Row { return Row{c, first} }
 
+// Bytes counts the text of a row with so many columns. The zero row has none.
+func (r Row) Bytes(columns int) int {
+	if r.cells == nil {
+		return 0
+	}
+	return int(r.cells.start(r.first+columns) - r.cells.start(r.first))
+}
+
 // At returns the row's cell for a column.
 func (r Row) At(column int) ([]byte, State) { return r.cells.At(r.first + column) }

@@ -19,6 +19,9 @@ const PipelineHeader = "binrelay.pipeline"
 // Stamp is what a message says of its change besides the data.
 type Stamp = message.Stamp
 
+// Meter learns the size of a message without building it.
+type Meter = message.Meter
+
 // Table writes the rows of one table under one definition.
 type Table interface {
 	// AppendKey appends a row's Kafka key, or nothing if it has none.

@@ -33,6 +33,7 @@ type Candidate struct {
 	checkpoints checkpoint.Store
 	log         *slog.Logger
 	monitor     *Monitor
+	pace        *pacer
 
 	// held is the lease, which outlasts a Run only across a reload. tenure ends with it.
 	held   *lease.Lease
@@ -50,6 +51,7 @@ func NewCandidate(pipeline config.Pipeline, source Source, route Router, ddl Pro
 	return &Candidate{
 		pipeline: pipeline, source: source, route: route, ddl: ddl,
 		redis: client, checkpoints: checkpoint.NewStore(client, pipeline.Name), log: log, monitor: monitor,
+		pace: newPacer(pipeline.Functions.BatchBytes(), log),
 	}, nil
 }
 
@@ -78,7 +80,7 @@ func (c *Candidate) Run(ctx context.Context) error {
 		case fault.IsPermanent(err):
 			c.monitor.set(Stopped, err)
 			return err
-		case err == nil || errors.Is(err, errMoved):
+		case err == nil || errors.Is(err, errMoved) || errors.Is(err, errSnapshotFailed):
 			continue
 		case time.Since(began) > 2*lastBackoff:
 			backoff = firstBackoff

@@ -77,8 +77,10 @@ func (c *Candidate) inherit(ctx context.Context) (inheritance, error) {
 // catalogOf returns the catalog that belongs to the mark that Fence gave.
 func (c *Candidate) catalogOf(ctx context.Context, mark change.Mark) (change.Entries, error) {
 	entries, err := c.route.Catalog(ctx)
-	if err != nil || c.pipeline.Kafka.Delivery == config.ExactlyOnce {
-		return entries, err
+	if err != nil {
+		return nil, c.pace.giveUp(err)
+	} else if c.pipeline.Kafka.Delivery == config.ExactlyOnce {
+		return entries, nil
 	}
 	// Without transactions an earlier leader can add a mark until this one has.
 	if last, err := c.route.Peek(ctx); err != nil || last.ID != mark.ID {

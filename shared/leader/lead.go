@@ -38,6 +38,7 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 		return err
 	}
 	defer t.saver.Stop()
+	c.pace.govern(opening.Stream)
 	// Once this is committed, no start of the pipeline is from "now".
 	first, position := opening.Stream.Take(&change.Batch{})
 	maps.Copy(first.Catalog, from.unwritten)
@@ -62,6 +63,7 @@ func (c *Candidate) newTerm(writing context.Context, held *lease.Lease, from inh
 		placer:  placer,
 		saver:   c.checkpoints.StartSaver(writing, held, from.Checkpoint, from.inRedis, c.log),
 		repeats: c.pipeline.Kafka.Delivery == config.AtLeastOnce,
+		pace:    c.pace,
 		follows: from.follows,
 		mark:    change.Mark{Term: from.Mark.Term + 1, Seq: from.Mark.Seq},
 	}, nil

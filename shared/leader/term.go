@@ -37,6 +37,7 @@ type term struct {
 	holds   holdBox
 	placer  *placer
 	saver   *checkpoint.Saver
+	pace    *pacer
 	monitor *Monitor
 	log     *slog.Logger
 	// repeats says that a batch which fails may leave its messages behind.
@@ -110,7 +111,7 @@ func (t *term) commitAll(ctx context.Context, stream Stream, readEnded <-chan st
 func (t *term) advance(ctx context.Context, batch *change.Batch, position Position) error {
 	markIsDue := time.Since(t.markedAt) >= idleMark && !bytes.Equal(position.Encoded, t.mark.Position)
 	if !batch.Empty() || markIsDue {
-		return t.commit(ctx, batch, position)
+		return t.commitChanges(ctx, batch, position)
 	}
 	if !bytes.Equal(position.Encoded, t.saved) {
 		t.save(position.Encoded, nil)
@@ -128,7 +129,7 @@ func (t *term) commit(ctx context.Context, batch *change.Batch, position Positio
 	if err := t.held.Check(); err != nil {
 		return err
 	}
-	receipt, err := t.route.Commit(ctx, batch)
+	receipt, err := t.pace.commit(ctx, t.route, batch)
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,9 @@ func (w *writer) markCommit() {
 // sendsAny reports whether the entry has a row to send, or a fault that writing it will report.
 func (f *feed) sendsAny(e entry) bool {
 	event, err := f.open(e)
+	if err == nil && f.periods == nil {
+		return event.More() && !f.skipped[event.Kind()] // which spares a copy of a large row
+	}
 	var cells change.Cells
 	for err == nil && event.More() {
 		var kind change.Kind

@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/shared/change"
@@ -11,7 +12,7 @@ import (
 // Outbox is where a reader fills the next batch while the previous one commits.
 type Outbox struct {
 	// limit is the estimated size of its messages at which a batch is full.
-	limit int
+	limit atomic.Int64
 
 	// mu is held while a transaction is written, so a batch always matches its position.
 	mu       sync.Mutex
@@ -26,11 +27,16 @@ type Outbox struct {
 }
 
 func newOutbox(position Position, limit int) *Outbox {
-	return &Outbox{
-		limit: limit, batch: &change.Batch{Catalog: change.Entries{}}, position: position, tables: map[*feed]int32{},
+	o := &Outbox{
+		batch: &change.Batch{Catalog: change.Entries{}}, position: position, tables: map[*feed]int32{},
 		filled: make(chan struct{}, 1), taken: make(chan struct{}, 1),
 	}
+	o.Limit(limit)
+	return o
 }
+
+// Limit sets the estimated size of its messages at which a batch is full.
+func (o *Outbox) Limit(bytes int) { o.limit.Store(int64(bytes)) }
 
 // Filled signals that the batch may have something in it.
 func (o *Outbox) Filled() <-chan struct{} { return o.filled }
@@ -57,7 +63,16 @@ func (o *Outbox) Point() binlog.Point {
 	return o.position.Point
 }
 
-func (o *Outbox) full() bool { return len(o.batch.Cells.Text)+o.overhead >= o.limit }
+// excess is how far the batch is past its limit.
+func (o *Outbox) excess() int { return len(o.batch.Cells.Text) + o.overhead - int(o.limit.Load()) }
+
+func (o *Outbox) full() bool { return o.excess() >= 0 }
+
+// overfull says that the batch must end even within an event. Events of the usual 8 KiB stay whole.
+func (o *Outbox) overfull() bool {
+	const leastRoom, mostRoom = 256 << 10, 4 << 20
+	return o.excess() >= min(max(int(o.limit.Load()), leastRoom), mostRoom)
+}
 
 // awaitRoom lets go of the lock until a full batch has been taken.
 func (o *Outbox) awaitRoom(ctx context.Context) error {

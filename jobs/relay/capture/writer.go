@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/shared/change"
@@ -69,7 +70,7 @@ func (w *writer) write(ctx context.Context, step *binlog.Step, t *transaction) e
 			w.writeStatement(t.statements[e.ref], e)
 			return nil
 		}
-		return w.writeRows(t.feeds[e.ref], e)
+		return w.writeRows(ctx, t.feeds[e.ref], e)
 	})
 	if err == nil {
 		w.markCommit()
@@ -99,7 +100,7 @@ func (w *writer) noteLengths() {
 	w.changes, w.cells = len(w.out.batch.Changes), w.out.batch.Cells.Len()
 }
 
-func (w *writer) writeRows(f *feed, e entry) error {
+func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
 	event, err := f.open(e)
 	if err != nil {
 		return w.undecodable(f, err)
@@ -109,7 +110,9 @@ func (w *writer) writeRows(f *feed, e entry) error {
 			return err
 		}
 	}
-	batch, seen, sent := w.out.batch, w.seen[f.name], w.sent[f.name]
+	first, preceding := w.seen[f.name], w.event.Preceding
+	batch, seen, sent := w.out.batch, first, w.sent[f.name]
+	batch.Cells.Text = slices.Grow(batch.Cells.Text, len(e.body)) // at once, or a large value would be copied again and again
 	next := change.Change{Table: w.out.indexOf(f), Time: int64(e.time), GTIDs: w.step.After.GTIDs}
 	for ; event.More(); seen++ {
 		next.Index = int32(batch.Cells.Len())
@@ -120,16 +123,45 @@ func (w *writer) writeRows(f *feed, e entry) error {
 			batch.Cells.Truncate(int(next.Index))
 			continue
 		}
+		if next.Joined && w.out.overfull() {
+			w.seen[f.name] = seen
+			if err := w.carryOver(ctx, f, &next); err != nil {
+				return err
+			}
+			batch = w.out.batch
+		}
 		if !next.Joined {
+			w.event.Preceding = preceding + uint64(seen-first)
 			next.Event = w.addEvent(e)
 		}
 		w.lastRow, batch.Changes = len(batch.Changes), append(batch.Changes, next)
 		w.out.overhead += w.overheadOf(f, &next)
 		next.Joined = true
 	}
-	w.event.Preceding += uint64(seen - w.seen[f.name])
-	w.seen[f.name] = seen
+	w.event.Preceding, w.seen[f.name] = preceding+uint64(seen-first), seen
 	return nil
+}
+
+// carryOver ends the batch before the row that was just decoded, and moves its cells to the next batch.
+// Only a decoded row shows that the batch does not hold the transaction's last.
+func (w *writer) carryOver(ctx context.Context, f *feed, row *change.Change) error {
+	var carried change.Cells
+	copyCells(&carried, &w.out.batch.Cells, int(row.Index))
+	w.out.batch.Cells.Truncate(int(row.Index))
+	if err := w.handOver(ctx); err != nil {
+		return err
+	}
+	row.Joined, row.Table, row.Index = false, w.out.indexOf(f), int32(w.out.batch.Cells.Len())
+	copyCells(&w.out.batch.Cells, &carried, 0)
+	return nil
+}
+
+func copyCells(to, from *change.Cells, first int) {
+	for i := first; i < from.Len(); i++ {
+		text, state := from.At(i)
+		to.Text = append(to.Text, text...)
+		to.Close(state)
+	}
 }
 
 func (w *writer) overheadOf(f *feed, row *change.Change) int {

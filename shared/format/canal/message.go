@@ -25,14 +25,14 @@ var typeNames = [...]string{
 func (t *Table) AppendRows(dst []byte, stamp *Stamp, rows []RowChange) []byte {
 	dst = append(dst, `{"data":[`...)
 	for i := range rows {
-		dst = t.appendData(jsontext.AppendComma(dst, i), &rows[i])
+		dst = t.appendData(jsontext.AppendComma(dst, i), &rows[i], stamp.Meter)
 	}
 	dst = append(append(dst, `],"database":`...), t.database...)
 	dst = appendOrigin(dst, stamp)
 	dst = append(append(dst, `,"isDdl":false,"mysqlType":{`...), t.mysqlTypes...)
 	dst = append(dst, `},"old":`...)
 	if stamp.Kind == change.Update {
-		dst = t.appendOld(dst, rows)
+		dst = t.appendOld(dst, rows, stamp.Meter)
 	} else {
 		dst = append(dst, "null"...)
 	}
@@ -42,13 +42,13 @@ func (t *Table) AppendRows(dst []byte, stamp *Stamp, rows []RowChange) []byte {
 	return appendEnd(dst, stamp)
 }
 
-func (t *Table) appendData(dst []byte, row *RowChange) []byte {
+func (t *Table) appendData(dst []byte, row *RowChange, meter *message.Meter) []byte {
 	dst = append(dst, '{')
 	start := len(dst)
 	for i := range t.columns {
 		if text, state := row.At(i); state != change.Absent {
 			c := &t.columns[i]
-			dst = c.appendValue(c.AppendMember(dst, len(dst) > start), text, state)
+			dst = c.appendValue(c.AppendMember(dst, len(dst) > start), c.shorten(text, meter), state)
 		}
 	}
 	return append(dst, '}')
@@ -56,7 +56,7 @@ func (t *Table) appendData(dst []byte, row *RowChange) []byte {
 
 // appendOld gives every row the columns that changed in any of them. Flink
 // looks a column up in all rows at once, and would read a missing one as NULL.
-func (t *Table) appendOld(dst []byte, rows []RowChange) []byte {
+func (t *Table) appendOld(dst []byte, rows []RowChange, meter *message.Meter) []byte {
 	changed := make([]int, 0, 64) // on the stack, unless more columns change
 	for i := range t.columns {
 		for r := range rows {
@@ -72,7 +72,7 @@ func (t *Table) appendOld(dst []byte, rows []RowChange) []byte {
 		for n, i := range changed {
 			c := &t.columns[i]
 			text, state := rows[r].Before.At(i)
-			dst = c.appendValue(c.AppendMember(dst, n > 0), text, state)
+			dst = c.appendValue(c.AppendMember(dst, n > 0), c.shorten(text, meter), state)
 		}
 		dst = append(dst, '}')
 	}

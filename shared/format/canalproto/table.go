@@ -63,19 +63,19 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 		dst, start = begin(dst, changeRows)
 		switch stamp.Kind {
 		case change.Delete:
-			dst = t.appendImage(dst, rowBefore, stamp.Kind, row)
+			dst = t.appendImage(dst, rowBefore, stamp.Kind, row, stamp.Meter)
 		case change.Update:
-			dst = t.appendImage(dst, rowBefore, change.Delete, &change.RowChange{Row: row.Before})
+			dst = t.appendImage(dst, rowBefore, change.Delete, &change.RowChange{Row: row.Before}, stamp.Meter)
 			fallthrough
 		default:
-			dst = t.appendImage(dst, rowAfter, stamp.Kind, row)
+			dst = t.appendImage(dst, rowAfter, stamp.Kind, row, stamp.Meter)
 		}
 		dst = end(dst, start)
 	}
 	return endPacket(dst, starts)
 }
 
-func (t *Table) appendImage(dst []byte, side protowire.Number, kind change.Kind, row *change.RowChange) []byte {
+func (t *Table) appendImage(dst []byte, side protowire.Number, kind change.Kind, row *change.RowChange, meter *message.Meter) []byte {
 	for i := range t.columns {
 		text, state := row.At(i)
 		if state == change.Absent {
@@ -90,6 +90,9 @@ func (t *Table) appendImage(dst []byte, side protowire.Number, kind change.Kind,
 			dst = appendNumber(dst, columnUpdated, 1)
 		}
 		dst = appendNumber(dst, columnIsNull, protowire.EncodeBool(state == change.Null))
+		if meter != nil { // the lengths around the value then count a few bytes short
+			text = meter.Shorten(text, c.size)
+		}
 		dst = end(append(c.appendValue(dst, text), c.mysqlType...), start)
 	}
 	return dst
@@ -113,4 +116,15 @@ func (c *field) appendValue(dst, text []byte) []byte {
 		dst = utf8.AppendRune(dst, rune(b))
 	}
 	return end(dst, start)
+}
+
+// size counts a value's bytes in UTF-8.
+func (c *field) size(text []byte) int {
+	size := len(text)
+	if c.binary {
+		for _, b := range text {
+			size += int(b >> 7)
+		}
+	}
+	return size
 }

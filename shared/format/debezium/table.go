@@ -47,12 +47,12 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 	row := &rows[0]
 	switch stamp.Kind {
 	case change.Delete:
-		dst = append(t.appendImage(append(dst, `{"before":`...), row), `,"after":null`...)
+		dst = append(t.appendImage(append(dst, `{"before":`...), row, stamp.Meter), `,"after":null`...)
 	case change.Update:
-		dst = t.appendImage(append(dst, `{"before":`...), &change.RowChange{Row: row.Before})
-		dst = t.appendImage(append(dst, `,"after":`...), row)
+		dst = t.appendImage(append(dst, `{"before":`...), &change.RowChange{Row: row.Before}, stamp.Meter)
+		dst = t.appendImage(append(dst, `,"after":`...), row, stamp.Meter)
 	default:
-		dst = t.appendImage(append(dst, `{"before":null,"after":`...), row)
+		dst = t.appendImage(append(dst, `{"before":null,"after":`...), row, stamp.Meter)
 	}
 	op := ops[stamp.Kind]
 	if stamp.Snapshot {
@@ -65,12 +65,15 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 	return append(appendFinerTimes(dst, dst[start:]), '}')
 }
 
-func (t *Table) appendImage(dst []byte, row *change.RowChange) []byte {
+func (t *Table) appendImage(dst []byte, row *change.RowChange, meter *message.Meter) []byte {
 	dst = append(dst, '{')
 	start := len(dst)
 	for i := range t.columns {
 		if text, state := row.At(i); state != change.Absent {
 			c := &t.columns[i]
+			if meter != nil {
+				text = c.head(text, meter)
+			}
 			dst = c.appendValue(c.AppendMember(dst, len(dst) > start), text, state)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"binrelay/shared/floattext"
 	"binrelay/shared/format/column"
 	"binrelay/shared/format/jsontext"
+	"binrelay/shared/format/message"
 )
 
 type field struct {
@@ -28,6 +29,17 @@ func (c *field) appendValue(dst, text []byte, state change.State) []byte {
 		return append(dst, "null"...)
 	}
 	return c.spell(c, dst, text)
+}
+
+// head cuts a long value down while a message is only measured.
+func (c *field) head(text []byte, meter *message.Meter) []byte {
+	switch {
+	case c.Spelled == change.Text:
+		return meter.Shorten(text, jsontext.TextSize)
+	case c.Spelled == change.Bytes && c.Type != "vector": // which has at most 64 KiB
+		return meter.Shorten(text, jsontext.Base64Size)
+	}
+	return text
 }
 
 func spellerOf(c change.Column, options Options) func(c *field, dst, text []byte) []byte {

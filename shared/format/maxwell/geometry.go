@@ -46,6 +46,17 @@ func appendGeometry(dst, cell []byte) []byte {
 	return append(w.text, '"')
 }
 
+// geometrySize counts what appendGeometry writes.
+func geometrySize(cell []byte) int {
+	const quotes = 2
+	w := wktWriter{rest: cell, counts: true}
+	w.take(sridBytes)
+	if w.geometry(true, 0); w.broken || len(w.rest) > 0 {
+		return quotes + jsontext.Base64Size(cell)
+	}
+	return quotes + w.counted + len(w.text)
+}
+
 // fromGeometry appends the cell with SRID 0.
 func fromGeometry(dst []byte, text string) ([]byte, error) {
 	geometry, err := wkt.Unmarshal(text)
@@ -71,6 +82,9 @@ func fromBase64(dst []byte, text string) ([]byte, error) {
 type wktWriter struct {
 	text, rest []byte
 	broken     bool
+	// counts says that the text is not kept. Its length is then added to counted.
+	counts  bool
+	counted int
 }
 
 func (w *wktWriter) take(size int) uint64 {
@@ -103,6 +117,9 @@ func (w *wktWriter) list(kind uint64, depth int) {
 	}
 	w.text = append(w.text, '(')
 	for i := uint64(0); i < count && !w.broken; i++ {
+		if w.counts {
+			w.counted, w.text = w.counted+len(w.text), w.text[:0]
+		}
 		if i > 0 {
 			w.text = append(w.text, ", "...)
 		}

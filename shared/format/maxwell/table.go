@@ -123,11 +123,14 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 	for i := range t.columns {
 		if text, state := row.At(i); state != change.Absent {
 			c := &t.columns[i]
+			if stamp.Meter != nil {
+				text = c.head(text, stamp.Meter)
+			}
 			dst = c.appendValue(c.AppendMember(dst, len(dst) > start), text, state)
 		}
 	}
 	if stamp.Kind == change.Update {
-		dst = t.appendOld(dst, row)
+		dst = t.appendOld(dst, row, stamp.Meter)
 	}
 	return append(dst, "}}"...)
 }
@@ -159,13 +162,16 @@ func (t *Table) appendOrigin(dst []byte, stamp *message.Stamp) []byte {
 }
 
 // appendOld closes data and opens old, even if nothing changed: Flink fails on an update without it.
-func (t *Table) appendOld(dst []byte, row *change.RowChange) []byte {
+func (t *Table) appendOld(dst []byte, row *change.RowChange, meter *message.Meter) []byte {
 	dst = append(dst, `},"old":{`...)
 	start := len(dst)
 	for i := range t.columns {
 		if row.Changed(i) {
 			c := &t.columns[i]
 			text, state := row.Before.At(i)
+			if meter != nil {
+				text = c.head(text, meter)
+			}
 			dst = c.appendValue(c.AppendMember(dst, len(dst) > start), text, state)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/format/column"
 	"binrelay/shared/format/jsontext"
+	"binrelay/shared/format/message"
 )
 
 type field struct {
@@ -46,6 +47,24 @@ func (c *field) appendValue(dst, text []byte, state change.State) []byte {
 	default:
 		return column.AppendNumber(dst, text)
 	}
+}
+
+// head cuts a long value down while a message is only measured. A part of a document
+// or a geometry would be spelled otherwise, so an empty one stands in, which is written as null.
+func (c *field) head(text []byte, meter *message.Meter) []byte {
+	switch {
+	case len(text) <= message.HeadBytes:
+		return text
+	case c.spatial:
+		meter.Omitted += geometrySize(text) - len("null")
+		return nil
+	case c.document && gjson.ValidBytes(text):
+		meter.Omitted += len(text) - len("null")
+		return nil
+	case c.Spelled == change.Bytes:
+		return meter.Shorten(text, jsontext.Base64Size)
+	}
+	return meter.Shorten(text, jsontext.TextSize)
 }
 
 // Lossy reports whether some value of the column does not read back: the invalid

@@ -1,0 +1,78 @@
+package route
+
+import (
+	"slices"
+
+	"binrelay/shared/change"
+	"binrelay/shared/fault"
+	"binrelay/shared/format"
+	"binrelay/shared/format/partition"
+)
+
+// destination is a table of the batch. Its format and placer are nil until it has a row.
+type destination struct {
+	change.Table
+	format format.Table
+	placer partition.Placer
+	// overhead estimates what a row's message adds to its cells.
+	overhead int
+}
+
+// mostKnown bounds the overhead of all known tables, of which each takes about ten times that in memory.
+const mostKnown = 8 << 20
+
+// knownTables keeps prepared tables for later batches.
+type knownTables struct {
+	byName   map[change.TableName]*destination
+	overhead int
+}
+
+func (k *knownTables) add(d *destination) {
+	if k.forget(d.Name); k.byName == nil || k.overhead > mostKnown {
+		*k = knownTables{byName: map[change.TableName]*destination{}}
+	}
+	k.byName[d.Name] = d
+	k.overhead += d.overhead
+}
+
+func (k *knownTables) forget(name change.TableName) {
+	if old := k.byName[name]; old != nil {
+		k.overhead -= old.overhead
+		delete(k.byName, name)
+	}
+}
+
+func (e *Encoder) prepareTables() error {
+	clear(e.destinations)
+	e.destinations = e.destinations[:0]
+	for _, table := range e.batch.Tables {
+		if hash := table.Placement.Hash; hash != "" && partition.Check(hash) != nil {
+			return fault.Permanentf("table %q is pinned to the hash %q, which this release lacks; upgrade binrelay", table.Name, hash)
+		}
+		if table.Gone {
+			e.known.forget(table.Name)
+		}
+		e.destinations = append(e.destinations, &destination{Table: table})
+	}
+	return nil
+}
+
+func placesAlike(a, b change.Pin) bool {
+	return a.Hash == b.Hash && a.Partitions == b.Partitions && a.KeyFrom == b.KeyFrom && slices.Equal(a.Key, b.Key)
+}
+
+func (e *Encoder) prepare(d *destination) (err error) {
+	if old := e.known.byName[d.Name]; old != nil && old.Definition.Equal(d.Definition) && placesAlike(old.Placement.Pin, d.Placement.Pin) {
+		d.format, d.placer, d.overhead = old.format, old.placer, old.overhead
+	} else {
+		d.overhead = d.Definition.Overhead()
+		if d.placer, err = partition.New(d.Name, d.Placement.Pin, d.Definition); err == nil {
+			d.format, err = e.format.NewTable(d.Table)
+		}
+	}
+	if err != nil {
+		return fault.Permanentf("table %q does not fit its pin: %w", d.Name, err)
+	}
+	e.known.add(d)
+	return nil
+}

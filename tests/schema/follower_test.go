@@ -46,7 +46,8 @@ type follower struct {
 	binlog  *os.File
 	parser  *replication.BinlogParser
 	// statements are those that the last run found in the binlog.
-	statements []schema.Statement
+	statements    []schema.Statement
+	inTransaction bool
 }
 
 func newFollower(t *testing.T, server *rig.MySQL) *follower {
@@ -93,11 +94,19 @@ func (f *follower) run(statement string) error {
 
 func (f *follower) handle(event *replication.BinlogEvent) error {
 	switch e := event.Event.(type) {
+	case *replication.MariadbGTIDEvent:
+		f.inTransaction = !e.IsStandalone()
+		return nil
+	case *replication.GTIDEvent:
+		f.inTransaction = false
+		return nil
 	case *replication.QueryEvent:
-		return f.apply(f.dialect.Read(schema.Query{
-			Database: string(e.Schema), Text: e.Query, Status: e.StatusVars, Failed: e.ErrorCode != 0,
+		f.inTransaction = f.inTransaction || string(e.Query) == "BEGIN"
+		return f.apply(f.schema.Settle(f.dialect.Read(schema.Query{
+			Database: string(e.Schema), Text: e.Query, Status: e.StatusVars, Failed: e.ErrorCode != 0, ErrorCode: e.ErrorCode,
+			InTransaction:  f.inTransaction,
 			ThreadSpecific: event.Header.Flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0,
-		}))
+		}), hindsight{f.witness}))
 	case *replication.TableMapEvent:
 		return f.checkRowImage(e)
 	default:
@@ -110,12 +119,7 @@ func (f *follower) handle(event *replication.BinlogEvent) error {
 func (f *follower) apply(st schema.Statement) error {
 	f.statements = append(f.statements, st)
 	tables, databases := st.Reshapes()
-	before := maps.Clone(f.schema.Tables)
 	for name, table := range f.schema.Apply(st).Tables {
-		if table != nil && before[name] != nil && table.Shadows != before[name].Shadows &&
-			reflect.DeepEqual(table.Definition, before[name].Definition) {
-			continue
-		}
 		if !slices.Contains(tables, name) && !slices.Contains(databases, name.Database) {
 			return fmt.Errorf("%s changed, but Reshapes gave %v and %v", name, tables, databases)
 		}
@@ -151,7 +155,7 @@ func (f *follower) checkRowImage(e *replication.TableMapEvent) error {
 func (f *follower) check(statement string) (unknown map[change.TableName]string) {
 	f.t.Helper()
 	databases, tables := f.witness.databases(), f.witness.tables()
-	if !reflect.DeepEqual(f.schema.Databases, databases) {
+	if !maps.EqualFunc(f.schema.Databases, databases, func(a, b *schema.Database) bool { return a.Charset == b.Charset }) {
 		f.t.Fatalf("%s\ndatabases:\n got %s\nwant %s", statement, asJSON(f.schema.Databases), asJSON(databases))
 	}
 	got, want := sortedNames(f.schema.Tables), sortedNames(tables)
@@ -170,6 +174,8 @@ func (f *follower) check(statement string) (unknown map[change.TableName]string)
 		}
 		if reason := f.schema.Tables[name].Unknown; reason != "" {
 			unknown[name], f.schema.Tables[name] = reason, read
+		} else if len(f.schema.Tables[name].DoubtfulLabels) > 0 && difference(f.schema.Tables[name], want) != "" {
+			unknown[name], f.schema.Tables[name] = "its labels are in doubt", read
 		} else if f.schema.Tables[name].Charset == "" && !want.Sequence {
 			unknown[name], f.schema.Tables[name].Charset = "it inherits an unknown character set", read.Charset
 		}

@@ -156,3 +156,21 @@ func (w witness) checkLabels(statement string, name change.TableName, table *sch
 }
 
 func quoted(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+// hindsight tells which tables exist, and proves no definition: those must come from the DDL.
+type hindsight struct{ witness witness }
+
+func (h hindsight) Presence(name change.TableName) schema.Presence {
+	if h.witness.tablesIn(name.Database)[name.Table] == nil {
+		return schema.Absent
+	}
+	return schema.Present
+}
+
+func (hindsight) Table(change.TableName) *schema.Table { return nil }
+
+func (hindsight) Database(string) *schema.Database { return nil }
+
+func (hindsight) Unchanged(change.TableName) bool { return false }
+
+func (hindsight) Temporaries(change.TableName) ([]schema.Temporary, bool) { return nil, false }

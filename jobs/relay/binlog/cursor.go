@@ -194,7 +194,8 @@ func (c *Cursor) query(header *replication.EventHeader, body []byte) error {
 		return nil
 	}
 	c.step.Query = schema.Query{
-		Database: string(q.database), Text: q.text, Status: q.status, Failed: q.failed,
+		Database: string(q.database), Text: q.text, Status: q.status, Failed: q.errorCode != 0, ErrorCode: q.errorCode,
+		Session: schema.Session{Server: header.ServerID, Thread: c.step.ThreadID}, InTransaction: c.explicit,
 		ThreadSpecific: header.Flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0,
 	}
 	if err := c.emit(kind, name); err != nil || c.explicit || kind.Ends() {

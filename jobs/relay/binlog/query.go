@@ -13,7 +13,7 @@ import (
 // query is a statement as the binlog holds it.
 type query struct {
 	status, database, text []byte
-	failed                 bool
+	errorCode              uint16
 }
 
 // readQuery reads the three kinds of event that hold a statement. go-mysql has
@@ -31,7 +31,7 @@ func readQuery(eventType replication.EventType, body []byte) (q query, err error
 	if len(body) < text {
 		return q, errTruncated
 	}
-	q = query{body[fixed:database], body[database : text-1], body[text:], binary.LittleEndian.Uint16(body[9:]) != 0}
+	q = query{body[fixed:database], body[database : text-1], body[text:], binary.LittleEndian.Uint16(body[9:])}
 	if eventType == replication.MARIADB_QUERY_COMPRESSED_EVENT {
 		q.text, err = mysql.DecompressMariadbData(q.text)
 	}

@@ -37,10 +37,8 @@ func (o Options) Current(ctx context.Context, name change.TableName, tracked *sc
 		return nil, err
 	}
 	sent, _ := project(choice.Rule, &table.Definition, table.Versioning)
-	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
-	if i >= 0 && o.Pipeline.Messages.SendsLabels() {
-		return nil, fault.Permanentf("the server shows a '?' in the labels of column %q, which may stand for another character; "+
-			"drop the column in topics.rules, or use messages.format: canal with messages.values: strings", table.DoubtfulLabels[i])
+	if err := checkLabels(o.Pipeline.Messages, table, sent); err != nil {
+		return nil, fault.Permanentf("%w", err)
 	}
 	return sent, nil
 }

@@ -68,8 +68,7 @@ type mappedTable struct {
 }
 
 func (r *Reader) feedFor(ctx context.Context, tableMap []byte) (*feed, error) {
-	const idAndFlags = 8
-	shape := tableMap[min(idAndFlags, len(tableMap)):]
+	shape := shapeOfMap(tableMap)
 	if known, found := r.feeds[string(shape)]; found && known.version == r.step.Dialect.Version {
 		return known.feed, nil
 	}
@@ -90,7 +89,7 @@ func (r *Reader) feedFor(ctx context.Context, tableMap []byte) (*feed, error) {
 			if err != nil {
 				return nil, err
 			}
-			if table.feed, err = r.newFeed(table.name, rule, parsed, definition); err != nil {
+			if table.feed, err = r.newFeed(ctx, table.name, rule, parsed, definition); err != nil {
 				return nil, fault.Permanentf("cannot decode table %q at %s: %w", table.name, r.step.Before, err)
 			}
 		}
@@ -117,13 +116,13 @@ func (r *Reader) ruleFor(name change.TableName, whole *change.Definition, unseen
 	return choice.Rule, nil
 }
 
-func (r *Reader) newFeed(name change.TableName, rule rules.Rule, tableMap *rows.TableMap, whole *change.Definition) (*feed, error) {
+func (r *Reader) newFeed(ctx context.Context, name change.TableName, rule rules.Rule, tableMap *rows.TableMap, whole *change.Definition) (*feed, error) {
 	tracked := cmp.Or(r.schema.Tables[name], &schema.Table{})
 	sent, keep := project(rule, whole, tracked.Versioning)
 	if len(sent.Columns) == 0 {
 		return nil, errors.New("its rule leaves no column; correct columns or drop_columns in topics.rules")
 	}
-	if err := r.checkLabels(tracked, tableMap, sent); err != nil {
+	if err := r.checkLabels(ctx, tracked, tableMap, sent); err != nil {
 		return nil, err
 	}
 	decoder, err := rows.NewDecoder(tableMap, whole, keep, r.Zone)
@@ -141,21 +140,22 @@ func (r *Reader) newFeed(name change.TableName, rule rules.Rule, tableMap *rows.
 	return f, err
 }
 
-// checkLabels refuses to send labels that the server may have printed with a '?' for another character.
-func (r *Reader) checkLabels(tracked *schema.Table, tableMap *rows.TableMap, sent *change.Definition) error {
-	if !r.Pipeline.Messages.SendsLabels() {
-		return nil
-	}
-	i := slices.IndexFunc(tracked.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
-	if i < 0 {
+// checkLabels lets doubtful labels pass if full metadata has the true ones.
+func (r *Reader) checkLabels(ctx context.Context, tracked *schema.Table, tableMap *rows.TableMap, sent *change.Definition) error {
+	doubt := checkLabels(r.Pipeline.Messages, tracked, sent)
+	if doubt == nil {
 		return nil
 	}
 	if _, err := tableMap.Resolve(nil); err == nil {
-		return nil // full metadata has the true labels
+		return nil
 	}
-	return fmt.Errorf("the server shows a '?' in the labels of column %q, which may stand for another character; "+
-		"drop the column in topics.rules or use messages.format: canal with messages.values: strings, "+
-		"at least until rows are logged with binlog_row_metadata=FULL", tracked.DoubtfulLabels[i])
+	return r.withMetadataAdvice(ctx, doubt)
+}
+
+// shapeOfMap leaves out of a table map the id, which changes while the table does not.
+func shapeOfMap(tableMap []byte) []byte {
+	const idAndFlags = 8
+	return tableMap[min(idAndFlags, len(tableMap)):]
 }
 
 // forgetFeeds is needed because a table map can stay the same while names or signedness

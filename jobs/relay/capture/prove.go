@@ -13,80 +13,6 @@ import (
 	"binrelay/shared/fault"
 )
 
-// lookahead knows the DDL between the reader and a later point. A definition
-// read from the server holds for earlier rows only if none of it is in between.
-type lookahead struct {
-	reached binlog.Point
-	// Where the last statement ends that may reshape a table, a database, or anything.
-	tables    map[change.TableName]binlog.Place
-	databases map[string]binlog.Place
-	anything  binlog.Place
-	dropped   map[string]bool
-}
-
-func (l *lookahead) extend(ctx context.Context, server *source.Server, from binlog.Point, until binlog.Place) error {
-	if l.reached.Compare(from.Place) <= 0 {
-		*l = lookahead{
-			reached: from, tables: map[change.TableName]binlog.Place{}, databases: map[string]binlog.Place{}, dropped: map[string]bool{},
-		}
-	}
-	return server.Scan(ctx, l.reached, until, func(step *binlog.Step) error {
-		step.Overlook() // DDL that it may hide is like any other that was not logged
-		if step.Kind.Ends() {
-			l.reached = step.After
-		}
-		if step.Kind == binlog.Statement {
-			l.note(step.Dialect.Read(step.Query), step.After.Place)
-		}
-		return nil
-	})
-}
-
-func (l *lookahead) note(st schema.Statement, end binlog.Place) {
-	if st.Kind == change.DropDatabase {
-		l.dropped[st.Database] = true
-	}
-	if st.ReshapesUnknown {
-		l.anything = end
-	}
-	// Applications run CREATE ... IF NOT EXISTS at every start. It cannot change what was there.
-	tables, databases := st.Reshapes()
-	for _, name := range tables {
-		if !st.OnlyIfAbsent() || l.dropped[name.Database] {
-			l.tables[name] = end
-		}
-	}
-	for _, name := range databases {
-		if !st.OnlyIfAbsent() || l.dropped[name] {
-			l.databases[name] = end
-		}
-	}
-}
-
-// doubt makes unknown what the DDL may have changed.
-func (l *lookahead) doubt(definitions *schema.Schema) {
-	unknown := &schema.Table{Unknown: "DDL has changed it since the position that the pipeline was given"}
-	for name := range l.tables {
-		definitions.Tables[name] = unknown
-	}
-	for name := range l.databases {
-		definitions.Databases[name] = &schema.Database{}
-	}
-	if l.anything.File != "" {
-		for name := range definitions.Tables {
-			definitions.Tables[name] = unknown
-		}
-	}
-}
-
-// lastDDL returns where the last statement ends that may reshape the table.
-func (l *lookahead) lastDDL(name change.TableName) binlog.Place {
-	if l.anything.Compare(l.tables[name]) > 0 {
-		return l.anything
-	}
-	return l.tables[name]
-}
-
 // Survey returns the catalog entries for a pipeline that begins at the point:
 // the server's definitions, less those that DDL since then makes doubtful.
 func Survey(ctx context.Context, server *source.Server, from binlog.Point) (change.Entries, error) {
@@ -94,9 +20,7 @@ func Survey(ctx context.Context, server *source.Server, from binlog.Point) (chan
 	if err != nil {
 		return nil, err
 	}
-	entries := change.Entries{}
-	record(schema.Changes{Tables: current.Tables, Databases: current.Databases}, entries)
-	return entries, nil
+	return entriesOf(current), nil
 }
 
 func survey(ctx context.Context, server *source.Server, from binlog.Point) (*schema.Schema, error) {
@@ -105,7 +29,7 @@ func survey(ctx context.Context, server *source.Server, from binlog.Point) (*sch
 		return nil, err
 	}
 	var ahead lookahead
-	if err := ahead.extend(ctx, server, from, until); err != nil {
+	if err := ahead.extend(ctx, server, from, until, nil); err != nil {
 		return nil, err
 	}
 	ahead.doubt(current)
@@ -137,9 +61,33 @@ func (r *Reader) define(ctx context.Context, name change.TableName, tableMap *ro
 	if definition, err := tableMap.Resolve(nil); err == nil {
 		return definition, nil
 	}
-	return nil, fault.Permanentf("nothing proves the definition that table %q had at %s: not the tracked one (%w), nor the server's (%w); "+
-		"put the table in tables.exclude until the relay is past its last DDL, which skips those rows, "+
-		"and set binlog_row_metadata=FULL so that it cannot recur", name, r.step.Before, doubt, secondDoubt)
+	unproven := unprovenError{table: name, at: r.step.Before, tracked: doubt, shown: secondDoubt}
+	if ddl := r.ahead.lastDDL(name); ddl.Compare(r.step.After.Place) > 0 {
+		unproven.lastDDL = ddl
+	}
+	return nil, r.withMetadataAdvice(ctx, fault.Permanentf("%w; put the table in tables.exclude until the relay is past its last DDL, which skips those rows", unproven))
+}
+
+// unprovenError says that nothing proves the definition that a table had when a row was written.
+type unprovenError struct {
+	table change.TableName
+	at    binlog.Point
+	// tracked and shown say what is wrong with the tracked definition, and with the server's.
+	tracked, shown error
+	// lastDDL is where the last later statement ends that reshapes the table, if there is one.
+	lastDDL binlog.Place
+}
+
+func (e unprovenError) Error() string {
+	return fmt.Sprintf("nothing proves the definition that table %q had at %s: not the tracked one (%v), nor the server's (%v)", e.table, e.at, e.tracked, e.shown)
+}
+
+// withMetadataAdvice adds to a stop that full row metadata would have prevented it, if the server could be set so.
+func (r *Reader) withMetadataAdvice(ctx context.Context, stop error) error {
+	if could, err := r.Server.CouldLogMetadata(ctx); err == nil && could {
+		return fmt.Errorf("%w; for later rows, set binlog_row_metadata=FULL", stop)
+	}
+	return stop
 }
 
 func resolve(tableMap *rows.TableMap, table *schema.Table) (*change.Definition, error) {
@@ -158,7 +106,7 @@ func resolve(tableMap *rows.TableMap, table *schema.Table) (*change.Definition, 
 func (r *Reader) readProven(ctx context.Context, name change.TableName) (*schema.Table, error) {
 	table, until, err := r.Server.ReadTable(ctx, name)
 	if err == nil {
-		err = r.ahead.extend(ctx, r.Server, r.step.Before, until)
+		err = r.ahead.extend(ctx, r.Server, r.step.Before, until, nil)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the definition of table %q: %w", name, err)

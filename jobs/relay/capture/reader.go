@@ -5,6 +5,7 @@ package capture
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -45,7 +46,8 @@ type Reader struct {
 	// step is the stream's current one.
 	step   *binlog.Step
 	writer writer
-	logged map[notice]bool
+	// logged holds, by table, the subjects that were logged about it.
+	logged map[change.TableName][]string
 	// lastXA is when the commit of a prepared transaction was last read.
 	lastXA atomic.Pointer[time.Time]
 }
@@ -58,7 +60,7 @@ func NewReader(options Options, from Position, definitions *schema.Schema) *Read
 	}
 	r := &Reader{
 		Options: options, outbox: newOutbox(from, options.Pipeline.Functions.BatchBytes()), schema: definitions,
-		feeds: map[string]mappedTable{}, open: newTransaction(), prepared: map[string]*transaction{}, logged: map[notice]bool{},
+		feeds: map[string]mappedTable{}, open: newTransaction(), prepared: map[string]*transaction{}, logged: map[change.TableName][]string{},
 	}
 	r.writer = writer{reader: r, out: r.outbox, seen: map[change.TableName]int{}}
 	return r
@@ -116,7 +118,7 @@ func (r *Reader) collect(ctx context.Context, t *transaction, step *binlog.Step)
 	case binlog.Rows:
 		return t.addRows(step)
 	case binlog.Statement:
-		return r.statement(t, step)
+		return r.statement(ctx, t, step)
 	case binlog.Savepoint:
 		t.setSavepoint(step.Name)
 	case binlog.RollbackToSavepoint:
@@ -135,14 +137,19 @@ func (r *Reader) captures(name change.TableName) bool {
 	return r.Pipeline.Tables.Captures(name) && (table == nil || !table.Sequence)
 }
 
-// notice is something to log about a table only once.
-type notice struct {
-	subject string
-	table   change.TableName
+// first is for what to log about a table only once.
+func (r *Reader) first(subject string, table change.TableName) bool {
+	if slices.Contains(r.logged[table], subject) {
+		return false
+	}
+	r.logged[table] = append(r.logged[table], subject)
+	return true
 }
 
-func (r *Reader) first(subject string, table change.TableName) bool {
-	logged := r.logged[notice{subject, table}]
-	r.logged[notice{subject, table}] = true
-	return !logged
+func (r *Reader) forgetNotices(changed map[change.TableName]*schema.Table) {
+	for name, table := range changed {
+		if table == nil {
+			delete(r.logged, name)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"fmt"
+	"slices"
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/schema"
@@ -45,16 +46,25 @@ func (r *Reader) checkWrites(st schema.Statement, step *binlog.Step) error {
 	}
 	if !r.Pipeline.MySQL.AcceptStatements {
 		return fault.Permanentf("the transaction at %s writes to %s with binlog_format STATEMENT or MIXED, so the binlog lacks the rows; "+
-			"make that session use binlog_format=ROW, and set mysql.accept_statements: true to go on without them", step.Before, target)
+			"%s; make that session use binlog_format=ROW; mysql.accept_statements: true would let all such writes pass", step.Before, target, binlog.StepOver)
 	}
 	r.accept(Statements, table)
+	return nil
+}
+
+// checkOutcome stops where consumers could be told neither that a table's rows are gone, nor that they are not.
+func (r *Reader) checkOutcome(st schema.Statement, step *binlog.Step) error {
+	if i := slices.IndexFunc(st.Unproven, r.captures); i >= 0 {
+		return fault.Permanentf("the statement at %s failed half way with error %d, and nothing proves what it did to table %q; %s, and `binrelay verify` to find rows that are gone",
+			step.Before, step.Query.ErrorCode, st.Unproven[i], binlog.StepOver)
+	}
 	return nil
 }
 
 func (r *Reader) checkPartial(table change.TableName) error {
 	if !r.Pipeline.MySQL.AcceptPartialRows {
 		return fault.Permanentf("the transaction at %s logs only some columns of table %q, since its binlog_row_image was not FULL; "+
-			"make that session use FULL, and set mysql.accept_partial_rows: true to send the logged columns", r.step.Before, table)
+			"%s; make that session use FULL; mysql.accept_partial_rows: true would send the logged columns of all such rows", r.step.Before, table, binlog.StepOver)
 	}
 	r.accept(PartialRows, table)
 	return nil

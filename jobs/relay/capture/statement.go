@@ -1,6 +1,9 @@
 package capture
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -17,9 +20,12 @@ type statement struct {
 	tables []change.Table
 }
 
-func (r *Reader) statement(t *transaction, step *binlog.Step) error {
-	st := step.Dialect.Read(step.Query)
-	if err := r.checkWrites(st, step); err != nil {
+func (r *Reader) statement(ctx context.Context, t *transaction, step *binlog.Step) error {
+	st, err := Traveller{Server: r.Server, Tables: r.Pipeline.Tables}.settle(ctx, r.schema, &r.ahead, step)
+	if err != nil {
+		return fmt.Errorf("find out what the statement at %s did: %w", step.Before, err)
+	}
+	if err := cmp.Or(r.checkWrites(st, step), r.checkOutcome(st, step)); err != nil {
 		return err
 	}
 	before := r.capturedBy(st)
@@ -28,6 +34,7 @@ func (r *Reader) statement(t *transaction, step *binlog.Step) error {
 	record(changes, t.catalog)
 	r.Withheld.Follow(st, changes, int64(step.Time), t.catalog)
 	r.forgetFeeds(st, changes.Tables)
+	r.forgetNotices(changes.Tables)
 	if st.Kind == 0 || changes.Temporary {
 		return nil
 	}

@@ -16,6 +16,8 @@ import (
 const (
 	storedTables    catalog.Section[schema.Table]    = "table"
 	storedDatabases catalog.Section[schema.Database] = "database"
+	// storedTemporaries has one entry, under the empty name.
+	storedTemporaries catalog.Section[schema.Temporaries] = "temporary"
 )
 
 func record(changes schema.Changes, into change.Entries) {
@@ -25,6 +27,15 @@ func record(changes schema.Changes, into change.Entries) {
 	for name, database := range changes.Databases {
 		storedDatabases.Put(into, change.TableName{Database: name}, database)
 	}
+	if changes.Temporaries != nil {
+		storedTemporaries.Put(into, change.TableName{}, changes.Temporaries)
+	}
+}
+
+func entriesOf(definitions *schema.Schema) change.Entries {
+	entries := change.Entries{}
+	record(schema.Changes{Tables: definitions.Tables, Databases: definitions.Databases, Temporaries: definitions.Temporaries}, entries)
+	return entries
 }
 
 // LoadSchema decodes the definitions in a catalog.
@@ -44,7 +55,8 @@ func LoadSchema(entries change.Entries) (*schema.Schema, error) {
 	for name, database := range databases {
 		loaded.Databases[name.Database] = &database
 	}
-	return loaded, nil
+	loaded.Temporaries, err = storedTemporaries.One(entries, change.TableName{})
+	return loaded, err
 }
 
 // Redefine returns the changes that give a catalog these definitions and no others.
@@ -53,12 +65,11 @@ func Redefine(entries change.Entries, definitions *schema.Schema) (change.Entrie
 	if err != nil {
 		return nil, err
 	}
-	changes := change.Entries{}
-	record(schema.Changes{Tables: old.Tables, Databases: old.Databases}, changes)
+	changes := entriesOf(old)
 	for key := range changes {
 		changes[key] = nil
 	}
-	record(schema.Changes{Tables: definitions.Tables, Databases: definitions.Databases}, changes)
+	maps.Copy(changes, entriesOf(definitions))
 	maps.DeleteFunc(changes, func(key string, value []byte) bool { return bytes.Equal(value, entries[key]) })
 	return changes, withheld.NoteMove(entries, old, definitions, changes)
 }

@@ -13,7 +13,6 @@ import (
 	"binrelay/jobs/relay/source"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
-	"binrelay/shared/fault"
 	"binrelay/shared/rules"
 )
 
@@ -28,6 +27,9 @@ type Standpoint struct {
 type Traveller struct {
 	Server *source.Server
 	Tables rules.Tables
+	// Pipeline and Catalog, which may be nil, are those of the relay that is to go on from the standpoint.
+	Pipeline *config.Pipeline
+	Catalog  change.Entries
 }
 
 // Jump takes the definitions from the server, for a point that no binlog leads to.
@@ -36,30 +38,97 @@ func (t Traveller) Jump(ctx context.Context, to binlog.Point) (Standpoint, error
 	return Standpoint{Position{Point: to}, definitions}, err
 }
 
+// Leap is Jump for a pipeline that has run. It keeps an entry for each table that
+// may still exist, and refuses a point from which the relay would come to rows without a definition.
+func (t Traveller) Leap(ctx context.Context, from Standpoint, to binlog.Point) (Standpoint, error) {
+	there, err := t.Jump(ctx, to)
+	if err != nil {
+		return there, err
+	}
+	for name := range from.Definitions.Tables {
+		if there.Definitions.Tables[name] != nil {
+			continue
+		}
+		shown, err := t.Server.Show(ctx, name)
+		if err != nil {
+			return there, err
+		}
+		if shown.Presence != schema.Absent {
+			there.Definitions.Tables[name] = &schema.Table{Unknown: "the user may not read it"}
+		}
+	}
+	return there, t.secure(ctx, there, to.Place)
+}
+
 // Forward follows the DDL up to a later point. The stretch is what was read, also after an error.
 func (t Traveller) Forward(ctx context.Context, from Standpoint, to binlog.Point) (Standpoint, Stretch, error) {
-	return t.walk(ctx, from, to, &lookahead{})
+	at, seen := Standpoint{from.Position, cloneSchema(from.Definitions)}, newTally()
+	touch := func(name change.TableName) {
+		if t.Tables.Captures(name) {
+			seen.touch(name)
+		}
+	}
+	var ahead lookahead
+	err := t.Server.Scan(ctx, from.Position.Point, to.Place, func(step *binlog.Step) error {
+		switch {
+		case step.After.Compare(to.Place) > 0:
+			return source.ErrEnough
+		case step.Kind.Ends():
+			seen.end(step)
+			at.Position.finish(step)
+		case step.Kind == binlog.Obstacle:
+			seen.Obstacles++
+			step.Overlook()
+		case step.Kind == binlog.Statement:
+			st, err := t.settle(ctx, at.Definitions, &ahead, step)
+			if err != nil {
+				return err
+			}
+			changed := slices.Collect(maps.Keys(at.Definitions.Apply(st).Tables))
+			for _, name := range slices.Concat(changed, st.Tables, st.Writes) {
+				touch(name)
+			}
+		case step.Kind == binlog.TableMap:
+			// One that cannot be read may be the very event that is to be passed.
+			if tableMap, err := rows.ParseTableMap(step.Body, step.Dialect); err == nil {
+				touch(t.Server.Fold(tableMap.Name))
+			}
+		}
+		return nil
+	})
+	at.Position.Point = to
+	return at, seen.result(), err
 }
 
 // Backward keeps the definitions that no DDL since an earlier point has changed. It
-// refuses a point from which the relay would come to rows that it cannot decode.
+// refuses a point from which the relay would stop at what it has already got past.
 func (t Traveller) Backward(ctx context.Context, from Standpoint, to binlog.Point) (Standpoint, Stretch, error) {
 	var ahead lookahead
-	if err := ahead.extend(ctx, t.Server, to, from.Position.Place); err != nil {
+	if err := ahead.extend(ctx, t.Server, to, from.Position.Place, nil); err != nil {
 		return Standpoint{}, Stretch{}, err
 	}
 	there := Standpoint{Position{Point: to}, cloneSchema(from.Definitions)}
+	there.Definitions.Temporaries = nil
 	ahead.doubt(there.Definitions)
-	_, stretch, err := t.walk(ctx, there, from.Position.Point, &ahead)
-	if errors.As(err, new(unprovenError)) {
-		if err = t.recall(ctx, there); err == nil {
-			_, stretch, err = t.walk(ctx, there, from.Position.Point, &ahead)
-		}
+	if err := t.secure(ctx, there, from.Position.Place); err != nil {
+		return there, Stretch{}, err
 	}
+	_, stretch, err := t.Forward(ctx, there, from.Position.Point)
 	return there, stretch, err
 }
 
-// recall fills in the unknown tables whose whole history the binlog still holds.
+// secure makes sure that a relay could go on from a standpoint, and fills in the definitions that it would lack.
+func (t Traveller) secure(ctx context.Context, at Standpoint, passed binlog.Place) error {
+	err := t.try(ctx, at, passed)
+	if errors.As(err, new(unprovenError)) {
+		if err = t.recall(ctx, at); err == nil {
+			err = t.try(ctx, at, passed)
+		}
+	}
+	return err
+}
+
+// recall fills in the unknown tables and databases whose whole history the binlog still holds.
 func (t Traveller) recall(ctx context.Context, at Standpoint) error {
 	earliest, err := t.Server.Boundary(ctx, config.Start{Earliest: true})
 	if err != nil {
@@ -78,64 +147,18 @@ func (t Traveller) recall(ctx context.Context, at Standpoint) error {
 			at.Definitions.Tables[name] = table
 		}
 	}
+	for name, database := range replayed.Definitions.Databases {
+		if known := at.Definitions.Databases[name]; known == nil || known.Charset == "" {
+			at.Definitions.Databases[name] = database
+		}
+	}
 	return nil
-}
-
-// walk fails at the rows of an unknown table that, by ahead, DDL changes later.
-func (t Traveller) walk(ctx context.Context, from Standpoint, to binlog.Point, ahead *lookahead) (Standpoint, Stretch, error) {
-	at, seen := Standpoint{from.Position, cloneSchema(from.Definitions)}, newTally()
-	touch := func(name change.TableName) {
-		if t.Tables.Captures(name) {
-			seen.touch(name)
-		}
-	}
-	err := t.Server.Scan(ctx, from.Position.Point, to.Place, func(step *binlog.Step) error {
-		switch {
-		case step.After.Compare(to.Place) > 0:
-			return source.ErrEnough
-		case step.Kind.Ends():
-			seen.end(step)
-			at.Position.finish(step)
-		case step.Kind == binlog.Obstacle:
-			seen.Obstacles++
-			step.Overlook()
-		case step.Kind == binlog.Statement:
-			st := step.Dialect.Read(step.Query)
-			changed := slices.Collect(maps.Keys(at.Definitions.Apply(st).Tables))
-			for _, name := range slices.Concat(changed, st.Tables, st.Writes) {
-				touch(name)
-			}
-		case step.Kind == binlog.TableMap:
-			tableMap, err := rows.ParseTableMap(step.Body, step.Dialect)
-			if err != nil {
-				return nil //nolint:nilerr // it may be the very event that is to be passed
-			}
-			name := t.Server.Fold(tableMap.Name)
-			touch(name)
-			if ddl := ahead.lastDDL(name); ddl.Compare(step.After.Place) > 0 && t.Tables.Captures(name) && !isKnown(at.Definitions.Tables[name]) {
-				return checkSelfDescribed(name, tableMap, ddl)
-			}
-		}
-		return nil
-	})
-	at.Position.Point = to
-	return at, seen.result(), err
-}
-
-type unprovenError struct{ error }
-
-func checkSelfDescribed(name change.TableName, tableMap *rows.TableMap, ddl binlog.Place) error {
-	if _, err := tableMap.Resolve(nil); err == nil {
-		return nil
-	}
-	return unprovenError{fault.Permanentf("nothing proves the definition that table %q had there, since DDL has changed it, and its rows would stop the relay; "+
-		"go back no further than %s, or put the table in tables.exclude until the relay is past that", name, ddl)}
 }
 
 func isKnown(table *schema.Table) bool { return table != nil && table.Unknown == "" }
 
 func cloneSchema(s *schema.Schema) *schema.Schema {
-	return &schema.Schema{Tables: maps.Clone(s.Tables), Databases: maps.Clone(s.Databases)}
+	return &schema.Schema{Tables: maps.Clone(s.Tables), Databases: maps.Clone(s.Databases), Temporaries: s.Temporaries}
 }
 
 // Without returns the position with a later transaction's changes to some tables counted as sent.

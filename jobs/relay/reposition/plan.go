@@ -73,6 +73,7 @@ func (m *Mover) origin(ctx context.Context) (from origin, err error) {
 		return from, err
 	}
 	from.stored, from.entries, from.Tables = current.Position, current.Entries, m.pipeline.Tables
+	from.Pipeline, from.Catalog = &m.pipeline, current.Entries
 	if from.Position, err = decode(current.Position); err != nil {
 		return from, err
 	}
@@ -102,7 +103,7 @@ func (m *Mover) plan(ctx context.Context, from origin, to binlog.Point) (p Plan,
 	switch order := to.Compare(p.From.Place); {
 	case from.lost != nil:
 		p.Effect, p.Unread = Unknown, from.lost.Error()
-		p.target, err = from.Jump(ctx, to)
+		p.target, err = from.Leap(ctx, from.Standpoint, to)
 	case order == 0 && len(from.Position.Partial) == 0:
 		p.Effect = Nothing
 	case order <= 0:
@@ -114,7 +115,7 @@ func (m *Mover) plan(ctx context.Context, from origin, to binlog.Point) (p Plan,
 			p.Unread = err.Error()
 		}
 		if p.Unread != "" || err == nil && p.Obstacles > 0 {
-			p.target, err = from.Jump(ctx, to) // DDL may be among what could not be read
+			p.target, err = from.Leap(ctx, from.Standpoint, to) // DDL may be among what could not be read
 		}
 	}
 	return p, err

@@ -17,6 +17,7 @@ type alteration struct {
 	ifExists        bool
 	kind            change.Kind
 	syntax          scan.Syntax
+	status          status
 	defaultDatabase string
 	// problem says why the statement could not be read to its end.
 	problem string
@@ -104,11 +105,14 @@ func (a *alteration) apply(d *draft) {
 }
 
 func (a *alteration) rebuild(old *Table, d *draft) (*Table, error) {
-	if a.convertTo != "" && a.options.charset != "" && a.options.charset != a.convertTo {
+	charset, convertTo := a.charsets(old, d)
+	if a.convertTo != "" && (a.options.bareCollation || a.options.charset != "" && charset != convertTo) {
 		return nil, errors.New("CONVERT TO came with another character set, which servers settle differently")
 	}
-	t := &Table{Sequence: *cmp.Or(a.options.sequence, &old.Sequence)}
-	t.Charset = a.resolve(cmp.Or(a.options.charset, a.convertTo, old.Charset), d)
+	t := &Table{Sequence: *cmp.Or(a.options.sequence, &old.Sequence), Charset: charset}
+	if a.convertTo != "" {
+		t.Charset = convertTo
+	}
 	setting := coltype.Setting{Syntax: a.syntax, Charset: t.Charset, Converting: a.convertTo != ""}
 	slots, err := a.layOut(old)
 	if err != nil {
@@ -119,11 +123,12 @@ func (a *alteration) rebuild(old *Table, d *draft) (*Table, error) {
 	}
 	for _, s := range slots {
 		column, err := s.column(setting)
-		if err != nil {
+		doubtful := errors.Is(err, coltype.ErrDoubtfulLabels)
+		if err != nil && !doubtful {
 			return nil, err
 		}
 		t.Columns = append(t.Columns, column)
-		if s.clause == nil && slices.Contains(old.DoubtfulLabels, s.old.Name) {
+		if doubtful || s.clause == nil && slices.Contains(old.DoubtfulLabels, s.old.Name) {
 			t.DoubtfulLabels = append(t.DoubtfulLabels, column.Name)
 		}
 	}
@@ -141,16 +146,38 @@ func (a *alteration) rebuild(old *Table, d *draft) (*Table, error) {
 	return t, t.setPrimaryKey(key)
 }
 
-// resolve looks up CHARACTER SET DEFAULT. Servers differ in whether that means
-// the table's database or the session's, so it is known only if they agree.
-func (a *alteration) resolve(charset string, d *draft) string {
-	if charset != coltype.DefaultCharset {
-		return charset
+// charsets returns the table's character set by its options, and that of CONVERT TO. Either is empty if it is not known.
+func (a *alteration) charsets(old *Table, d *draft) (charset, convertTo string) {
+	charset, convertTo = cmp.Or(a.options.charset, old.Charset), a.convertTo
+	if charset == coltype.DefaultCharset {
+		charset = d.charsetOf(a.table.Database)
 	}
-	if own := d.charsetOf(a.table.Database); own == d.charsetOf(a.defaultDatabase) {
-		return own
+	switch {
+	case a.convertsToSessionDefault():
+		convertTo = a.sessionDefault(d)
+	case convertTo == coltype.DefaultCharset:
+		convertTo = d.charsetOf(a.table.Database)
 	}
-	return ""
+	return charset, convertTo
+}
+
+func (a *alteration) convertsToSessionDefault() bool {
+	return a.convertTo == coltype.DefaultCharset && !settlesDefaultsLate(a.syntax)
+}
+
+// sessionDefault returns the session's character_set_database, which is set by USE
+// and does not follow another session's ALTER DATABASE.
+func (a *alteration) sessionDefault(d *draft) string {
+	switch db := d.database(a.defaultDatabase); {
+	case a.status.hasDatabaseCharset:
+		return a.status.databaseCharset
+	case a.defaultDatabase == "":
+		return a.status.serverCharset
+	case db != nil && db.AlteredBy != Session{} && db.AlteredBy != d.session && !mapsShowCharsets(a.syntax):
+		return ""
+	default:
+		return d.charsetOf(a.defaultDatabase)
+	}
 }
 
 func (a *alteration) carryVersioning(t, old *Table, slots layout) error {

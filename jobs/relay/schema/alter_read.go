@@ -27,7 +27,7 @@ func (r *reader) alterTable() Statement {
 }
 
 func (r *reader) altering(a *alteration) Statement {
-	a.syntax, a.defaultDatabase = r.Syntax(), r.database
+	a.syntax, a.status, a.defaultDatabase = r.Syntax(), r.status, r.database
 	st := Statement{Kind: cmp.Or(a.kind, change.AlterTable), Tables: []change.TableName{a.table}, effect: a}
 	if a.partner != nil {
 		st.Tables = append(st.Tables, *a.partner)

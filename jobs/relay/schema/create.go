@@ -12,18 +12,21 @@ import (
 
 // creation is CREATE TABLE or CREATE SEQUENCE.
 type creation struct {
-	table    change.TableName
-	syntax   scan.Syntax
-	ifAbsent bool
+	table              change.TableName
+	syntax             scan.Syntax
+	ifAbsent, replaces bool
 	// problem says why the statement does not give the definition.
 	problem string
 	// printed says that the server may have written the text.
-	printed    bool
-	like       *change.TableName
-	columns    []columnSpec
-	primaryKey []keyPart
-	period     *Period
-	options    tableOptions
+	printed bool
+	// copiesTemporary says that the text may stand for LIKE a temporary table.
+	// The server then leaves out the character set, although it copies that too.
+	copiesTemporary bool
+	like            *change.TableName
+	columns         []columnSpec
+	primaryKey      []keyPart
+	period          *Period
+	options         tableOptions
 }
 
 // ReadCreateTable reads what SHOW CREATE TABLE prints, under an empty sql_mode
@@ -42,8 +45,8 @@ func (d Dialect) ReadCreateTable(showCreateTable string) (*Table, error) {
 	return t, nil
 }
 
-func (r *reader) createTable() Statement {
-	c := r.creation()
+func (r *reader) createTable(replaces bool) Statement {
+	c := r.creation(replaces)
 	if r.Failure() != "" {
 		return r.unreadable()
 	}
@@ -65,9 +68,9 @@ func (r *reader) createTable() Statement {
 	return st
 }
 
-func (r *reader) creation() *creation {
+func (r *reader) creation(replaces bool) *creation {
 	ifAbsent := r.Accept("IF", "NOT", "EXISTS")
-	return &creation{table: r.tableName(), syntax: r.Syntax(), printed: r.printed, ifAbsent: ifAbsent && !r.status.hasXID}
+	return &creation{table: r.tableName(), syntax: r.Syntax(), printed: r.printed, replaces: replaces, ifAbsent: ifAbsent && !r.status.hasXID}
 }
 
 // selects looks ahead for a query that fills the new table. No other part of
@@ -116,8 +119,8 @@ const sequenceColumns = `(next_not_cached_value bigint(21), minimum_value bigint
 	start_value bigint(21), increment bigint(21), cache_size bigint(21) unsigned, cycle_option tinyint(1) unsigned,
 	cycle_count bigint(21)) SEQUENCE=1`
 
-func (r *reader) createSequence() Statement {
-	c := r.creation()
+func (r *reader) createSequence(replaces bool) Statement {
+	c := r.creation(replaces)
 	if r.Failure() != "" {
 		return r.unreadable()
 	}
@@ -156,18 +159,19 @@ func (c *creation) build(inherited string) (*Table, error) {
 		return nil, errors.New(cmp.Or(c.problem, "it has no columns"))
 	}
 	t := &Table{Charset: c.options.charset, Period: c.period, Sequence: c.options.sequence != nil && *c.options.sequence}
-	hidden := c.printed && hidesTableOptions(c.syntax.Mode)
+	hidden := c.printed && hidesTableOptions(c.syntax.Mode) || c.copiesTemporary && !mapsShowCharsets(c.syntax)
 	if t.Charset == "" && !hidden || t.Charset == coltype.DefaultCharset {
 		t.Charset = inherited
 	}
 	key, versioned := c.primaryKey, c.options.versioned
 	for _, spec := range c.columns {
 		column, err := spec.typ.Column(spec.name, coltype.Setting{Syntax: c.syntax, Charset: t.Charset})
-		if err != nil {
+		doubtful := errors.Is(err, coltype.ErrDoubtfulLabels)
+		if err != nil && !doubtful {
 			return nil, err
 		}
 		t.Columns = append(t.Columns, column)
-		if c.printed && coltype.MayHaveLostLabels(column) {
+		if doubtful || c.printed && coltype.MayHaveLostLabels(column) {
 			t.DoubtfulLabels = append(t.DoubtfulLabels, column.Name)
 		}
 		if spec.primary {

@@ -18,10 +18,15 @@ type databaseChange struct {
 }
 
 func (c databaseChange) apply(d *draft) {
-	if c.ifAbsent && d.base.Databases[c.name] != nil {
+	old := d.database(c.name)
+	switch {
+	case old != nil && (c.ifAbsent || !c.dropTables && old.Charset == c.result.Charset):
 		return
+	case c.dropTables:
+		d.setDatabase(c.name, c.result)
+	default:
+		d.setDatabase(c.name, &Database{Charset: c.result.Charset, AlteredBy: d.session})
 	}
-	d.setDatabase(c.name, c.result)
 	if !c.dropTables || c.ifAbsent {
 		return
 	}
@@ -74,11 +79,11 @@ func (r *reader) atDatabaseOption() bool {
 func (r *reader) databaseOptions() *Database {
 	var db *Database
 	for !r.Done() {
-		switch name, ok := coltype.ReadCharset(&r.Scanner); {
+		switch name, ok := r.defaultCharset(); {
 		case !ok:
 			r.Skip()
 		case name == coltype.DefaultCharset:
-			db = cmp.Or(db, &Database{Charset: r.status.serverCharset})
+			db = &Database{Charset: r.status.serverCharset}
 		case name != "":
 			db = &Database{Charset: name}
 		}

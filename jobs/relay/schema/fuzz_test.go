@@ -40,7 +40,7 @@ func FuzzReadAndApply(f *testing.F) {
 		tables, databases := st.Reshapes()
 		for name, table := range s.Apply(st).Tables {
 			announced := st.ReshapesUnknown || slices.Contains(tables, name) || slices.Contains(databases, name.Database)
-			if old := before[name]; !announced && old != nil && !reflect.DeepEqual(old, table.withShadows(0)) {
+			if old := before[name]; !announced && old != nil && !reflect.DeepEqual(old, table) {
 				t.Fatalf("%s changed, but Reshapes does not say so", name)
 			}
 			checkConsistent(t, table)

@@ -4,13 +4,16 @@ import (
 	"cmp"
 
 	"binrelay/jobs/relay/schema/coltype"
+	"binrelay/jobs/relay/schema/scan"
 )
 
 // tableOptions are those that bear on a definition.
 type tableOptions struct {
 	// charset is empty if none is named, and may be coltype.DefaultCharset.
-	charset   string
-	versioned bool
+	charset string
+	// bareCollation says that a collation names no character set, as MariaDB allows.
+	bareCollation bool
+	versioned     bool
 	// sequence is nil if the option is not given.
 	sequence *bool
 }
@@ -18,8 +21,8 @@ type tableOptions struct {
 // tableOption consumes one option, and fails at anything else.
 func (r *reader) tableOption(o *tableOptions) {
 	r.Accept("DEFAULT")
-	if name, ok := coltype.ReadCharset(&r.Scanner); ok {
-		o.charset = cmp.Or(name, o.charset)
+	if name, ok := r.defaultCharset(); ok {
+		o.charset, o.bareCollation = cmp.Or(name, o.charset), o.bareCollation || name == ""
 		return
 	}
 	switch {
@@ -47,3 +50,19 @@ var inertOptions = []string{
 	"SECONDARY_ENGINE_ATTRIBUTE", "STATS_AUTO_RECALC", "STATS_PERSISTENT", "STATS_SAMPLE_PAGES", "STORAGE",
 	"TABLE_CHECKSUM", "TABLESPACE", "TRANSACTIONAL", "UNION",
 }
+
+// defaultCharset reads the CHARACTER SET or COLLATE option of a table or a database.
+func (r *reader) defaultCharset() (name string, ok bool) {
+	resets := !settlesDefaultsLate(r.Syntax()) && (r.At("COLLATE", "DEFAULT") || r.At("COLLATE", "=", "DEFAULT"))
+	if name, ok = coltype.ReadCharset(&r.Scanner); resets {
+		name = coltype.DefaultCharset
+	}
+	return name, ok
+}
+
+// settlesDefaultsLate tells the servers on which COLLATE DEFAULT keeps the character
+// set, and CONVERT TO CHARACTER SET DEFAULT asks the table's database, not the session.
+func settlesDefaultsLate(syntax scan.Syntax) bool { return syntax.MariaDB && syntax.Version >= 100900 }
+
+// mapsShowCharsets tells the servers whose table maps expose a character set that was presumed wrongly.
+func mapsShowCharsets(syntax scan.Syntax) bool { return !syntax.MariaDB && syntax.Version >= 80000 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"regexp"
 	"unicode/utf8"
 
@@ -31,4 +32,10 @@ func asPrinted(text []byte, syntax scan.Syntax) scan.Syntax {
 func hidesTableOptions(mode scan.Mode) bool {
 	return mode.Has(scan.ANSI | scan.PostgreSQL | scan.Oracle | scan.MSSQL | scan.DB2 | scan.MaxDB |
 		scan.NoTableOptions | scan.MySQL323 | scan.MySQL40)
+}
+
+// mayCopyTemporary tells printed text that may stand for LIKE a temporary table. That always
+// names the engine. For a SELECT only the client's options are printed, and most servers log BEGIN.
+func mayCopyTemporary(q Query) bool {
+	return q.ThreadSpecific && !q.InTransaction && bytes.Contains(q.Text, []byte("\n) ENGINE="))
 }

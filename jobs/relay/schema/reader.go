@@ -23,6 +23,9 @@ func (d Dialect) newReader(q Query, status status) *reader {
 		MariaDB: d.MariaDB, Version: d.Version, Mode: status.mode,
 		Charset: status.clientCharset, ConnectionCharset: status.connectionCharset,
 	}
+	if d.isGeneratedInUTF8(q.Text, status) {
+		syntax.Charset = "utf8mb4"
+	}
 	printed := printedCreate.Match(q.Text)
 	if printed {
 		syntax = asPrinted(q.Text, syntax)
@@ -75,11 +78,11 @@ func (r *reader) create() Statement {
 	replace := r.Accept("OR", "REPLACE")
 	switch {
 	case r.Accept("TABLE"):
-		return r.createTable()
-	case r.Accept("TEMPORARY", "TABLE"):
-		return r.temporaryTables(+1)
+		return r.createTable(replace)
+	case r.Accept("TEMPORARY", "TABLE"), r.Accept("TEMPORARY", "SEQUENCE"):
+		return r.temporaryTables(true)
 	case r.Accept("SEQUENCE"):
-		return r.createSequence()
+		return r.createSequence(replace)
 	case r.AcceptAny("DATABASE", "SCHEMA"):
 		return r.createDatabase(replace)
 	}
@@ -113,8 +116,10 @@ func (r *reader) drop() Statement {
 	switch {
 	case r.AcceptAny("TABLE", "TABLES"):
 		return r.dropTables(false)
-	case r.Accept("TEMPORARY", "TABLE"):
-		return r.temporaryTables(-1)
+	case r.Accept("TEMPORARY", "TABLE"), r.Accept("TEMPORARY", "SEQUENCE"):
+		return r.temporaryTables(false)
+	case r.Accept("VIEW"):
+		return r.dropViews()
 	case r.Accept("SEQUENCE"):
 		return r.dropTables(true)
 	case r.AcceptAny("DATABASE", "SCHEMA"):

@@ -2,12 +2,14 @@
 //
 // [Dialect.Read] turns a query event into a [Statement] and needs no state.
 // It reads only what shapes a row: names, types, order, character sets and the
-// primary key. [Schema.Apply] then moves the definitions past that statement.
-// Neither fails and neither guesses: a table that cannot be followed becomes
+// primary key. [Schema.Settle] finds out what the statement really did, where the
+// event does not tell, and [Schema.Apply] then moves the definitions past it.
+// None fails and none guesses: a table that cannot be followed becomes
 // [Table.Unknown], which matters only if its rows are wanted.
 package schema
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -21,6 +23,8 @@ import (
 type Schema struct {
 	Tables    map[change.TableName]*Table
 	Databases map[string]*Database
+	// Temporaries may be nil.
+	Temporaries *Temporaries
 }
 
 // Database is what a table inherits from its database. Its JSON form is stored
@@ -28,6 +32,8 @@ type Schema struct {
 type Database struct {
 	// Charset is empty if it is not known.
 	Charset string `json:"charset,omitempty"`
+	// AlteredBy last changed Charset. Other sessions may still take the old one for their default.
+	AlteredBy Session `json:"altered_by,omitzero"`
 }
 
 // Changes lists the entries that a statement really changed. A nil value means
@@ -38,20 +44,30 @@ type Changes struct {
 	// Temporary says that the statement turned out to be about a temporary
 	// table, so it should not be published.
 	Temporary bool
+	// Temporaries is nil unless they changed.
+	Temporaries *Temporaries
 }
 
 // Apply moves the schema past a statement. It replaces entries and never
 // changes one in place.
 func (s *Schema) Apply(st Statement) Changes {
-	d := draft{base: s, tables: map[change.TableName]*Table{}, databases: map[string]*Database{}, threadSpecific: st.threadSpecific}
+	d := s.draft(st)
 	temporary := d.isAboutTemporary(st)
 	switch {
 	case temporary:
-		renaming(st.Renames).apply(&d)
+		renaming{temporary: st.Renames}.apply(d)
 	case st.effect != nil:
-		st.effect.apply(&d)
+		st.effect.apply(d)
 	}
-	return Changes{Tables: merge(&s.Tables, d.tables), Databases: merge(&s.Databases, d.databases), Temporary: temporary}
+	for name, table := range st.proofs.tables {
+		d.setTable(name, table)
+	}
+	changes := Changes{Tables: merge(&s.Tables, d.tables), Databases: merge(&s.Databases, d.databases), Temporary: temporary}
+	if old := cmp.Or(s.Temporaries, &Temporaries{}); old.Recalled != d.temporaries.Recalled || !slices.Equal(old.Tables, d.temporaries.Tables) {
+		s.Temporaries = new(d.temporaries)
+		changes.Temporaries = s.Temporaries
+	}
+	return changes
 }
 
 // merge writes the entries that differ, and returns them.
@@ -79,11 +95,25 @@ type effect interface {
 
 // draft is a schema with one statement's changes laid over it.
 type draft struct {
-	base      *Schema
-	tables    map[change.TableName]*Table
-	databases map[string]*Database
-	// threadSpecific is that of the statement's Query.
+	base        *Schema
+	tables      map[change.TableName]*Table
+	databases   map[string]*Database
+	temporaries Temporaries
+	// session and threadSpecific are those of the statement's Query.
+	session        Session
 	threadSpecific bool
+}
+
+// draft returns the schema as it is before a statement.
+func (s *Schema) draft(st Statement) *draft {
+	d := &draft{
+		base: s, tables: map[change.TableName]*Table{}, databases: map[string]*Database{},
+		temporaries: *cmp.Or(st.proofs.temporaries, s.Temporaries, &Temporaries{}), session: st.session, threadSpecific: st.threadSpecific,
+	}
+	for name, db := range st.proofs.database {
+		d.setDatabase(name, db)
+	}
+	return d
 }
 
 // table returns nil for a table that does not exist.
@@ -97,15 +127,18 @@ func (d *draft) table(name change.TableName) *Table {
 	return d.base.Tables[name]
 }
 
-// setTable keeps the count of shadows, which belongs to the name.
 func (d *draft) setTable(name change.TableName, t *Table) {
-	shadows := 0
-	if old := d.base.Tables[name]; old != nil {
-		shadows = old.Shadows
-	}
 	if !isSystem(name.Database) {
-		d.tables[name] = t.withShadows(shadows)
+		d.tables[name] = t
 	}
+}
+
+// database returns nil for a database that does not exist.
+func (d *draft) database(name string) *Database {
+	if db, ok := d.databases[name]; ok {
+		return db
+	}
+	return d.base.Databases[name]
 }
 
 func (d *draft) setDatabase(name string, db *Database) {
@@ -116,7 +149,7 @@ func (d *draft) setDatabase(name string, db *Database) {
 
 // charsetOf returns a database's character set, or "" if it is not known.
 func (d *draft) charsetOf(database string) string {
-	if db := d.base.Databases[database]; db != nil {
+	if db := d.database(database); db != nil {
 		return coltype.CharsetName(db.Charset)
 	}
 	return ""

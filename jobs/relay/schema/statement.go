@@ -26,9 +26,12 @@ type Query struct {
 	// only sign that an ALTER or RENAME was of a temporary table, which
 	// sessions in statement format log like any other.
 	ThreadSpecific bool
-	// Failed says that the event has an error code. MariaDB logs so a CREATE OR
-	// REPLACE that dropped the old table and could not make the new.
-	Failed bool
+	// Failed says that the event has an error code, so the statement did only a part of its work.
+	Failed    bool
+	ErrorCode uint16
+	Session   Session
+	// InTransaction says that BEGIN came first, as for a CREATE TABLE that selects.
+	InTransaction bool
 }
 
 // Statement is what a query event means to the relay.
@@ -54,9 +57,16 @@ type Statement struct {
 	// ReshapesUnknown is set for DDL in which not even the names could be read.
 	// It may reshape anything, and Apply makes every table Unknown.
 	ReshapesUnknown bool
+	// Unproven are the tables for which [Schema.Settle] could not tell what a
+	// failed statement did. Apply makes them Unknown.
+	Unproven []change.TableName
 
-	effect         effect
-	threadSpecific bool
+	effect effect
+	proofs proofs
+	// The rest is from the Query and the Dialect.
+	session                                        Session
+	errorCode                                      uint16
+	threadSpecific, failed, inTransaction, mariaDB bool
 }
 
 // Rename is one table's change of name.
@@ -95,11 +105,19 @@ func (d Dialect) Read(q Query) Statement {
 	}
 	r := d.newReader(q, status)
 	st := r.statement()
-	if q.Failed && d.MariaDB && st.Kind == change.CreateTable {
-		st = Statement{effect: removal{tables: st.Tables}}
-	}
-	if st.threadSpecific = q.ThreadSpecific; st.Kind != 0 {
+	if st.Kind != 0 {
 		st.SQL = scan.Publishable(q.Text, r.Syntax())
+	}
+	st.session, st.errorCode, st.mariaDB = q.Session, q.ErrorCode, d.MariaDB
+	st.threadSpecific, st.failed, st.inTransaction = q.ThreadSpecific, q.Failed, q.InTransaction
+	c, creates := st.effect.(*creation)
+	switch {
+	case creates && c.replaces && q.Failed: // it is logged because it dropped the old table
+		return dropping([]change.TableName{c.table})
+	case creates:
+		c.copiesTemporary = c.printed && c.options.charset == "" && mayCopyTemporary(q)
+	case len(st.Writes) == 1 && d.isOldEmptying(q.Text, status):
+		return emptying(st.Writes[0])
 	}
 	return st
 }

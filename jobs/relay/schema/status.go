@@ -13,6 +13,11 @@ type status struct {
 	mode scan.Mode
 	// A character set is empty if its collation is not known.
 	clientCharset, connectionCharset, serverCharset string
+	// databaseCharset is logged only if the session has set it. hasDatabaseCharset says so.
+	databaseCharset    string
+	hasDatabaseCharset bool
+	// logged says that there are variables, and listsDatabases that one lists the databases written to.
+	logged, listsDatabases bool
 	// hasXID says that the server changed its dictionary, which proves that IF
 	// NOT EXISTS found nothing. Its absence proves nothing.
 	hasXID bool
@@ -27,6 +32,7 @@ const (
 	varCharsets         = 4
 	varTimeZone         = 5
 	varCatalogNZ        = 6
+	varDatabaseCharset  = 8
 	varInvoker          = 11
 	varUpdatedDatabases = 12
 	varDDLXID           = 17
@@ -43,14 +49,14 @@ const (
 )
 
 var fixedSizes = map[byte]int{
-	0: 4, varSQLMode: 8, 3: 4, varCharsets: 6, 7: 2, 8: 2, 9: 8, 10: 4, 13: 3,
+	0: 4, varSQLMode: 8, 3: 4, varCharsets: 6, 7: 2, varDatabaseCharset: 2, 9: 8, 10: 4, 13: 3,
 	16: 1, varDDLXID: 8, 18: 2, 19: 1, 20: 1, 128: 3, varMariaDBXID: 8,
 }
 
 // readStatus stops at a code that it does not know, as a replica does. Servers
 // write new variables last for that reason.
 func readStatus(vars []byte) status {
-	s := status{clientCharset: "utf8mb4", connectionCharset: "utf8mb4"}
+	s := status{clientCharset: "utf8mb4", connectionCharset: "utf8mb4", logged: len(vars) > 0}
 	for len(vars) > 1 {
 		code, value := vars[0], vars[1:]
 		size := sizeOfVar(code, value)
@@ -64,6 +70,11 @@ func readStatus(vars []byte) status {
 			s.clientCharset, _ = charset.OfCollation(binary.LittleEndian.Uint16(value))
 			s.connectionCharset, _ = charset.OfCollation(binary.LittleEndian.Uint16(value[2:]))
 			s.serverCharset, _ = charset.OfCollation(binary.LittleEndian.Uint16(value[4:]))
+		case varDatabaseCharset:
+			s.databaseCharset, _ = charset.OfCollation(binary.LittleEndian.Uint16(value))
+			s.hasDatabaseCharset = true
+		case varUpdatedDatabases:
+			s.listsDatabases = true
 		case varDDLXID, varMariaDBXID:
 			s.hasXID = true
 		case varGTIDFlags:

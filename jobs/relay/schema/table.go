@@ -22,11 +22,11 @@ type Table struct {
 	Unknown string `json:"unknown,omitempty"`
 	// Charset is what new text columns inherit; empty if it is not known.
 	Charset string `json:"charset,omitempty"`
-	// DoubtfulLabels names the ENUM and SET columns in whose labels a '?' may
-	// stand for another character. The server prints definitions in utf8mb3,
-	// so a label with an emoji is exact only when read from its author's DDL.
+	// DoubtfulLabels names the ENUM and SET columns whose labels may be others.
+	// The server prints a '?' for what utf8mb3 lacks, such as an emoji, and
+	// garbles labels when it changes their character set.
 	DoubtfulLabels []string `json:"doubtful_labels,omitempty"`
-	// Shadows counts the logged temporary tables that have this table's name.
+	// Shadows is what earlier releases stored in place of [Schema.Temporaries]. Nothing reads it.
 	Shadows int `json:"shadows,omitempty"`
 	// GeneratedKey says that the first column is MySQL's generated primary key.
 	GeneratedKey bool `json:"generated_key,omitempty"`

@@ -23,8 +23,6 @@ DROP TABLE bytes;
 CREATE TABLE lossy (a enum('已a', 'é') CHARSET latin1, b enum('😀') CHARSET utf8, c enum('한', '周') CHARSET gbk, d enum('é') CHARSET ascii);
 
 SET character_set_connection = latin1;
--- may-lose: through
 CREATE TABLE through (a enum('已a', 'é'));
 SET NAMES utf8;
--- may-lose: narrow
 CREATE TABLE narrow (a enum('😀'));

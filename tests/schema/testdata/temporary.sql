@@ -2,6 +2,7 @@
 CREATE TABLE t (a int);
 CREATE TEMPORARY TABLE t (b text);
 ALTER TABLE t ADD c int;
+-- may-lose: copied
 CREATE TABLE copied LIKE t;
 DROP TABLE t;
 CREATE PROCEDURE migrate() BEGIN CREATE TEMPORARY TABLE work (a int); INSERT INTO work VALUES (1); ALTER TABLE copied ADD later int; DROP TABLE work; END;
@@ -22,5 +23,4 @@ RENAME TABLE t TO u;
 
 -- on: mariadb
 CREATE TEMPORARY TABLE u (b text);
--- may-lose: u
 RENAME TABLE u TO scratch;

@@ -50,14 +50,17 @@ func (t Type) asLongAs(old change.Column, name string, in Setting) (change.Colum
 	return t.textColumn(name, in)
 }
 
-// convertLabelled follows CONVERT TO only where the labels' bytes mean the same
+// convertLabelled vouches for the labels only where their bytes mean the same
 // in both character sets: the server keeps the bytes, and so garbles the rest.
 func convertLabelled(c change.Column, in Setting) (change.Column, error) {
 	sameBytes := isASCII(strings.Join(c.Labels, "")) && !isWide(c.Charset) && !isWide(in.Charset) ||
 		c.Charset == "utf8mb3" && in.Charset == "utf8mb4"
-	if !sameBytes || in.Charset == "" {
-		return c, errors.New("CONVERT TO may have changed the labels of an ENUM or SET")
+	if in.Charset == "" {
+		return c, errNoCharset
 	}
 	c.Charset = in.Charset
+	if !sameBytes {
+		return c, ErrDoubtfulLabels
+	}
 	return c, nil
 }

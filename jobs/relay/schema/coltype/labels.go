@@ -14,25 +14,29 @@ import (
 func (t Type) labelledColumn(name string, syntax scan.Syntax) (change.Column, error) {
 	c := change.Column{Name: name, Type: t.name, Charset: t.charset}
 	shown := make([]string, len(t.labels))
+	var doubt error
 	for i, literal := range t.labels {
 		label, err := storedLabel(literal, t.charset, syntax)
 		if err != nil {
-			return c, err
+			label, doubt = asUTF8(literal.Value), ErrDoubtfulLabels
 		}
 		shown[i] = showLabel(label, t.charset, syntax)
 		c.Labels = append(c.Labels, asUTF8(label))
 	}
 	c.FullType = t.name + "(" + strings.Join(shown, ",") + ")"
-	return c, nil
+	return c, doubt
 }
 
-var errMangledLabel = errors.New("the connection's character set may have changed a label")
+// ErrDoubtfulLabels comes with a column that is right in all but the text of its labels.
+var ErrDoubtfulLabels = errors.New("the server may have changed the labels of an ENUM or SET")
 
 // storedLabel is UTF-8, or in a binary column the bytes as they were given.
-func storedLabel(literal scan.Literal, charsetName string, syntax scan.Syntax) (string, error) {
-	label := literal.Value
-	if !literal.Raw && !arrivesIntact(label, charsetName, syntax) {
-		return "", errMangledLabel
+func storedLabel(literal scan.Literal, charsetName string, syntax scan.Syntax) (label string, err error) {
+	label = literal.Value
+	if !literal.Raw && !isASCII(label) {
+		if label, err = arriving(label, charsetName, syntax); err != nil {
+			return "", err
+		}
 	}
 	if charsetName == binary {
 		return label, nil
@@ -51,18 +55,19 @@ func storedLabel(literal scan.Literal, charsetName string, syntax scan.Syntax) (
 	return narrow(strings.TrimRight(label, " "), charsetName)
 }
 
-// arrivesIntact tells whether a label reaches its column as it was read here.
-func arrivesIntact(label, charsetName string, syntax scan.Syntax) bool {
-	if isASCII(label) {
-		return true
+// arriving returns a label as it reaches its column, through the connection's character set.
+func arriving(label, charsetName string, syntax scan.Syntax) (string, error) {
+	passed := label
+	if syntax.Charset == "utf8mb3" {
+		// To such a client's server, a character of four bytes is four invalid ones.
+		passed = maskBytes(label)
 	}
-	for _, via := range []string{syntax.Charset, syntax.ConnectionCharset} {
-		passed, err := narrow(label, via)
-		if err != nil || passed != label || charsetName == binary && !strings.HasPrefix(via, "utf8") {
-			return false
-		}
+	passed, err := narrow(passed, syntax.ConnectionCharset)
+	isUTF8 := strings.HasPrefix(syntax.Charset, "utf8") && strings.HasPrefix(syntax.ConnectionCharset, "utf8")
+	if err != nil || syntax.ConnectionCharset == binary || charsetName == binary && (!isUTF8 || passed != label) {
+		return "", ErrDoubtfulLabels
 	}
-	return true
+	return passed, nil
 }
 
 var labelEscapes = strings.NewReplacer("'", "''", `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)

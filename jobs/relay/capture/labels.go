@@ -1,0 +1,28 @@
+package capture
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"binrelay/jobs/relay/schema"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+)
+
+// checkLabels refuses to send labels that may not be the server's. Most messages hold only their numbers.
+func checkLabels(messages config.Messages, table *schema.Table, sent *change.Definition) error {
+	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
+	if i < 0 || !messages.SendsLabels() {
+		return nil
+	}
+	var settings []string
+	if messages.Format == config.Maxwell || messages.Format == config.Debezium {
+		settings = append(settings, "messages.format: canal")
+	}
+	if messages.Values == config.TypedValues {
+		settings = append(settings, "messages.values: strings")
+	}
+	return fmt.Errorf("the labels of column %q are not certain, since the server shows a '?' for some characters and garbles others in a change of character set; "+
+		"drop the column in topics.rules, or send the labels' numbers with %s", table.DoubtfulLabels[i], strings.Join(settings, " and "))
+}

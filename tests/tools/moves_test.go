@@ -1,0 +1,115 @@
+package tools_test
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+
+	"binrelay/tests/rig"
+)
+
+func TestRewindPastADroppedDatabaseRecallsItsTables(t *testing.T) {
+	onEachServer(t, func(t *testing.T, version rig.Version) {
+		f := fixtureOn(t, rig.SharedMySQL(t, version), rig.SharedKafka(t))
+		relay := f.Start()
+		f.exec("CREATE TABLE t (id int KEY)")
+		place := f.end()
+		f.exec("INSERT t VALUES (1)", "CREATE TABLE u (s text)", "INSERT u VALUES ('é')", "DROP DATABASE DB")
+		f.CatchUp(relay)
+		f.call("checkpoint set --yes "+place, 0, "REPEATS")
+		f.CatchUp(relay)
+		f.wantRows("id=1", "s=é", "id=1", "s=é")
+	})
+}
+
+func TestMoveFromWhichTheRelayWouldStopIsRefused(t *testing.T) {
+	t.Parallel()
+	unlogged := []string{"SET sql_log_bin = 0", "CREATE TABLE old (id int KEY)", "SET sql_log_bin = 1", "INSERT old VALUES (1)"}
+	t.Run("a dropped database's table that the binlog never defined", func(t *testing.T) {
+		t.Parallel()
+		f := newFixture(t)
+		f.Start().Stop()
+		f.exec(unlogged...)
+		place := f.end()
+		f.exec("INSERT old VALUES (2)")
+		f.relayAll()
+		f.exec("DROP DATABASE DB")
+		f.relayAll()
+		f.call("checkpoint set --yes "+place, 1, "nothing proves", `"DB.old"`, "choose a position from")
+	})
+	t.Run("rows beyond the position that need a definition from before it", func(t *testing.T) {
+		t.Parallel()
+		f := newFixture(t)
+		f.Start().Stop()
+		f.exec(unlogged...)
+		f.relayAll()
+		place := f.end()
+		f.exec("ALTER TABLE old ADD a int")
+		f.relayAll()
+		f.exec("INSERT old VALUES (2, 2)", "ALTER TABLE old ADD b int")
+		f.call("checkpoint set --yes "+place, 1, "nothing proves", `"DB.old"`)
+		f.relayAll()
+		f.wantRows("id=1", "id=2 a=2")
+	})
+	t.Run("a transaction that was skipped", func(t *testing.T) {
+		t.Parallel()
+		f := newFixture(t)
+		f.exec("CREATE TABLE t (id int KEY)")
+		f.Start().Stop()
+		place := f.end()
+		f.exec("SET binlog_format = STATEMENT", "INSERT t VALUES (1)", "SET binlog_format = ROW", "INSERT t VALUES (2)")
+		f.call("checkpoint skip --yes", 0)
+		f.relayAll()
+		f.call("checkpoint set --yes "+place, 1, "would stop again", "binlog_format")
+		f.configure(`mysql: {accept_statements: true}`)
+		f.call("checkpoint set --yes "+place, 0, "REPEATS")
+		f.relayAll()
+		f.wantRows("id=2", "id=2")
+	})
+}
+
+func TestFirstStartGoesOnBesideDDL(t *testing.T) {
+	t.Parallel()
+	f := fixtureOn(t, rig.StartMySQL(t, rig.MariaDB), rig.SharedKafka(t))
+	f.exec("CREATE TABLE altered (id int KEY)", "CREATE TABLE dropped LIKE altered", "CREATE TABLE renamed LIKE altered", "DO GET_LOCK('gate', 0)")
+	waits := func(state string) func() bool {
+		return func() bool {
+			return len(f.session.Query("SELECT 1 FROM information_schema.processlist WHERE state = '"+state+"'")) > 0
+		}
+	}
+	// Reading the definitions waits for this table, which is locked until the gate opens.
+	blocker, created := f.mysql.Session(t), make(chan error, 1)
+	go func() {
+		created <- blocker.Try(f.expand("CREATE TABLE DB.a SELECT 1 id FROM rig.seq_1_to_2 WHERE GET_LOCK('gate', 90 + seq) > 1"))
+	}()
+	rig.WaitFor(t, "the gate", waits("User lock"))
+	relay := f.Launch()
+	rig.WaitFor(t, "the reading of definitions", waits("Waiting for table metadata lock"))
+	f.exec("INSERT altered VALUES (1)", "INSERT dropped VALUES (1)", "INSERT renamed VALUES (1)",
+		"ALTER TABLE altered ADD a int", "DROP TABLE dropped", "RENAME TABLE renamed TO moved", "DO RELEASE_LOCK('gate')")
+	if err := cmp.Or(<-created, relay.AwaitReady()); err != nil {
+		t.Fatal(err)
+	}
+	relay.Stop()
+	// The definitions must be stored by now, since the server's prove nothing for these rows.
+	f.exec("INSERT altered VALUES (2, 2)", "INSERT moved VALUES (3)", "DROP DATABASE DB")
+	f.relayAll()
+	f.wantRows("id=2 a=2", "id=3")
+}
+
+func TestStopAdvisesOnlySettingsThatAreNotInForce(t *testing.T) {
+	onEachServerAnd57(t, func(t *testing.T, version rig.Version) {
+		f := fixtureOn(t, rig.SharedMySQL(t, version), rig.SharedKafka(t))
+		f.exec("CREATE TABLE t (id int KEY, e enum('男', '女')) CHARSET gbk")
+		f.Start().Stop()
+		f.exec("ALTER TABLE t CONVERT TO CHARSET utf8mb4", "INSERT t VALUES (1, 2)", "ALTER TABLE t ADD a int")
+		f.configure(`messages: {values: typed}`)
+		stop := f.call("run", 1, "labels", "messages.values: strings").Stderr
+		if strings.Contains(stop, "messages.format") || strings.Contains(stop, "binlog_row_metadata") != (version != rig.MySQL57) {
+			t.Error("it advises a setting that is in force or that the server lacks, or omits one that would help")
+		}
+		f.configure(`messages: {values: strings}`)
+		f.relayAll()
+		f.wantRows("id=1 e=2")
+	})
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format"
 	"binrelay/shared/format/message"
 )
 
@@ -51,6 +52,9 @@ func (f Fields) MarshalJSON() ([]byte, error) {
 var rowKinds = map[change.Kind]string{change.Insert: "INSERT", change.Update: "UPDATE", change.Delete: "DELETE"}
 
 func (t *Tail) changesIn(record *kgo.Record) (changes []Change) {
+	if writer := format.Writer(record); writer != "" && writer != t.pipeline {
+		return nil
+	}
 	c := Change{TableName: t.Table, Partition: record.Partition, Offset: record.Offset, Time: record.Timestamp.UTC()}
 	m, err := t.reader.Read(record)
 	if err != nil {

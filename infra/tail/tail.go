@@ -49,9 +49,10 @@ type Tail struct {
 	Table change.TableName
 	Topic string
 
-	cluster config.Kafka
-	client  *kgo.Client
-	reader  *format.Reader
+	pipeline string
+	cluster  config.Kafka
+	client   *kgo.Client
+	reader   *format.Reader
 	// shared says that other tables are pinned to the topic.
 	shared bool
 }
@@ -67,7 +68,7 @@ func Open(ctx context.Context, pipeline config.Pipeline, typed string) (*Tail, e
 	if i < 0 {
 		return nil, fmt.Errorf("pipeline %s has %w for %q%s", pipeline.Name, ErrNoTopic, typed, whyNot(pins, typed))
 	}
-	t := &Tail{Table: names[i], Topic: pins[names[i]].Topic, cluster: pipeline.Kafka, reader: format.NewReader(pipeline.Messages)}
+	t := &Tail{Table: names[i], Topic: pins[names[i]].Topic, pipeline: pipeline.Name, cluster: pipeline.Kafka, reader: format.NewReader(pipeline.Messages)}
 	t.shared = slices.ContainsFunc(names, func(other change.TableName) bool { return other != t.Table && pins[other].Topic == t.Topic })
 	t.client, err = kafka.NewClient(pipeline.Kafka)
 	return t, err

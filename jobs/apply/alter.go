@@ -17,14 +17,15 @@ var columnActions = []alteration.Action{alteration.AddColumn, alteration.ChangeC
 // clausesFor leaves out the clauses on columns that do not reach the target.
 func (s *session) clausesFor(source change.TableName, clauses []alteration.Clause) (kept []alteration.Clause, err error) {
 	mapping, _ := s.mappingOf(source)
-	arrives := func(name string) bool {
+	isSent := func(name string) bool {
 		sent, _ := s.pipeline.Topics.For(source).Project(&change.Definition{Columns: []change.Column{{Name: name}}})
-		return len(sent.Columns) > 0 && !hasName(mapping.DropColumns, name)
+		return len(sent.Columns) > 0
 	}
+	arrives := func(name string) bool { return isSent(name) && !hasName(mapping.DropColumns, name) }
 	for _, c := range clauses {
 		switch {
 		case !slices.Contains(columnActions, c.Action):
-		case !arrives(c.Name) && !arrives(c.NewName):
+		case !isSent(c.Name), !arrives(c.Name) && !arrives(c.NewName): // a withheld column stays so under a new name
 			continue
 		case arrives(c.Name) != arrives(c.NewName), renamed(mapping, c.Name) != c.Name, renamed(mapping, c.NewName) != c.NewName:
 			return nil, obstacle(fmt.Sprintf("the settings rename or drop column %q", c.Name))
@@ -91,8 +92,11 @@ func (s *session) isDue(table *layout, c alteration.Clause, all []alteration.Cla
 	switch c.Action {
 	case alteration.AddColumn:
 		return table.column(c.Name) == nil || freedBy(alteration.DropColumn, alteration.ChangeColumn), nil
-	case alteration.ChangeColumn:
-		return table.column(c.Name) != nil || table.column(c.NewName) == nil, nil
+	case alteration.ChangeColumn, alteration.SetDefault:
+		// A column that the table lacks may be withheld. If it is not, the next row stops the applier.
+		return table.column(c.Name) != nil || slices.ContainsFunc(all, func(other alteration.Clause) bool {
+			return other.Action != c.Action && other.Action != alteration.DropColumn && strings.EqualFold(other.NewName, c.Name)
+		}), nil
 	case alteration.DropColumn:
 		return table.column(c.Name) != nil, nil
 	case alteration.AddIndex:

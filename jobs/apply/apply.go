@@ -19,6 +19,7 @@ import (
 	"binrelay/shared/fault"
 	"binrelay/shared/format"
 	"binrelay/shared/kafka"
+	"binrelay/shared/lineage"
 	"binrelay/shared/wait"
 )
 
@@ -33,6 +34,8 @@ type Source struct {
 	Zone *time.Location
 	Find func(context.Context, change.Mark) (database.Source, error)
 	Read alteration.Reader
+	// Bridge helps to find the pipeline's former names. It may be nil.
+	Bridge lineage.Bridge
 }
 
 // Applier applies one pipeline's topics.
@@ -45,6 +48,11 @@ type Applier struct {
 	client   *kgo.Client
 	marks    catalog.Store
 	log      *slog.Logger
+
+	// These outlast a session.
+	batchSize
+	// missingSince is when a topic was first seen to be missing, or zero.
+	missingSince time.Time
 }
 
 // New makes no request, so an error is one of configuration.
@@ -63,6 +71,7 @@ func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, e
 	}
 	settings.Group = cmp.Or(settings.Group, "binrelay."+pipeline.Name+".apply")
 	a := &Applier{pipeline: pipeline, settings: settings, source: source, messages: format.NewReader(pipeline.Messages), log: log}
+	a.batchSize = batchSize{most: settings.BatchRows, batchRows: settings.BatchRows}
 	a.target = database.Server{
 		Section: "apply", Address: string(settings.Address), User: settings.User, Password: settings.Password,
 		TLS: settings.TLS, Timeout: time.Duration(settings.Timeout),
@@ -123,7 +132,7 @@ func (a *Applier) runSession(ctx context.Context, once bool) error {
 	defer conn.Close()
 	s := &session{
 		Applier: a, conn: conn, mark: mark.Mark, catalog: catalog.PinFollower{Store: a.marks}, zone: a.source.Zone,
-		cursors: map[place]*cursor{}, tables: map[change.TableName]*table{},
+		tables: map[change.TableName]*table{}, writers: map[string]bool{},
 	}
 	return s.run(ctx, once)
 }

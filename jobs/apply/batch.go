@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -35,6 +36,10 @@ type write struct {
 	bytes     int
 	// invalid counts its ENUM cells that hold no label, which only a lenient mode lets in.
 	invalid int
+	// identity tells the row from the table's others. It is set only in a tangle, and with readBack.
+	identity string
+	// readBack is set, to the table, if the row must be looked for once it is written.
+	readBack *table
 }
 
 // template is a statement for any number of rows.
@@ -42,21 +47,24 @@ type template struct {
 	head, row, separator, tail string
 	// sought is set, to the table, if it deletes one row that only its values can find.
 	sought *change.TableName
-	warned bool
+	// replaces says that a row may delete others.
+	replaces bool
+	warned   bool
 }
 
 func (t *template) sql(rows int) string {
 	return t.head + strings.Repeat(t.row+t.separator, rows-1) + t.row + t.tail
 }
 
-func (b *batch) add(target change.TableName, writes []write) {
+func (b *batch) addSteps(target change.TableName, steps []step) {
 	if b.writes == nil {
 		b.writes = map[change.TableName][]write{}
 	}
-	b.writes[target] = append(b.writes[target], writes...)
-	for _, w := range writes {
-		b.rows, b.bytes = b.rows+1, b.bytes+w.bytes
+	writes := b.writes[target]
+	for _, st := range steps {
+		writes, b.rows, b.bytes = append(writes, st.write), b.rows+1, b.bytes+st.bytes
 	}
+	b.writes[target] = writes
 }
 
 func (b *batch) reach(source change.TableName, seq uint64) {
@@ -75,16 +83,21 @@ func (s *session) applied(source change.TableName) uint64 {
 func (s *session) commit(ctx context.Context) error {
 	moved := map[place]offset{}
 	for at, c := range s.cursors {
-		if now := c.offset(); now != s.stored.offsets[at] {
+		now := offset{c.topicID, c.offset()}
+		if from, tangled := s.tangle.from[c]; tangled {
+			now.next = from
+		}
+		if now != s.stored.offsets[at] {
 			moved[at] = now
 		}
 	}
-	if len(moved) == 0 {
+	if len(moved)+len(s.pending.reached) == 0 {
 		return nil
 	}
 	if s.failed = s.transact(moved); s.failed != nil {
-		return s.failed
+		return s.shrink(s.pending.rows, s.failed)
 	}
+	s.grow(time.Now())
 	maps.Copy(s.stored.offsets, moved)
 	s.pending, s.unmirrored = batch{}, true
 	s.mirror(ctx, mirrorPause)
@@ -104,15 +117,11 @@ func (s *session) transact(moved map[place]offset) error {
 			writes = writes[len(some):]
 		}
 	}
-	for source, seq := range s.pending.reached {
-		if err := s.storeTable(source, seq, ""); err != nil {
-			return err
-		}
+	if err := s.storeTables(s.pending.reached, ""); err != nil {
+		return err
 	}
-	for at, to := range moved {
-		if err := s.storeOffset(at, to); err != nil {
-			return err
-		}
+	if err := s.storeOffsets(moved); err != nil {
+		return err
 	}
 	return s.conn.run("COMMIT")
 }
@@ -120,17 +129,20 @@ func (s *session) transact(moved map[place]offset) error {
 // together counts the writes for the next statement. It is a power of two, so that few statements need preparing.
 func together(writes []write) int {
 	first, count := writes[0], 1
-	if first.sought != nil || first.invalid > 0 {
+	if first.sought != nil || first.invalid > 0 || first.replaces && first.readBack != nil {
 		return 1
 	}
 	for size := first.bytes; count < min(len(writes), statementRows, statementArguments/len(first.arguments)); count++ {
 		next := writes[count]
-		if size += next.bytes; next.template != first.template || next.invalid > 0 || size > statementBytes {
+		if size += next.bytes; next.template != first.template || next.readBack != first.readBack || next.invalid > 0 || size > statementBytes {
 			break
 		}
 	}
-	return 1 << (bits.Len(uint(count)) - 1)
+	return powerOfTwo(count)
 }
+
+// powerOfTwo rounds down.
+func powerOfTwo(count int) int { return 1 << (bits.Len(uint(count)) - 1) }
 
 func (s *session) execute(writes []write) error {
 	first := writes[0]
@@ -149,6 +161,9 @@ func (s *session) execute(writes []write) error {
 		first.warned = true
 		s.log.Warn("a table without a key has no row with the values of one that changed: it is older than the topic, or stays as a stale copy",
 			"table", first.sought.String(), "seq", first.seq)
+	}
+	if err == nil && first.readBack != nil {
+		return s.readBack(writes)
 	}
 	return err
 }
@@ -178,7 +193,7 @@ func withRemedy(err error) error {
 		return err
 	case mysql.ER_SUBQUERY_NO_1_ROW, mysql.ER_DUP_ENTRY:
 		return fault.Permanentf("another row holds one of its unique values; give the table the source's keys and collations, " +
-			"or set apply.conflicts: replace to delete such rows")
+			"and shards that share it keys of their own, or set apply.conflicts: replace to delete such rows")
 	case mysql.ER_TABLEACCESS_DENIED_ERROR, mysql.ER_COLUMNACCESS_DENIED_ERROR:
 		return fmt.Errorf("%w; grant apply.user SELECT, INSERT, UPDATE and DELETE on it", err)
 	default:

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -25,6 +26,8 @@ const (
 // keptStatements stays far below the server's max_prepared_stmt_count.
 const keptStatements = 256
 
+const pingPause = 10 * time.Second
+
 // conn is the one connection that writes to the target. Its errors are explained.
 type conn struct {
 	*database.Conn
@@ -33,6 +36,7 @@ type conn struct {
 	// foldsNames says that the case of a table's name does not matter.
 	foldsNames bool
 	prepared   map[string]*client.Stmt
+	pinged     time.Time
 }
 
 func (a *Applier) connect(ctx context.Context) (*conn, error) {
@@ -61,8 +65,8 @@ func (a *Applier) connect(ctx context.Context) (*conn, error) {
 
 // lock waits until no other applier of the pipeline writes to the target. The lock
 // ends with the connection, so whoever has lost it can write nothing more.
-func (s *session) lock() error {
-	name := fmt.Sprintf("binrelay.%.16x", sha256.Sum256([]byte(s.settings.StateDatabase+"\x00"+s.pipeline.Name)))
+func (s *session) lock(pipeline string) error {
+	name := fmt.Sprintf("binrelay.%.16x", sha256.Sum256([]byte(s.settings.StateDatabase+"\x00"+pipeline)))
 	for tries := 0; ; tries++ {
 		rows, err := s.conn.query("SELECT GET_LOCK(?, 1)", name)
 		if err != nil || rows[0][0] == "1" {
@@ -70,6 +74,29 @@ func (s *session) lock() error {
 		}
 		if tries == 0 {
 			s.log.Info("standing by, since another applier writes to the target")
+		}
+	}
+}
+
+// keepAlive must be called often while the applier works without the target, which ends a session that is idle for a minute.
+func (c *conn) keepAlive() error {
+	if time.Since(c.pinged) < pingPause {
+		return nil
+	}
+	c.pinged = time.Now()
+	return c.explain(c.Ping())
+}
+
+// idleDuring keeps the session alive during a long task that does not use it.
+func (c *conn) idleDuring(task func() error) error {
+	ended := make(chan error)
+	go func() { ended <- task() }()
+	for ticker := time.Tick(pingPause); ; {
+		select {
+		case err := <-ended:
+			return err
+		case <-ticker:
+			_ = c.Ping() // the next statement meets the same fault
 		}
 	}
 }
@@ -144,7 +171,7 @@ func (r refusal) Error() string { return fmt.Sprintf("the target answered %d: %s
 
 func (c *conn) explain(err error) error {
 	answer, ok := errors.AsType[*mysql.MyError](err)
-	if !ok || slices.Contains(passing, answer.Code) {
+	if !ok || slices.Contains(passing, answer.Code) || slices.Contains(tooLarge, answer.Code) {
 		return c.server.Explain(err)
 	}
 	return fault.Permanentf("%w", refusal{answer.Code, quotedValue.ReplaceAllString(answer.Message, "$1 …$2")})

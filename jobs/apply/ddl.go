@@ -25,10 +25,7 @@ const errMerged = obstacle("other tables share its target, whose rows must not c
 // follow does to the target what a DDL message tells. DDL commits by itself, before the
 // offsets do, so each kind must find out whether it was done just before a crash.
 func (s *session) follow(topic string, m *message.Message) error {
-	var st alteration.Statement
-	if !slices.Contains([]change.Kind{change.TruncateTable, change.DropTable, change.DropDatabase}, m.Kind) {
-		st = s.source.Read(m.SQL, m.Table, s.pins)
-	}
+	st := s.statementOf(m)
 	if !s.concerns(m, st) {
 		return nil
 	}
@@ -36,7 +33,7 @@ func (s *session) follow(topic string, m *message.Message) error {
 	log := s.log.With("table", m.Table.String(), "seq", m.Seq)
 	if s.skipped.passes(s.settings.SkipDDL, topic, m, st.Renames) {
 		log.Info("passing over DDL, as apply.skip_ddl says")
-		return nil
+		return s.begin(m.Table, st)
 	}
 	err := s.derive(m, st)
 	if errors.As(err, new(obstacle)) || refusedWith(err) != 0 {
@@ -47,13 +44,37 @@ func (s *session) follow(topic string, m *message.Message) error {
 		return err
 	}
 	log.Info("followed DDL")
-	return s.conn.forgetStatements()
+	if err := s.conn.forgetStatements(); err != nil {
+		return err
+	}
+	return s.begin(m.Table, st)
+}
+
+// begin checks a table whose first message is DDL, after which it counts as being applied.
+func (s *session) begin(source change.TableName, st alteration.Statement) error {
+	target, mapped := s.targetOf(source)
+	if !mapped || s.applied(source) > 0 {
+		return nil
+	}
+	if err := s.checkTriggers(target, s.applied(st.Origin(source)) > 0); err != nil {
+		return err
+	}
+	s.pending.reach(tableNote(begunNote, source), 0)
+	return nil
+}
+
+// statementOf is zero for a message whose kind says all.
+func (s *session) statementOf(m *message.Message) alteration.Statement {
+	if !m.Kind.IsDDL() || slices.Contains([]change.Kind{change.TruncateTable, change.DropTable, change.DropDatabase}, m.Kind) {
+		return alteration.Statement{}
+	}
+	return s.source.Read(m.SQL, m.Table, s.view.Pins)
 }
 
 func (s *session) concerns(m *message.Message, st alteration.Statement) bool {
 	if m.Kind == change.DropDatabase {
-		for name := range s.pins {
-			if name.Database == m.Table.Database && s.maps(name) {
+		for name := range s.targets {
+			if name.Database == m.Table.Database {
 				return true
 			}
 		}

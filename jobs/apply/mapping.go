@@ -29,7 +29,7 @@ func (a *Applier) targetOf(source change.TableName) (change.TableName, bool) {
 }
 
 func (s *session) maps(source change.TableName) bool {
-	if s.tables[source] != nil {
+	if _, mapped := s.targets[source]; mapped {
 		return true
 	}
 	_, mapped := s.targetOf(source)
@@ -39,12 +39,7 @@ func (s *session) maps(source change.TableName) bool {
 // isMerged reports whether another of the source's tables has the same target.
 func (s *session) isMerged(source change.TableName) bool {
 	own, _ := s.targetOf(source)
-	for name := range s.pins {
-		if target, mapped := s.targetOf(name); mapped && name != source && target == own {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.sources[s.folded(own)], func(name change.TableName) bool { return name != source })
 }
 
 // renamed returns the target's name for a column.

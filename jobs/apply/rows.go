@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,54 +16,104 @@ import (
 	"binrelay/shared/format/message"
 )
 
-// queue adds all of a message's rows to the batch, or none.
-func (s *session) queue(ctx context.Context, m *message.Message, value []byte) error {
+// queue adds all of a message's rows to the batch or the tangle, or none.
+func (s *session) queue(ctx context.Context, c *cursor, m *message.Message) error {
 	if len(m.Rows) == 0 {
 		return nil
 	}
-	t, err := s.tableFor(ctx, m, value)
+	t, err := s.tableFor(ctx, m, c.window[0].value)
+	if err == nil {
+		err = s.watchTriggers(t)
+	}
 	if err != nil {
 		return err
 	}
-	writes, err := s.writesOf(t, m)
+	tangled := s.tangle.isOpen() || len(m.Rows) > 1
+	steps, err := s.stepsOf(t, m, tangled)
 	if err != nil {
 		return fault.Permanentf("a row of table %q at binrelay.seq %d cannot be written to %q: %w", m.Table, m.Seq, t.name, err)
 	}
-	s.pending.add(t.name, writes)
+	if s.applied(m.Table) == 0 {
+		s.pending.reach(tableNote(begunNote, m.Table), 0)
+	}
+	if !tangled {
+		s.pending.addSteps(t.name, steps)
+		return nil
+	}
+	if !s.tangle.isOpen() {
+		s.tangle = tangle{table: t, end: m.Seq, from: map[*cursor]int64{}}
+	}
+	for _, st := range steps {
+		st.partition = c.Partition
+		s.tangle.steps = append(s.tangle.steps, st)
+	}
 	return nil
 }
 
-func (s *session) writesOf(t *table, m *message.Message) ([]write, error) {
+func (s *session) stepsOf(t *table, m *message.Message, tangled bool) ([]step, error) {
 	rows, err := m.Images(&t.definition)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give the column the source's type", err)
 	}
-	// A snapshot's row may meet stale ones, and a packed row may overtake the one that frees its unique value.
-	put := t.upsert
-	if m.Snapshot && t.hasUnique || s.pipeline.Messages.Pack || s.settings.Conflicts == config.ReplaceConflict {
-		put = t.replace
-	}
-	var writes []write
-	add := func(statement *template, columns []int, row change.Row) {
-		w, bindErr := s.bindRow(t, columns, row)
-		if w.template, w.seq = statement, m.Seq; statement == t.remove {
-			w.invalid = 0
+	stepOf := func(statement *template, row change.Row) step {
+		st, columns := step{removes: statement == t.remove}, t.written
+		if st.removes {
+			columns = t.matched
 		}
-		if writes = append(writes, w); err == nil {
-			err = bindErr
+		var bindErr error
+		st.write, bindErr = s.bindRow(t, columns, row)
+		st.template, st.seq, err = statement, m.Seq, cmp.Or(err, bindErr)
+		if st.removes {
+			st.invalid = 0
+		} else if t.readsBack {
+			st.readBack = t
 		}
+		if tangled || t.readsBack {
+			st.identity = t.identityOf(row)
+		}
+		return st
 	}
-	for _, row := range rows {
+	var steps []step
+	for i, row := range rows {
 		if m.Kind == change.Delete {
-			add(t.remove, t.matched, row.Row)
+			steps = append(steps, stepOf(t.remove, row.Row))
 			continue
 		}
-		if m.Kind == change.Update && (len(t.key) == 0 || slices.ContainsFunc(t.key, row.Changed)) {
-			add(t.remove, t.matched, row.Before)
+		put := stepOf(s.putFor(t, m), row.Row)
+		switch {
+		case m.Kind != change.Update:
+		case len(t.key) == 0 || slices.ContainsFunc(t.key, row.Changed):
+			steps = append(steps, stepOf(t.remove, row.Before))
+		case tangled && t.hasUnique:
+			put.vacate = stepOf(t.remove, row.Row).write
 		}
-		add(put, t.written, row.Row)
+		steps, err = append(steps, put), cmp.Or(err, t.checkKept(m.Rows[i], row.Row))
 	}
-	return writes, err
+	return steps, err
+}
+
+// putFor chooses the statement that writes the message's rows.
+func (s *session) putFor(t *table, m *message.Message) *template {
+	switch {
+	// After a loss, a snapshot's row may meet stale ones.
+	case s.settings.Conflicts == config.ReplaceConflict, m.Snapshot && s.settings.AcceptLostMessages && (t.hasUnique || t.mayCollide):
+		return t.replace
+	case m.Kind == change.Insert && t.mayCollide:
+		return t.insert
+	default:
+		return t.upsert
+	}
+}
+
+// checkKept refuses a row that the target would store with other values.
+func (t *table) checkKept(spelled message.Row, row change.Row) error {
+	for _, i := range t.doubted {
+		c := t.sent[i]
+		if cell, state := row.At(i); state == change.Present && !c.keeps(message.Find(spelled.Data, t.definition.Columns[i].Name, i), cell) {
+			return fmt.Errorf("column %q (%s) would round, trim or pad a value; give it the source's type, or set apply.accept_lossy_columns: true", c.Name, c.FullType)
+		}
+	}
+	return nil
 }
 
 func (s *session) bindRow(t *table, columns []int, row change.Row) (write, error) {

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -32,14 +33,26 @@ type session struct {
 
 	mark    change.Mark
 	catalog catalog.PinFollower
-	pins    change.Pins
+	view    catalog.View
+	// targets has the pinned tables that are copied. sources is its reverse, by folded name.
+	targets map[change.TableName]change.TableName
+	sources map[change.TableName][]change.TableName
+	// writers says of other pipelines whether their messages count.
+	writers map[string]bool
+	// crossings are in the order of their sequence numbers.
+	crossings []crossing
 
-	stored  state
+	stored state
+	// cursors is nil before the first round.
 	cursors map[place]*cursor
-	// held counts the bytes of the records that the cursors have read ahead.
-	held int
+	ahead   readAhead
+	// turn is the sequence number of the message in hand.
+	turn uint64
+	// missing is the error for a topic that is gone.
+	missing error
 	// tables caches the target's tables by source table.
 	tables  map[change.TableName]*table
+	tangle  tangle
 	pending batch
 	skipped skipped
 	// failed is the error of a transaction, after which nothing more may be written.
@@ -53,7 +66,7 @@ func (s *session) run(ctx context.Context, once bool) error {
 	if err := s.checkServer(ctx); err != nil {
 		return err
 	}
-	if err := s.lock(); err != nil {
+	if err := s.lock(s.pipeline.Name); err != nil {
 		return err
 	}
 	if err := s.openState(); err != nil {
@@ -70,7 +83,12 @@ func (s *session) run(ctx context.Context, once bool) error {
 			wait.For(ctx, shortestPause)
 			continue
 		}
-		err = s.round(ctx, mark)
+		if err = s.round(ctx, mark); err == nil {
+			err = s.checkUnblocked(ctx, once)
+		}
+		if err == nil && once {
+			err = s.checkComplete()
+		}
 		if once && err == nil || fault.IsPermanent(err) {
 			s.mirror(ctx, 0)
 		}
@@ -83,12 +101,12 @@ func (s *session) run(ctx context.Context, once bool) error {
 
 // round applies all up to the mark. Since the mark is committed with or after its messages, none of
 // them lies beyond the ends that are listed later, so the partitions can be merged into binlog order.
-func (s *session) round(ctx context.Context, mark catalog.StoredMark) (err error) {
+func (s *session) round(ctx context.Context, mark catalog.StoredMark) error {
 	if mark.Source != s.mark.Source {
 		return errors.New("the pipeline has a new source, which must be checked against the target")
 	}
-	for _, seq := range s.stored.applied {
-		if seq > mark.Seq {
+	for name, seq := range s.stored.applied {
+		if seq > mark.Seq && !isNote(name) {
 			return fault.Permanentf("the target has applied binrelay.seq %d, but pipeline %s has sent only %d, so it has begun anew under an old name; "+
 				"delete its rows from the tables in database %q of the target, and load the target again", seq, s.pipeline.Name, mark.Seq, s.settings.StateDatabase)
 		}
@@ -97,21 +115,52 @@ func (s *session) round(ctx context.Context, mark catalog.StoredMark) (err error
 	if err := s.conn.explain(s.conn.Ping()); err != nil {
 		return err
 	}
-	if s.pins, err = s.catalog.Pins(ctx, mark); err != nil {
+	if err := s.readCatalog(ctx, mark); err != nil {
 		return err
+	}
+	if s.cursors == nil {
+		if err := s.recallNames(ctx); err != nil {
+			return err
+		}
 	}
 	wanted, err := s.openCursors(ctx)
 	if err != nil {
+		return err
+	}
+	if err := s.noteLateStarts(ctx); err != nil {
 		return err
 	}
 	if err := s.merge(ctx); err != nil {
 		return err
 	}
 	for at := range s.stored.offsets {
-		if c := s.cursors[at]; !wanted[at.topic] && (c == nil || c.offset().next >= c.End) {
+		if c := s.cursors[at]; wanted[at.topic] == 0 && (c == nil || c.offset() >= c.End) {
 			if err := s.forgetOffset(at); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+func (s *session) readCatalog(ctx context.Context, mark catalog.StoredMark) error {
+	earlier := s.view.Pins
+	err := s.conn.idleDuring(func() (err error) {
+		s.view, err = s.catalog.View(ctx, mark)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.expectMoves(s.view.Breaks)
+	sameTables := maps.EqualFunc(earlier, s.view.Pins, func(_, _ change.Pin) bool { return true })
+	if sameTables {
+		return nil
+	}
+	s.targets, s.sources = map[change.TableName]change.TableName{}, map[change.TableName][]change.TableName{}
+	for name := range s.view.Pins {
+		if target, mapped := s.targetOf(name); mapped {
+			s.targets[name], s.sources[s.folded(target)] = target, append(s.sources[s.folded(target)], name)
 		}
 	}
 	return nil

@@ -1,7 +1,9 @@
 package apply
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -74,30 +76,51 @@ func (s *session) createDatabase(name string) error {
 	return s.conn.run("CREATE DATABASE IF NOT EXISTS " + database.Quote(name) + " CHARACTER SET utf8mb4")
 }
 
-func (s *session) loadState() error {
-	s.stored = state{map[place]offset{}, map[change.TableName]uint64{}, map[change.TableName]string{}}
-	offsets, err := s.conn.query("SELECT topic, topic_partition, topic_id, next_offset FROM "+s.stateTable(offsetsTable)+" WHERE pipeline = ?", s.pipeline.Name)
-	if err != nil {
+func (s *session) loadState() (err error) {
+	if s.stored, err = s.loadTables(s.pipeline.Name); err != nil {
 		return err
 	}
+	offsets, err := s.conn.query("SELECT topic, topic_partition, topic_id, next_offset FROM "+s.stateTable(offsetsTable)+" WHERE pipeline = ?", s.pipeline.Name)
 	// The columns' types let only numbers in.
 	for _, row := range offsets {
 		partition, _ := strconv.ParseInt(row[1], 10, 32)
 		next, _ := strconv.ParseInt(row[3], 10, 64)
 		s.stored.offsets[place{row[0], int32(partition)}] = offset{row[2], next}
 	}
-	tables, err := s.conn.query("SELECT source_database, source_table, seq, altering FROM "+s.stateTable(tablesTable)+" WHERE pipeline = ?", s.pipeline.Name)
-	for _, row := range tables {
-		name := change.TableName{Database: row[0], Table: row[1]}
-		s.stored.applied[name], _ = strconv.ParseUint(row[2], 10, 64)
-		s.stored.altering[name] = row[3]
-	}
 	return err
 }
 
-func (s *session) storeOffset(at place, to offset) error {
-	return s.conn.write("REPLACE INTO "+s.stateTable(offsetsTable)+" (pipeline, topic, topic_partition, topic_id, next_offset) VALUES (?, ?, ?, ?, ?)",
-		[]any{s.pipeline.Name, at.topic, at.partition, to.topicID, to.next})
+// loadTables returns a pipeline's state without its offsets.
+func (s *session) loadTables(pipeline string) (state, error) {
+	loaded := state{map[place]offset{}, map[change.TableName]uint64{}, map[change.TableName]string{}}
+	tables, err := s.conn.query("SELECT source_database, source_table, seq, altering FROM "+s.stateTable(tablesTable)+" WHERE pipeline = ?", pipeline)
+	for _, row := range tables {
+		name := change.TableName{Database: row[0], Table: row[1]}
+		loaded.applied[name], _ = strconv.ParseUint(row[2], 10, 64)
+		loaded.altering[name] = row[3]
+	}
+	return loaded, err
+}
+
+func (s *session) storeOffsets(moved map[place]offset) error {
+	var rows [][]any
+	for at, to := range moved {
+		rows = append(rows, []any{s.pipeline.Name, at.topic, at.partition, to.topicID, to.next})
+	}
+	return s.storeRows(offsetsTable, "pipeline, topic, topic_partition, topic_id, next_offset", rows)
+}
+
+// storeRows takes rows of five columns.
+func (s *session) storeRows(table, columns string, rows [][]any) error {
+	statement := template{head: "REPLACE INTO " + s.stateTable(table) + " (" + columns + ") VALUES ", row: "(?, ?, ?, ?, ?)", separator: ", "}
+	for len(rows) > 0 {
+		count := powerOfTwo(min(len(rows), statementRows))
+		if err := s.conn.write(statement.sql(count), slices.Concat(rows[:count]...)); err != nil {
+			return err
+		}
+		rows = rows[count:]
+	}
+	return nil
 }
 
 func (s *session) forgetOffset(at place) error {
@@ -107,8 +130,51 @@ func (s *session) forgetOffset(at place) error {
 		[]any{s.pipeline.Name, at.topic, at.partition})
 }
 
+// storeTables stores how far the tables have come, and the note of an ALTER that is begun on them, or "".
+func (s *session) storeTables(reached map[change.TableName]uint64, altering string) error {
+	var rows [][]any
+	for name, seq := range reached {
+		s.stored.applied[name], s.stored.altering[name] = seq, altering
+		rows = append(rows, []any{s.pipeline.Name, name.Database, name.Table, seq, altering})
+	}
+	return s.storeRows(tablesTable, "pipeline, source_database, source_table, seq, altering", rows)
+}
+
 func (s *session) storeTable(name change.TableName, seq uint64, altering string) error {
-	s.stored.applied[name], s.stored.altering[name] = seq, altering
-	return s.conn.write("REPLACE INTO "+s.stateTable(tablesTable)+" (pipeline, source_database, source_table, seq, altering) VALUES (?, ?, ?, ?, ?)",
-		[]any{s.pipeline.Name, name.Database, name.Table, seq, altering})
+	return s.storeTables(map[change.TableName]uint64{name: seq}, altering)
+}
+
+// A note is a row of applied_tables without a database, in which the applier remembers something else.
+// These kinds begin its name, and are stored.
+const (
+	// moveNote says that a move of the checkpoint was passed.
+	moveNote = "move"
+	// formerNote and otherNote say what another pipeline is.
+	formerNote, otherNote = "former", "other"
+	// metNote says that a former name was found, and formerNote is due once the break after its messages is passed.
+	metNote = "met"
+	// lateNote has the sequence number up to which a table's messages were gone before they were read.
+	lateNote = "late"
+	// begunNote says that a table has been watched for triggers since its first message.
+	begunNote = "begun"
+)
+
+func noteOn(kind, subject string) change.TableName {
+	const longest = 200
+	if len(subject) > longest {
+		subject = fmt.Sprintf("%x", sha256.Sum256([]byte(subject)))
+	}
+	return change.TableName{Table: kind + " " + subject}
+}
+
+func tableNote(kind string, source change.TableName) change.TableName {
+	return noteOn(kind, database.QuoteTable(source))
+}
+
+func isNote(name change.TableName) bool { return name.Database == "" }
+
+func (s *session) hasNote(note change.TableName) bool {
+	_, stored := s.stored.applied[note]
+	_, pending := s.pending.reached[note]
+	return stored || pending
 }

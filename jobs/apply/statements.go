@@ -8,8 +8,11 @@ import (
 	"binrelay/shared/database"
 )
 
-// prepare makes the table's statements. The partition key is that of the source table's pin.
-func (t *table) prepare(packed bool, partitionKey []string) {
+// fail is an expression that ends its statement with ER_SUBQUERY_NO_1_ROW.
+const fail = "(SELECT NULL UNION ALL SELECT NULL)"
+
+// prepare makes the table's statements.
+func (t *table) prepare() {
 	var names, updates []string
 	for _, i := range t.written {
 		name := database.Quote(t.sent[i].Name)
@@ -17,61 +20,67 @@ func (t *table) prepare(packed bool, partitionKey []string) {
 	}
 	into := " INTO " + database.QuoteTable(t.name) + " (" + strings.Join(names, ", ") + ") VALUES "
 	row := "(?" + strings.Repeat(", ?", len(names)-1) + ")"
+	guard := func(columns []int) string {
+		return names[0] + " = IF(" + t.sameValues(columns) + ", " + names[0] + ", " + fail + ")"
+	}
 	t.upsert = &template{head: "INSERT" + into, row: row, separator: ", "}
+	t.insert = &template{head: "INSERT" + into, row: row, separator: ", ", tail: " ON DUPLICATE KEY UPDATE " + guard(t.written)}
 	t.replace = t.upsert
 
 	// Any unique key makes an upsert find a row, and by its collation. One with another primary key must not be overwritten.
 	if t.hasUnique || slices.ContainsFunc(t.key, func(i int) bool { return t.sent[i].Charset != "" }) {
-		const fail = "(SELECT NULL UNION ALL SELECT NULL)"
-		updates = slices.Insert(updates, 0, names[0]+" = IF("+t.sameKey()+", "+names[0]+", "+fail+")")
-		t.replace = &template{head: "REPLACE" + into, row: row, separator: ", "}
+		updates = slices.Insert(updates, 0, guard(t.key))
+		t.replace = &template{head: "REPLACE" + into, row: row, separator: ", ", replaces: true}
 	}
 	if len(t.key) > 0 {
 		t.upsert.tail = " ON DUPLICATE KEY UPDATE " + strings.Join(updates, ", ")
 	}
-	t.prepareRemove(packed, partitionKey)
+	t.prepareSearches()
 }
 
-func (t *table) sameKey() string {
+// sameValues compares the columns of the row that an INSERT has met with those that it was to write.
+func (t *table) sameValues(columns []int) string {
 	tests := []string{"TRUE"}
-	for _, i := range t.key {
+	for _, i := range columns {
 		switch name := database.Quote(t.sent[i].Name); {
 		case t.sent[i].generated:
 		case t.sent[i].Charset != "":
-			tests = append(tests, "CAST("+name+" AS BINARY) = CAST(VALUES("+name+") AS BINARY)")
+			tests = append(tests, "CAST("+name+" AS BINARY) <=> CAST(VALUES("+name+") AS BINARY)")
 		default:
-			tests = append(tests, name+" = VALUES("+name+")")
+			tests = append(tests, name+" <=> VALUES("+name+")")
 		}
 	}
 	return strings.Join(tests, " AND ")
 }
 
-func (t *table) prepareRemove(packed bool, partitionKey []string) {
-	columns := slices.Clone(t.key)
-	if len(columns) == 0 {
-		columns = t.written
-	} else if packed {
-		// Packs of different partitions have no order, so a row that has moved between them may be back already.
-		for _, name := range partitionKey {
-			if i := t.definition.Index(name); i >= 0 && !slices.Contains(columns, i) {
-				columns = append(columns, i)
-			}
-		}
+func (t *table) prepareSearches() {
+	from := " FROM " + database.QuoteTable(t.name) + " WHERE "
+	whole, matched := t.search(t.written)
+	t.count = &template{head: "SELECT COUNT(*)" + from, row: whole, separator: " OR "}
+	for _, i := range matched {
+		t.compared = append(t.compared, slices.Index(t.written, i))
 	}
+	t.remove = &template{head: "DELETE" + from, separator: " OR "}
+	if len(t.key) > 0 {
+		t.remove.row, t.matched = t.search(t.key)
+	} else {
+		t.remove.row, t.remove.tail, t.remove.sought, t.matched = whole, " LIMIT 1", &t.name, matched
+	}
+}
+
+// search returns a condition for a row with the same values in the columns, and the column of each of its arguments.
+func (t *table) search(columns []int) (condition string, arguments []int) {
 	var tests []string
 	for _, i := range columns {
 		c := t.sent[i]
 		name := database.Quote(c.Name)
-		tests, t.matched = append(tests, equality(name, c)), append(t.matched, i)
+		tests, arguments = append(tests, equality(name, c)), append(arguments, i)
 		if c.Charset != "" && c.Spelling() == change.Text {
 			// The first test can use an index. This one tells apart what the collation takes for equal.
-			tests, t.matched = append(tests, "CAST(CONVERT("+name+" USING utf8mb4) AS BINARY) <=> CAST(? AS BINARY)"), append(t.matched, i)
+			tests, arguments = append(tests, "CAST(CONVERT("+name+" USING utf8mb4) AS BINARY) <=> CAST(? AS BINARY)"), append(arguments, i)
 		}
 	}
-	t.remove = &template{head: "DELETE FROM " + database.QuoteTable(t.name) + " WHERE ", row: "(" + strings.Join(tests, " AND ") + ")", separator: " OR "}
-	if len(t.key) == 0 {
-		t.remove.sought, t.remove.tail = &t.name, " LIMIT 1"
-	}
+	return "(" + strings.Join(tests, " AND ") + ")", arguments
 }
 
 func equality(name string, c *column) string {

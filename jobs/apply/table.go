@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -18,6 +19,7 @@ import (
 // table joins a source table's messages, as long as they have the same columns and types, to a table of the target.
 type table struct {
 	*layout
+	source change.TableName
 	// fields and types are the messages'. Only Canal's JSON tells the types.
 	fields []string
 	types  string
@@ -26,8 +28,18 @@ type table struct {
 	sent       []*column
 	// written, key and matched index sent. matched are the columns that find a row to delete.
 	written, key, matched []int
+	// doubted indexes the columns of sent that are not known to have the source's type.
+	doubted []int
+	// mayCollide says that two of the source's rows may have one key in the target.
+	mayCollide bool
 
-	upsert, replace, remove *template
+	// insert fails at a row with the key and other values. count finds whole rows, by the arguments of a write that compared indexes.
+	upsert, insert, replace, remove, count *template
+	compared                               []int
+
+	// checked is when its triggers were last looked for. readsBack says that they may be hidden.
+	checked   time.Time
+	readsBack bool
 }
 
 // tableFor describes the target afresh whenever a message looks unlike the one before.
@@ -48,7 +60,7 @@ func (s *session) tableFor(ctx context.Context, m *message.Message, value []byte
 	if err != nil {
 		return nil, err
 	}
-	t := &table{layout: described, fields: m.Columns(), types: types.Raw}
+	t := &table{layout: described, source: m.Table, fields: m.Columns(), types: types.Raw}
 	if problem := s.join(t, m, message.Fields(types)); problem != "" {
 		return nil, fault.Permanentf("table %q cannot be written to %q at binrelay.seq %d: %s", m.Table, target, m.Seq, problem)
 	}
@@ -57,7 +69,10 @@ func (s *session) tableFor(ctx context.Context, m *message.Message, value []byte
 			return nil, err
 		}
 	}
-	t.prepare(s.pipeline.Messages.Pack, s.pins[m.Table].Key)
+	t.mayCollide = len(t.key) > 0 && (s.isMerged(m.Table) || slices.ContainsFunc(m.PrimaryKey, func(name string) bool {
+		return !slices.Contains(t.key, t.definition.Index(name))
+	}))
+	t.prepare()
 	s.tables[m.Table] = t
 	return t, s.warnOfCascades(t.name)
 }
@@ -65,7 +80,7 @@ func (s *session) tableFor(ctx context.Context, m *message.Message, value []byte
 // join returns what stands in the way, with the remedy, or "".
 func (s *session) join(t *table, m *message.Message, types []message.Field) string {
 	if t.layout == nil {
-		return "the target has no such table, or apply.user may not see it; create it as the source has it, for instance from mysqldump --no-data"
+		return "the target has no such table, or apply.user may not see it; create it as the source has it, for instance from mysqldump --no-data --skip-triggers"
 	}
 	if !hasName([]string{"InnoDB", "RocksDB"}, t.engine) {
 		return "it is a view or its engine has no transactions, so a crash would repeat rows; use an InnoDB table"
@@ -79,13 +94,17 @@ func (s *session) join(t *table, m *message.Message, types []message.Field) stri
 		if c == nil {
 			return fmt.Sprintf("it has no column %q; add it, or name it under rename_columns or drop_columns in apply.tables", renamed(mapping, name))
 		}
-		if problem := s.checkColumn(t, c, message.Find(types, name, i).Str); problem != "" {
+		sourceType := message.Find(types, name, i).Str
+		if problem := s.checkColumn(t, c, sourceType); problem != "" {
 			return fmt.Sprintf("column %q %s", c.Name, problem)
 		}
 		read := c.Column
 		read.Name = name
 		if !c.generated {
 			t.written = append(t.written, len(t.sent))
+		}
+		if !c.generated && !c.hasType(sourceType) && !s.settings.AcceptLossyColumns {
+			t.doubted = append(t.doubted, len(t.sent))
 		}
 		t.definition.Columns, t.sent = append(t.definition.Columns, read), append(t.sent, c)
 	}
@@ -107,18 +126,22 @@ func (s *session) join(t *table, m *message.Message, types []message.Field) stri
 // displayWidth differs between servers, and changes no value.
 var displayWidth = regexp.MustCompile(`(int|year)\(\d+\)`)
 
+func (c *column) hasType(fullType string) bool {
+	return displayWidth.ReplaceAllString(fullType, "$1") == displayWidth.ReplaceAllString(c.FullType, "$1")
+}
+
 // checkColumn compares a column with the source's type, which is "" if the message does not tell.
 func (s *session) checkColumn(t *table, c *column, sourceType string) (problem string) {
 	labels := labelsOf(sourceType)
 	switch {
 	case s.messages.Lossy(c.Column) != nil && !s.settings.AcceptLossyColumns:
 		return "can hold values that these messages cannot carry; use messages.format canal with values: strings, or set apply.accept_lossy_columns: true"
-	case sourceType == "" || displayWidth.ReplaceAllString(sourceType, "$1") == displayWidth.ReplaceAllString(c.FullType, "$1"):
+	case sourceType == "" || c.hasType(sourceType):
 	case s.pipeline.Messages.Values != config.TypedValues && labels != nil &&
 		(!strings.HasPrefix(sourceType, c.Type+"(") || !slices.Equal(labels, c.Labels[:min(len(labels), len(c.Labels))])):
 		return "does not begin with the source's labels, whose numbers the messages carry; give it the source's type"
 	default:
-		s.log.Warn("a column's type is not the source's, so the target converts or rounds its values",
+		s.log.Warn("a column's type is not the source's, so the target converts its values",
 			"table", t.name.String(), "column", c.Name, "source", sourceType, "target", c.FullType)
 	}
 	return ""

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/lineage"
 	"binrelay/shared/rules"
 )
 
@@ -34,6 +36,14 @@ type strand struct {
 	// horizon is the sequence number from which retention has left every message.
 	horizon uint64
 	foreign int
+	// others holds the pipelines whose messages for the name were passed over.
+	others map[string]other
+}
+
+// other is another pipeline, with the sequence number of its last message.
+type other struct {
+	lineage.Kin
+	last uint64
 }
 
 // statement is a DDL message.
@@ -45,7 +55,7 @@ type statement struct {
 }
 
 func newStrand(t *table, name change.TableName, topic string) *strand {
-	return &strand{table: t, name: name, topic: topic, number: uint8(len(t.strands)), ended: statement{seq: forever}, firstRow: forever}
+	return &strand{table: t, name: name, topic: topic, number: uint8(len(t.strands)), ended: statement{seq: forever}, firstRow: forever, others: map[string]other{}}
 }
 
 func (s *strand) note(st statement) {
@@ -115,6 +125,7 @@ func (t *table) history(settings config.Messages, defined uint64) history {
 			}
 		}
 		h.doubtLost(s, began.seq)
+		h.doubtOthers(s)
 	}
 	if t.snapshot.State == catalog.SnapshotDone {
 		h.whole, h.since = true, max(h.since, t.snapshot.Seq+1)
@@ -141,6 +152,18 @@ func (h *history) doubtLost(s *strand, floor uint64) {
 	}
 	if s.foreign > 0 {
 		h.notes = append(h.notes, fmt.Sprintf("%d messages of topic %s are not binrelay's, and were passed over", s.foreign, s.topic))
+	}
+}
+
+func (h *history) doubtOthers(s *strand) {
+	for _, name := range slices.Sorted(maps.Keys(s.others)) {
+		other := s.others[name]
+		if other.Relation != lineage.Unclear {
+			h.notes = append(h.notes, fmt.Sprintf("the messages of pipeline %q in topic %s were passed over", name, s.topic))
+			continue
+		}
+		h.doubt(other.last+1, fmt.Sprintf("topic %s also holds messages of pipeline %q, which may be a former name of this one, but %v; "+
+			"list it in apply.former_names or apply.foreign_pipelines", s.topic, name, other.Doubt), everyKind...)
 	}
 }
 

@@ -9,8 +9,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format"
 	"binrelay/shared/format/message"
 	"binrelay/shared/kafka"
+	"binrelay/shared/lineage"
 )
 
 // fetchBytes is small, since a fetch may be many times larger once it is decompressed.
@@ -58,7 +60,7 @@ func (r *replay) readPartition(ctx context.Context, extent kafka.Extent) error {
 			return err
 		}
 		for _, record := range records {
-			seq, err := r.take(record)
+			seq, err := r.take(ctx, record)
 			if err != nil {
 				return err
 			}
@@ -83,8 +85,16 @@ func (r *replay) lost(seq uint64) {
 }
 
 // take returns the record's sequence number, or 0 if it is not one of ours.
-func (r *replay) take(record *kgo.Record) (uint64, error) {
+func (r *replay) take(ctx context.Context, record *kgo.Record) (uint64, error) {
 	m, err := r.messages.Read(record)
+	if writer := format.Writer(record); writer != "" && writer != r.pipeline.Name {
+		if err != nil {
+			return 0, nil //nolint:nilerr // it is another pipeline's
+		}
+		if counts, err := r.isInherited(ctx, writer, m); !counts {
+			return 0, err
+		}
+	}
 	switch {
 	case err != nil || m.Seq == 0:
 		for _, s := range r.strands {
@@ -99,6 +109,24 @@ func (r *replay) take(record *kgo.Record) (uint64, error) {
 		}
 	}
 	return m.Seq, nil
+}
+
+// isInherited reports whether another pipeline's message is one that ours sent under a former name.
+func (r *replay) isInherited(ctx context.Context, writer string, m *message.Message) (bool, error) {
+	kin, met := r.kin[writer]
+	s := r.strands[m.Table]
+	if !met && (s != nil || m.Kind.IsDDL()) {
+		var err error
+		finder := lineage.Finder{Pipeline: r.pipeline, Client: r.client, Bridge: r.options.Bridge}
+		if kin, err = finder.Find(ctx, writer); err != nil {
+			return false, err
+		}
+		r.kin[writer] = kin
+	}
+	if s != nil && kin.Relation != lineage.Former {
+		s.others[writer] = other{kin, max(m.Seq, s.others[writer].last)}
+	}
+	return kin.Relation == lineage.Former, nil
 }
 
 func (r *replay) takeStatement(m *message.Message) {
@@ -179,7 +207,8 @@ func (v *Verifier) countDeadLetters(ctx context.Context) (map[change.TableName]i
 	for _, extent := range extents {
 		if err := extent.Read(ctx, extent.Start, extent.End, func(record *kgo.Record) {
 			var name change.TableName
-			if json.Unmarshal(record.Value, &name) == nil {
+			writer := format.Writer(record)
+			if (writer == "" || writer == v.pipeline.Name) && json.Unmarshal(record.Value, &name) == nil {
 				counts[name]++
 			}
 		}); err != nil {

@@ -22,6 +22,7 @@ import (
 	"binrelay/shared/format"
 	"binrelay/shared/kafka"
 	"binrelay/shared/lease"
+	"binrelay/shared/lineage"
 	"binrelay/shared/rules"
 )
 
@@ -44,6 +45,8 @@ type Options struct {
 	Limit int
 	// Memory is the most bytes of keys and digests that are held before they go to disk.
 	Memory int
+	// Bridge helps to find the pipeline's former names, whose messages count as its own.
+	Bridge lineage.Bridge
 }
 
 // ErrNoTable says that a name or a pattern matches no captured table.
@@ -59,6 +62,8 @@ type Verifier struct {
 	client    *kgo.Client
 	state     catalog.Store
 	redis     redis.UniversalClient
+	// kin holds the other pipelines that were met in the topics.
+	kin map[string]lineage.Kin
 }
 
 // New makes no request, so an error is one of configuration.
@@ -72,7 +77,7 @@ func New(pipeline config.Pipeline, options Options, inspector Inspector, read al
 		v.client.Close()
 		return nil, err
 	}
-	v.state = catalog.NewStore(v.client, pipeline.Name)
+	v.state, v.kin = catalog.NewStore(v.client, pipeline.Name), map[string]lineage.Kin{}
 	return v, nil
 }
 

@@ -2,30 +2,70 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"maps"
 
 	"binrelay/shared/change"
 )
 
-// PinFollower keeps up with a pipeline's pins, and reads each entry only once.
+// PinFollower keeps up with a pipeline's pins and the rest of a View, and reads each entry only once.
 type PinFollower struct {
 	Store Store
 
 	reader Reader
-	pins   change.Pins
+	view   View
+}
+
+// View is the part of a catalog that tells a reader what the topics hold.
+type View struct {
+	Pins      change.Pins
+	Snapshots map[change.TableName]Snapshot
+	Breaks    map[change.TableName]Break
+	// Replaced holds the ids of topics that took the place of one which was deleted
+	// while in use. The catalog shows that only until Kafka has compacted it.
+	Replaced map[string]bool
 }
 
 // Pins returns pins that are no older than the mark. The caller must not change them.
 func (f *PinFollower) Pins(ctx context.Context, mark StoredMark) (change.Pins, error) {
-	f.reader.Store, f.reader.Sections = f.Store, []string{string(Pins)}
+	view, err := f.View(ctx, mark)
+	return view.Pins, err
+}
+
+// View returns a view that is no older than the mark. The caller must not change it.
+func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
+	if f.view.Replaced == nil {
+		f.view.Replaced = map[string]bool{}
+		f.reader = Reader{Store: f.Store, Sections: []string{string(Pins), string(Snapshots), string(Breaks)}, Observe: f.noteReplacement}
+	}
 	entries, changed, err := f.reader.Read(ctx, Whole)
 	if err != nil {
-		return nil, err
+		return View{}, err
 	}
-	if changed || f.pins == nil || len(mark.Pending) > 0 {
-		f.pins, err = Pins.All(withPending(entries, mark))
+	if !changed && f.view.Pins != nil && len(mark.Pending) == 0 {
+		return f.view, nil
 	}
-	return f.pins, err
+	entries = withPending(entries, mark)
+	pins, pinsErr := Pins.All(entries)
+	snapshots, snapshotsErr := Snapshots.All(entries)
+	breaks, breaksErr := Breaks.All(entries)
+	if err := errors.Join(pinsErr, snapshotsErr, breaksErr); err != nil {
+		f.view.Pins = nil
+		return View{}, err
+	}
+	f.view = View{pins, snapshots, breaks, f.view.Replaced}
+	return f.view, nil
+}
+
+func (f *PinFollower) noteReplacement(key string, before, after []byte) {
+	if before == nil || after == nil || !inSections(key, []string{string(Pins)}) {
+		return
+	}
+	old, oldErr := Unseal[change.Pin](before)
+	now, nowErr := Unseal[change.Pin](after)
+	if oldErr == nil && nowErr == nil && !old.Retired && old.Topic == now.Topic && old.TopicID != now.TopicID {
+		f.view.Replaced[now.TopicID] = true
+	}
 }
 
 // withPending adds the entries that a leader of the first release has yet to write after its mark.

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +17,7 @@ type Applier struct {
 	User     string  `yaml:"user"`
 	Password Secret  `yaml:"password"`
 	TLS      TLS     `yaml:"tls"`
-	// Timeout is how long a statement may take, an ALTER too.
+	// Timeout is how long the target may stay silent, unless it is seen to work on a statement.
 	Timeout Duration `yaml:"timeout"`
 	// Tables copies every captured table under its own name if it is empty.
 	Tables []Mapping `yaml:"tables"`
@@ -31,10 +32,30 @@ type Applier struct {
 	SkipDDL      []int64      `yaml:"skip_ddl"`
 	Conflicts    OnConflict   `yaml:"conflicts"`
 	RepeatedHour RepeatedHour `yaml:"repeated_hour"`
-	// AcceptLostMessages goes on past changes that were deleted or dead-lettered before they were applied.
+	// AcceptLostMessages goes on past changes that were skipped, dead-lettered, or deleted before they were applied.
 	AcceptLostMessages bool `yaml:"accept_lost_messages"`
-	// AcceptLossyColumns writes columns of which the message format cannot carry every value.
+	// AcceptLossyColumns writes columns of which the message format cannot carry, or the target cannot keep, every value.
 	AcceptLossyColumns bool `yaml:"accept_lossy_columns"`
+	// AcceptTriggers writes to tables whose triggers can change what is written.
+	AcceptTriggers bool `yaml:"accept_triggers"`
+	// SkipRepeats lists the messages that repeat earlier ones since the checkpoint was moved back.
+	SkipRepeats []Repeats `yaml:"skip_repeats"`
+	// FormerNames and ForeignPipelines settle what another pipeline in the topics is, where its marks do not tell.
+	FormerNames      []string `yaml:"former_names"`
+	ForeignPipelines []string `yaml:"foreign_pipelines"`
+}
+
+// Repeats is a range of binrelay.seq that the target has already.
+type Repeats struct {
+	After   int64 `yaml:"after"`
+	Through int64 `yaml:"through"`
+	// Tables is all of them if it is empty.
+	Tables rules.Patterns `yaml:"tables"`
+}
+
+// Concerns reports whether the range is one of the source table's.
+func (r Repeats) Concerns(source change.TableName) bool {
+	return len(r.Tables) == 0 || r.Tables.Match(source.String())
 }
 
 // Mapping sends some of the source's tables to tables of the target.
@@ -113,6 +134,16 @@ func (a Applier) validate() error {
 		return errors.New("apply.state_database is empty; name a database of the target, or leave it out")
 	case a.BatchRows > mostRows:
 		return fmt.Errorf("apply.batch_rows must be at most %d", mostRows)
+	}
+	for i, repeats := range a.SkipRepeats {
+		if repeats.Through < repeats.After {
+			return fmt.Errorf("apply.skip_repeats[%d].through is missing, or below its after; give the binrelay.seq of the last repeated message", i)
+		}
+	}
+	for _, name := range a.FormerNames {
+		if slices.Contains(a.ForeignPipelines, name) {
+			return fmt.Errorf("apply.former_names and apply.foreign_pipelines both list %q; remove it from one", name)
+		}
 	}
 	for i, mapping := range a.Tables {
 		sample := mapping.Target(change.TableName{Database: "d", Table: "t"})

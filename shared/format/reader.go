@@ -21,6 +21,17 @@ import (
 // SeqHeader is the Kafka header that holds a message's sequence number.
 const SeqHeader = "binrelay.seq"
 
+// Writer names the pipeline that wrote a record. It is empty for a message from
+// before PipelineHeader, which counts for every pipeline, and for another program's.
+func Writer(record *kgo.Record) string {
+	for _, header := range record.Headers {
+		if header.Key == PipelineHeader {
+			return string(header.Value)
+		}
+	}
+	return ""
+}
+
 // Reader reads our own messages back. It is safe for concurrent use.
 type Reader struct{ settings config.Messages }
 

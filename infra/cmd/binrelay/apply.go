@@ -7,6 +7,7 @@ import (
 
 	"binrelay/jobs/apply"
 	"binrelay/jobs/relay"
+	"binrelay/jobs/relay/reposition"
 	"binrelay/jobs/relay/schema/plain"
 )
 
@@ -24,7 +25,7 @@ func applyCommand(load loader) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		source := apply.Source{Find: relay.Inspector{Pipeline: pipeline}.Source, Read: plain.Read}
+		source := apply.Source{Find: relay.Inspector{Pipeline: pipeline}.Source, Read: plain.Read, Bridge: reposition.Bridge(pipeline)}
 		if source.Zone, err = relay.ConfiguredZone(pipeline); err != nil {
 			return err
 		}

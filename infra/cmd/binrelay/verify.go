@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"binrelay/jobs/relay"
+	"binrelay/jobs/relay/reposition"
 	"binrelay/jobs/relay/schema/plain"
 	"binrelay/jobs/verify"
 	"binrelay/shared/config"
@@ -38,6 +39,7 @@ func verifyCommand(load loader) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		options.Bridge = reposition.Bridge(pipeline)
 		verifier, err := verify.New(pipeline, options, relay.Inspector{Pipeline: pipeline}, plain.Read)
 		if err != nil {
 			return err

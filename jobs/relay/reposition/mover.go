@@ -76,7 +76,9 @@ func (m *Mover) Commit(ctx context.Context, plan Plan, route leader.Router) (run
 		}
 		to.Source = plan.target.Position.Server
 		to.Encoded, _ = json.Marshal(plan.target.Position) // only strings and numbers
-		changes, err = capture.Redefine(entries, plan.target.Definitions)
+		if changes, err = capture.Redefine(entries, plan.target.Definitions); err == nil {
+			err = m.recordBreak(ctx, plan, pause.Position, changes)
+		}
 		return to, changes, err
 	})
 	if errors.Is(err, leader.ErrLapsed) {

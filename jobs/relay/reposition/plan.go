@@ -42,6 +42,8 @@ type Plan struct {
 
 	stored json.RawMessage
 	target capture.Standpoint
+	// repeated is set if the effect is Repeats.
+	repeated *touches
 }
 
 // origin is where a plan starts.
@@ -107,8 +109,10 @@ func (m *Mover) plan(ctx context.Context, from origin, to binlog.Point) (p Plan,
 	case order == 0 && len(from.Position.Partial) == 0:
 		p.Effect = Nothing
 	case order <= 0:
-		p.Effect = Repeats
-		p.target, p.Stretch, err = from.Backward(ctx, from.Standpoint, to)
+		p.Effect, p.repeated = Repeats, newTouches(from.Server, m.pipeline.Tables)
+		if p.target, p.Stretch, err = from.Backward(ctx, from.Standpoint, to); err == nil {
+			err = p.repeated.scan(ctx, to, p.From.Place)
+		}
 	default:
 		p.Effect = Skips
 		if p.target, p.Stretch, err = from.Forward(ctx, from.Standpoint, to); fault.IsPermanent(err) {

@@ -12,6 +12,7 @@ import (
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/source"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
@@ -63,8 +64,14 @@ func (m *Mover) rehearse(ctx context.Context, from origin, handlers Handlers) (s
 	if err != nil {
 		return stop{}, err
 	}
+	tracker, err := withheld.Load(m.pipeline.Topics, from.entries)
+	if err != nil {
+		return stop{}, err
+	}
+	tracker.NoteAll(definitions, change.Entries{})
 	r.reader = capture.NewReader(capture.Options{
 		Pipeline: m.pipeline, Server: from.Server, Zone: time.UTC, Log: slog.New(slog.DiscardHandler), OnAccepted: func(capture.Shortfall) {},
+		Withheld: tracker,
 	}, from.Position, definitions)
 	defer r.reader.Close()
 

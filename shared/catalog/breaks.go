@@ -1,0 +1,34 @@
+package catalog
+
+import (
+	"time"
+
+	"binrelay/shared/change"
+)
+
+// Breaks is the section that records the moves of the checkpoint. An entry's name
+// has no table, and in place of the database an id.
+const Breaks Section[Break] = "break"
+
+// Break is a place where the messages do not go on from where they were in the
+// binlog, so that changes come twice or never. Its JSON form is stored.
+type Break struct {
+	// Seq is the last sequence number before the break.
+	Seq uint64 `json:"seq"`
+	// Skipped are the tables that have changes without a message.
+	Skipped []change.TableName `json:"skipped,omitempty"`
+	// Repeated are the tables that get earlier changes again. Reshaped are those
+	// of them that an ALTER, RENAME or DROP among these changes names.
+	Repeated []change.TableName `json:"repeated,omitempty"`
+	Reshaped []change.TableName `json:"reshaped,omitempty"`
+	// Until is when the last of the repeated changes was logged.
+	Until time.Time `json:"until,omitzero"`
+	// SkipsAny and RepeatsAny say that the lists may lack any table.
+	SkipsAny   bool `json:"skips_any,omitempty"`
+	RepeatsAny bool `json:"repeats_any,omitempty"`
+}
+
+// Harmless reports whether no table is affected.
+func (b Break) Harmless() bool {
+	return len(b.Skipped)+len(b.Repeated) == 0 && !b.SkipsAny && !b.RepeatsAny
+}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -35,6 +34,8 @@ type Relay struct {
 	checkedFile binlog.Point
 	// waitingSince is when Qualify began to find only a server that cannot go on.
 	waitingSince time.Time
+	// definitions outlasts the terms, and is filled while the process stands by.
+	definitions capture.Loader
 }
 
 // New makes no request, so an error is one of configuration.
@@ -82,20 +83,26 @@ func (r *Relay) Qualify(ctx context.Context, mark change.Mark) error {
 	return err
 }
 
+// Warm implements leader.Warmer.
+func (r *Relay) Warm(entries change.Entries) {
+	_, _ = r.definitions.Load(entries) // Open reports a fault in them
+}
+
 // Open finds the server, the position on it, and the definitions that hold there.
 func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening leader.Opening, err error) {
 	var s *stream
-	stored := from.Entries
 	if from.Mark.ID == "" {
-		s, stored, err = r.begin(ctx)
-		opening.Entries = stored
+		s, opening.Entries, err = r.begin(ctx)
 	} else {
 		s, err = r.resume(ctx, from.Progress)
-		opening.Entries = change.Entries{}
+		opening.Entries = capture.ShareDefinitions(from.Entries)
 	}
 	if err != nil {
 		return opening, err
 	}
+	stored := change.Entries{}
+	stored.Apply(from.Entries)
+	stored.Apply(opening.Entries)
 	options := capture.Options{
 		Pipeline: r.pipeline, Server: s.server, Log: r.log,
 		OnAccepted: func(shortfall capture.Shortfall) { r.accepted.WithLabelValues(string(shortfall)).Inc() },
@@ -103,7 +110,7 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	if options.Zone, err = zoneOf(ctx, r.pipeline, s.server); err != nil {
 		return opening, err
 	}
-	definitions, err := capture.LoadSchema(stored)
+	definitions, err := r.definitions.Load(stored)
 	if err != nil {
 		return opening, err
 	}
@@ -124,8 +131,7 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	r.log.Info("reading the binlog", "mysql", s.server.Address, "from", s.from.String(), "time_zone", options.Zone.String())
 	s.reader = capture.NewReader(options, s.from, definitions)
 	s.hasRivals = len(r.pipeline.MySQL.Address) > 1
-	s.pipeline, s.zone, s.entries = r.pipeline, options.Zone, change.Entries{}
-	maps.Copy(s.entries, stored)
+	s.pipeline, s.zone, s.entries = r.pipeline, options.Zone, stored
 	opening.Stream = s
 	return opening, nil
 }

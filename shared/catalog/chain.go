@@ -56,7 +56,7 @@ func (s Store) Extend(chain Chain, changes change.Entries, write func(*kgo.Recor
 	}
 	for piece := range Pieces(changes) {
 		id := rand.Text()
-		record := &kgo.Record{Topic: s.entries, Key: []byte(linkPrefix + id), Value: sealAs(chainVersion, link{chain.Last, piece})}
+		record := &kgo.Record{Topic: s.entries, Key: []byte(linkPrefix + id), Value: sealAs(secondVersion, link{chain.Last, piece})}
 		if err := write(record); err != nil {
 			return Chain{}, err
 		}
@@ -68,7 +68,7 @@ func (s Store) Extend(chain Chain, changes change.Entries, write func(*kgo.Recor
 
 // StartedRecord is to be written once a mark with a chain is stored.
 func (s Store) StartedRecord() *kgo.Record {
-	return &kgo.Record{Topic: s.entries, Key: []byte(startedKey), Value: sealAs(chainVersion, true)}
+	return &kgo.Record{Topic: s.entries, Key: []byte(startedKey), Value: sealAs(secondVersion, true)}
 }
 
 // Pieces divides entries into at least one group, so that a large catalog is never encoded or sent at once.

@@ -34,7 +34,7 @@ func (s Section[T]) One(entries change.Entries, name change.TableName) (*T, erro
 	if sealed == nil {
 		return nil, nil
 	}
-	value, err := Unseal[T](sealed)
+	value, err := s.open(entries, sealed)
 	if err != nil {
 		return nil, fault.Permanentf("catalog entry %q: %w", s.key(name), err)
 	}
@@ -44,20 +44,27 @@ func (s Section[T]) One(entries change.Entries, name change.TableName) (*T, erro
 // All decodes the section of a whole catalog.
 func (s Section[T]) All(entries change.Entries) (map[change.TableName]T, error) {
 	values := map[change.TableName]T{}
+	return values, s.each(entries, func(name change.TableName, sealed []byte) (err error) {
+		values[name], err = s.open(entries, sealed)
+		return err
+	})
+}
+
+func (s Section[T]) each(entries change.Entries, visit func(name change.TableName, sealed []byte) error) error {
 	for key, sealed := range entries {
 		path, ours := strings.CutPrefix(key, string(s)+"/")
-		if !ours {
+		if !ours || strings.HasPrefix(path, sharedMark) {
 			continue
 		}
 		name, err := parseName(path)
 		if err == nil {
-			values[name], err = Unseal[T](sealed)
+			err = visit(name, sealed)
 		}
 		if err != nil {
-			return nil, fault.Permanentf("catalog entry %q: %w", key, err)
+			return fault.Permanentf("catalog entry %q: %w", key, err)
 		}
 	}
-	return values, nil
+	return nil
 }
 
 func parseName(path string) (name change.TableName, err error) {

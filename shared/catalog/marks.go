@@ -30,7 +30,7 @@ type StoredMark struct {
 func (s Store) MarkRecord(mark StoredMark) *kgo.Record {
 	format := firstVersion
 	if mark.Offset != nil {
-		format = chainVersion
+		format = secondVersion
 	}
 	return &kgo.Record{Topic: s.marks, Key: []byte("mark"), Value: sealAs(format, mark)}
 }

@@ -13,10 +13,10 @@ import (
 // oldest version that reads it right, so an older release refuses only what it would misread.
 const (
 	firstVersion = 1
-	// chainVersion added the marks and links that are written without transactions.
-	chainVersion = 2
+	// secondVersion added shared values, and the marks and links that are written without transactions.
+	secondVersion = 2
 	// version is the newest that this release reads.
-	version = chainVersion
+	version = secondVersion
 )
 
 type envelope[T any] struct {

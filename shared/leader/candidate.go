@@ -126,6 +126,9 @@ func (c *Candidate) campaign(ctx context.Context, started bool) (err error) {
 	patience := firstBackoff // until the leader's first mark there is nothing to take over
 	if started {
 		patience = standbyRound
+		if c.monitor.Health().State != Standby {
+			c.warm(ctx)
+		}
 		if c.monitor.set(Standby, nil) {
 			c.log.Info("standing by")
 		}

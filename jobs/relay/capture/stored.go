@@ -21,8 +21,8 @@ const (
 )
 
 func record(changes schema.Changes, into change.Entries) {
-	for name, table := range changes.Tables {
-		storedTables.Put(into, name, table)
+	if len(changes.Tables) > 0 {
+		storedTables.PutAll(into, changes.Tables)
 	}
 	for name, database := range changes.Databases {
 		storedDatabases.Put(into, change.TableName{Database: name}, database)
@@ -35,12 +35,24 @@ func record(changes schema.Changes, into change.Entries) {
 func entriesOf(definitions *schema.Schema) change.Entries {
 	entries := change.Entries{}
 	record(schema.Changes{Tables: definitions.Tables, Databases: definitions.Databases, Temporaries: definitions.Temporaries}, entries)
+	entries.Apply(ShareDefinitions(entries))
 	return entries
 }
 
+// ShareDefinitions returns the changes by which a catalog stores one definition for many equal tables.
+func ShareDefinitions(entries change.Entries) change.Entries { return storedTables.Share(entries) }
+
 // LoadSchema decodes the definitions in a catalog.
-func LoadSchema(entries change.Entries) (*schema.Schema, error) {
-	tables, err := storedTables.All(entries)
+func LoadSchema(entries change.Entries) (*schema.Schema, error) { return new(Loader).Load(entries) }
+
+// Loader is LoadSchema that decodes only the definitions which its last catalog did not have.
+type Loader struct {
+	tables catalog.Cache[schema.Table]
+}
+
+// Load is not safe for concurrent use.
+func (l *Loader) Load(entries change.Entries) (*schema.Schema, error) {
+	tables, err := l.tables.All(storedTables, entries)
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +60,7 @@ func LoadSchema(entries change.Entries) (*schema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	loaded := &schema.Schema{Tables: map[change.TableName]*schema.Table{}, Databases: map[string]*schema.Database{}}
-	for name, table := range tables {
-		loaded.Tables[name] = &table
-	}
+	loaded := &schema.Schema{Tables: tables, Databases: map[string]*schema.Database{}}
 	for name, database := range databases {
 		loaded.Databases[name.Database] = &database
 	}
@@ -65,7 +74,8 @@ func Redefine(entries change.Entries, definitions *schema.Schema) (change.Entrie
 	if err != nil {
 		return nil, err
 	}
-	changes := entriesOf(old)
+	changes := change.Entries{}
+	record(schema.Changes{Tables: old.Tables, Databases: old.Databases, Temporaries: old.Temporaries}, changes)
 	for key := range changes {
 		changes[key] = nil
 	}

@@ -1,0 +1,22 @@
+package leader
+
+import (
+	"context"
+
+	"binrelay/shared/change"
+)
+
+// Warmer is a Source that opens sooner if it has seen a recent catalog. Warm is never called during Open.
+type Warmer interface {
+	Warm(change.Entries)
+}
+
+// warm lets a standby do beforehand the part of a takeover that grows with the number of tables.
+func (c *Candidate) warm(ctx context.Context) {
+	if source, warms := c.source.(Warmer); warms {
+		// The takeover would meet any error again, and report it.
+		if saved, err := c.checkpoints.Load(ctx); err == nil {
+			source.Warm(saved.Entries)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package bench_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"binrelay/tests/rig"
+)
+
+// BenchmarkManyTables captures one table of a server that has thousands, each of 32 columns.
+// Shards have one definition. Different tables have one each.
+func BenchmarkManyTables(b *testing.B) {
+	rig.RequireApacheKafka(b)
+	for _, kind := range []string{"shards", "different"} {
+		for _, tables := range []int{2000, 20000} {
+			b.Run(fmt.Sprintf("%s/%d", kind, tables), func(b *testing.B) {
+				mysql := rig.StartMySQL(b, rig.MariaDB, "--sync-frm=0")
+				w := newWorkload(b, mysql)
+				var columns strings.Builder
+				for i := range 31 {
+					fmt.Fprintf(&columns, ", column_name_%d %s", i, []string{"int", "varchar(16)", "decimal(12,2)", "datetime"}[i%4])
+				}
+				w.Exec("SET sql_log_bin = 0")
+				for i := range tables {
+					key := "id"
+					if kind == "different" {
+						key = fmt.Sprint("id_", i)
+					}
+					w.Exec(fmt.Sprintf("CREATE TABLE other_%d (%s int%s) ENGINE=MEMORY", i, key, &columns))
+				}
+				startAndHandOver(b, mysql)
+			})
+		}
+	}
+}
+
+func startAndHandOver(b *testing.B, mysql *rig.MySQL) {
+	b.Helper()
+	var peak float64
+	var handovers time.Duration
+	for b.Loop() {
+		pipeline := rig.NewPipeline(b, mysql, rig.SharedKafka(b), rig.SharedRedis(b))
+		pipeline.Binary = rig.ReleaseBinary(b)
+		pipeline.Configure(`tables: {include: ['bench\.t']}`)
+		leader := pipeline.Start()
+		pipeline.CatchUp(leader)
+		peak = max(peak, peakResidentMB(b, leader))
+		standby := pipeline.Start()
+
+		signalled := time.Now()
+		leader.Stop()
+		must(b, standby.Await(time.Minute, func() error {
+			if !strings.Contains(standby.Log(), "msg=leading") {
+				return fmt.Errorf("the standby does not lead after %s", time.Since(signalled))
+			}
+			return nil
+		}))
+		handovers += time.Since(signalled)
+		pipeline.CatchUp(standby)
+		standby.Stop()
+	}
+	b.ReportMetric(peak, "first-start-MB")
+	b.ReportMetric(handovers.Seconds()/float64(b.N), "handover-s")
+}

@@ -48,7 +48,10 @@ type Encoded struct {
 
 // NewEncoder makes an encoder for previews and measurements: its messages name no pipeline.
 func NewEncoder(settings config.Messages) *Encoder {
-	return &Encoder{settings: settings, format: format.New(settings), told: map[string]int32{}, deadLetterMaxBytes: maxRecordBatchBytes}
+	return &Encoder{
+		settings: settings, format: format.New(settings), deadLetterMaxBytes: maxRecordBatchBytes,
+		known: knownTables{byName: map[change.TableName]*destination{}}, told: map[string]int32{},
+	}
 }
 
 // newPipelineEncoder makes an encoder whose messages name the pipeline.
@@ -74,6 +77,7 @@ func (e *Encoder) encodeInParts(batch *change.Batch, seq uint64, now time.Time, 
 	e.stamp = format.Stamp{Built: now.UnixMilli(), Batch: batch.Number}
 	e.out.reset(now, to)
 	clear(e.told)
+	defer e.letGo()
 	e.packs.reset()
 	if err := e.prepareTables(); err != nil {
 		return Encoded{}, err
@@ -99,6 +103,9 @@ func (e *Encoder) encodeInParts(batch *change.Batch, seq uint64, now time.Time, 
 	e.out.send()
 	return Encoded{e.out.all, e.seq, e.deadLetters}, e.out.err
 }
+
+// letGo keeps an idle encoder from holding on to a large batch.
+func (e *Encoder) letGo() { e.batch, e.row[0] = nil, change.RowChange{} }
 
 func (e *Encoder) encodeChange(index int, c change.Change) error {
 	if e.stamp.Row++; !c.Joined {

@@ -26,7 +26,10 @@ func (p *packs) reset() {
 	p.open = p.open[:0]
 }
 
-func (p *pack) empty() { p.rows, p.seqs = p.rows[:0], p.seqs[:0] }
+func (p *pack) empty() {
+	clear(p.rows) // they point into the batch
+	p.rows, p.seqs = p.rows[:0], p.seqs[:0]
+}
 
 func (e *Encoder) pack(to *destination, partition int32, kind change.Kind, row change.RowChange) error {
 	e.packs.to = to

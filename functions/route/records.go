@@ -158,7 +158,8 @@ func (r *records) send() {
 
 // drain waits until all records are stored, and lets go of them. So memory does not follow what a batch expands to.
 func (r *records) drain() {
-	if r.send(); r.err == nil {
+	r.send()
+	if r.err == nil {
 		r.err = r.outlet.flush()
 	}
 	r.list, r.all, r.headers, r.sent, r.waiting = nil, nil, nil, 0, 0

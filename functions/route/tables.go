@@ -9,7 +9,7 @@ import (
 	"binrelay/shared/format/partition"
 )
 
-// destination is a table of the batch. Its format and placer are nil until it has a row.
+// destination is a table of the batch. Its format and placer are unset until it has a row.
 type destination struct {
 	change.Table
 	format format.Table
@@ -28,16 +28,21 @@ type knownTables struct {
 }
 
 func (k *knownTables) add(d *destination) {
-	if k.forget(d.Name); k.byName == nil || k.overhead > mostKnown {
-		*k = knownTables{byName: map[change.TableName]*destination{}}
+	k.forget(d.Name)
+	if k.overhead > mostKnown {
+		for name := range k.byName {
+			k.forget(name)
+		}
 	}
 	k.byName[d.Name] = d
 	k.overhead += d.overhead
 }
 
+// forget also unprepares the table, since the batch in hand may hold many more than are known.
 func (k *knownTables) forget(name change.TableName) {
 	if old := k.byName[name]; old != nil {
 		k.overhead -= old.overhead
+		old.format, old.placer = nil, partition.Placer{}
 		delete(k.byName, name)
 	}
 }

@@ -30,6 +30,7 @@ type Host struct {
 	settings  config.Functions
 	functions []Function
 	pipelines []*pipeline
+	bodies    gate
 	metrics   metrics
 	log       *slog.Logger
 }
@@ -37,13 +38,15 @@ type Host struct {
 // New makes no request, so an error is one of configuration. The caller must Close the host.
 func New(pipelines []config.Pipeline, functions []Function, log *slog.Logger) (*Host, error) {
 	h := &Host{settings: pipelines[0].Functions, functions: functions, metrics: newMetrics(), log: log}
+	h.bodies = newBodyGate(int(h.settings.MaxBody), len(pipelines))
+	wholes := newTurnstile()
 	for _, settings := range pipelines {
 		// They apply before the event that names the pipeline has been read.
 		if own := settings.Functions; own.Token != h.settings.Token || own.MaxBody != h.settings.MaxBody || own.TLS != h.settings.TLS {
 			h.Close()
 			return nil, errors.New("pipelines that are served together must agree on functions.token, max_body and tls; set them at the top level")
 		}
-		p, err := newPipeline(settings)
+		p, err := newPipeline(settings, wholes)
 		if err != nil {
 			h.Close()
 			return nil, err
@@ -84,6 +87,11 @@ func (h *Host) answer(request *http.Request) (Answer, error) {
 	case !h.admits(request.Header.Get("Authorization")):
 		return Answer{}, refuse(http.StatusUnauthorized, "the bearer token is missing or wrong; give the caller the function's functions.token")
 	}
+	leave, err := h.bodies.enter(request.Context(), weightOf(request, int(h.settings.MaxBody)))
+	if err != nil {
+		return Answer{}, err
+	}
+	defer leave()
 	event, data, err := readEvent(request, int(h.settings.MaxBody))
 	if err != nil {
 		return Answer{}, err

@@ -25,11 +25,13 @@ type pipeline struct {
 	route   *route.Handler
 	ddl     *ddl.Handler
 	parts   *partStore
+	// wholes admits the calls that max_body does not bound. All pipelines share it.
+	wholes gate
 }
 
 // newPipeline makes both handlers, since neither connects before its first call.
-func newPipeline(settings config.Pipeline) (*pipeline, error) {
-	p := &pipeline{name: settings.Name, rules: protocol.FingerprintOf(settings), maxBody: int(settings.Functions.MaxBody)}
+func newPipeline(settings config.Pipeline, wholes gate) (*pipeline, error) {
+	p := &pipeline{name: settings.Name, rules: protocol.FingerprintOf(settings), maxBody: int(settings.Functions.MaxBody), wholes: wholes}
 	var err error
 	if p.parts, err = newPartStore(settings); err != nil {
 		return nil, err
@@ -56,6 +58,13 @@ func (p *pipeline) answer(ctx context.Context, function Function, event protocol
 	maxAnswer, err := p.agree(event)
 	if err != nil {
 		return Answer{}, err
+	}
+	if data.Media == protocol.PartsMedia || event.Type == protocol.Catalog {
+		leave, err := p.wholes.enter(ctx, 1)
+		if err != nil {
+			return Answer{}, err
+		}
+		defer leave()
 	}
 	if data.Media == protocol.PartsMedia {
 		if data, err = p.join(ctx, data.Bytes); err != nil {

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"binrelay/shared/config"
 	"binrelay/shared/fault"
 )
 
@@ -16,6 +18,8 @@ const (
 	MaxPartBytes = 4_000_000
 	// MaxWholeBytes bounds data that travels in parts.
 	MaxWholeBytes = 512 << 20
+	// mostParts leaves room for the whole in parts of the least size.
+	mostParts = MaxWholeBytes/config.MinMaxBody + 8
 )
 
 // Part says where a function has stored a part.
@@ -61,12 +65,18 @@ func Split(data Data, maxBody int, put func([]byte) (Part, error)) (Data, error)
 
 // ParseParts reads the list that Split made.
 func ParseParts(text []byte) (Parts, error) {
+	if bytes.Count(text, []byte(",")) > mostParts {
+		return Parts{}, fmt.Errorf("a list has at most %d parts", mostParts)
+	}
 	var parts Parts
 	if err := json.Unmarshal(text, &parts); err != nil {
 		return Parts{}, err
 	}
 	if parts.Bytes < 1 || parts.Bytes > MaxWholeBytes || len(parts.Offsets) == 0 || slices.Min(parts.Offsets) < 0 {
 		return Parts{}, fmt.Errorf("a list of parts needs their offsets, and from 1 to %d bytes", MaxWholeBytes)
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(parts.Offsets)))) < len(parts.Offsets) {
+		return Parts{}, errors.New("a list names each of its parts once")
 	}
 	return parts, nil
 }
@@ -79,9 +89,14 @@ func (p Parts) Join(get func(Part) ([]byte, error)) (Data, error) {
 		if err != nil {
 			return Data{}, err
 		}
-		if whole = append(whole, chunk...); len(whole) > p.Bytes {
+		if len(whole)+len(chunk) > p.Bytes {
+			whole = nil
 			break
 		}
+		if whole == nil { // Split makes all parts but the last of one size
+			whole = make([]byte, 0, min(p.Bytes, len(chunk)*len(p.Offsets)))
+		}
+		whole = append(whole, chunk...)
 	}
 	if checksum(whole) != p.SHA256 {
 		return Data{}, errors.New("the stored parts are not those that were sent; send them again")

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 var errCutShort = errors.New("the data ends too soon")
@@ -20,15 +21,17 @@ func ParseBatch(wire []byte) (*Batch, error) {
 	if len(wire) > math.MaxInt32 {
 		return nil, errors.New("it is larger than 2 GiB")
 	}
-	p := parser{rest: wire, batch: &Batch{}, numeric: map[int32][]bool{}}
-	if err := parseJSON(p.field(), p.batch); err != nil {
+	p := parser{rest: wire, batch: &Batch{}, tables: map[int32]rowFacts{}}
+	if err := parseBounded(p.field(), p.batch); err != nil {
 		return nil, fmt.Errorf("head: %w", cmp.Or(p.err, err))
 	}
 	if err := p.batch.checkHead(); err != nil {
 		return nil, err
 	}
 	changes := p.count()
-	if changes > 0 {
+	if changes > mostOverhead/(fixedOverhead/packedShare) {
+		return nil, errOverhead
+	} else if changes > 0 {
 		p.batch.Changes, p.batch.Cells.Text = make([]Change, 0, changes), make([]byte, 0, len(p.rest))
 	}
 	for i := range changes {
@@ -50,10 +53,17 @@ func ParseBatch(wire []byte) (*Batch, error) {
 // ParseOrder decodes an order's JSON form, and trusts it no more than ParseBatch does a batch.
 func ParseOrder(text []byte) (Order, error) {
 	var order Order
-	if err := parseJSON(text, &order); err != nil {
+	if err := parseBounded(text, &order); err != nil {
 		return Order{}, err
 	}
 	return order, order.check()
+}
+
+func parseBounded[T Batch | Order](text []byte, into *T) error {
+	if err := checkExpansion(text); err != nil {
+		return err
+	}
+	return parseJSON(text, into)
 }
 
 // parseJSON refuses unknown fields: to ignore what a newer sender means could misplace rows.
@@ -75,14 +85,33 @@ type parser struct {
 	err      error
 	batch    *Batch
 	previous Change
-	// numeric tells, for each table that has had a row, which columns hold numbers.
-	numeric map[int32][]bool
+	// tables holds those that have had a row.
+	tables map[int32]rowFacts
+	// overhead counts, as a source does, what the messages so far add to their values.
+	overhead int
+	// statements counts those that have had their turn.
+	statements int
+}
+
+// rowFacts is what all rows of a table share.
+type rowFacts struct {
+	// numeric tells which columns hold numbers.
+	numeric  []bool
+	overhead int
+}
+
+// spend adds to the overhead. A failure ends the parsing as a short read does.
+func (p *parser) spend(overhead int) {
+	p.overhead += overhead
+	if p.overhead > mostOverhead && p.err == nil {
+		p.rest, p.err = nil, errOverhead
+	}
 }
 
 func (p *parser) number() uint64 {
 	n, size := binary.Uvarint(p.rest)
 	if size <= 0 {
-		p.rest, p.err = nil, errCutShort
+		p.rest, p.err = nil, cmp.Or(p.err, errCutShort)
 		return 0
 	}
 	p.rest = p.rest[size:]
@@ -91,7 +120,7 @@ func (p *parser) number() uint64 {
 
 func (p *parser) take(size uint64) []byte {
 	if size > uint64(len(p.rest)) {
-		p.rest, p.err = nil, errCutShort
+		p.rest, p.err = nil, cmp.Or(p.err, errCutShort)
 		return nil
 	}
 	taken := p.rest[:size]
@@ -122,7 +151,15 @@ func (p *parser) count() int {
 func (p *parser) message() error {
 	m := Message{Table: int32(p.number()), Origin: Origin{Partition: int32(p.number()), Offset: int64(p.number())}, Time: int64(p.number())}
 	headers := p.count()
+	if headers > mostInner {
+		return fmt.Errorf("%w: it has more than %d headers", ErrTooLarge, mostInner)
+	}
+	p.spend(messageOverhead + headerOverhead*headers)
+	if p.err != nil {
+		return p.err
+	}
 	m.Origin.Topic, m.Unreadable, m.Key, m.Value = string(p.field()), string(p.field()), p.nullable(), p.nullable()
+	m.Headers = slices.Grow(m.Headers, headers)
 	for range headers {
 		m.Headers = append(m.Headers, Header{string(p.field()), p.nullable()})
 	}
@@ -172,6 +209,12 @@ func (p *parser) statement() (int32, error) {
 	if index >= uint64(len(p.batch.Statements)) {
 		return 0, fmt.Errorf("there is no statement %d", index)
 	}
+	// A statement's text is sent once to each topic, so going back to it would send it again and again.
+	if goesOn := p.previous.Kind.IsDDL() && uint64(p.previous.Index) == index; !goesOn && int(index) < p.statements {
+		return 0, fmt.Errorf("statement %d is out of order", index)
+	}
+	p.statements = int(index) + 1
+	p.spend(fixedOverhead)
 	return int32(index), p.err
 }
 
@@ -180,7 +223,16 @@ func (p *parser) row(c Change) error {
 	if table.Definition == nil || len(table.Definition.Columns) == 0 || table.Placement.Topic == "" {
 		return fmt.Errorf("table %q has a row, but no columns or no topic", table.Name)
 	}
-	numeric := p.numericColumns(c.Table)
+	facts := p.factsOf(c.Table)
+	numeric, overhead := facts.numeric, facts.overhead+len(c.GTIDs)
+	if c.Joined {
+		overhead /= packedShare
+	}
+	if c.Event > 0 { // whose names are short, unless the batch is made up
+		event := &p.batch.Events[c.Event-1]
+		overhead += max(0, len(event.File)+len(event.GTID)-fixedOverhead)
+	}
+	p.spend(overhead)
 	for i := range table.cellCount(c.Kind) {
 		prefix := p.number()
 		text, state, column := p.take(prefix>>stateBits), State(prefix&(1<<stateBits-1)), i%len(numeric)
@@ -198,15 +250,17 @@ func (p *parser) row(c Change) error {
 	return nil
 }
 
-func (p *parser) numericColumns(table int32) []bool {
-	numeric, known := p.numeric[table]
+func (p *parser) factsOf(table int32) rowFacts {
+	facts, known := p.tables[table]
 	if !known {
-		for _, column := range p.batch.Tables[table].Definition.Columns {
-			numeric = append(numeric, column.Spelling() != Text && column.Spelling() != Bytes)
+		definition := p.batch.Tables[table].Definition
+		for _, column := range definition.Columns {
+			facts.numeric = append(facts.numeric, column.Spelling() != Text && column.Spelling() != Bytes)
 		}
-		p.numeric[table] = numeric
+		facts.overhead = definition.rowOverhead()
+		p.tables[table] = facts
 	}
-	return numeric
+	return facts
 }
 
 // looksNumeric is enough for a cell that is copied into a message without quotes to stay within its value.

@@ -20,6 +20,7 @@ import (
 
 // The fields of the Redis hash.
 const (
+	markField     = "mark"
 	progressField = "progress"
 	entryPrefix   = "entry:"
 )
@@ -66,23 +67,70 @@ func (s Store) Progress(ctx context.Context) (Progress, error) {
 
 // Load returns the whole checkpoint. It is zero if there is none.
 func (s Store) Load(ctx context.Context) (Checkpoint, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	fields, err := s.client.HGetAll(ctx, s.key).Result()
+	var sealed string
+	entries := change.Entries{}
+	take := func(field, value string) {
+		if key, isEntry := strings.CutPrefix(field, entryPrefix); isEntry {
+			entries[key] = []byte(value)
+		} else if field == progressField {
+			sealed = value
+		}
+	}
+	steady, err := s.readInPages(ctx, take)
+	if err == nil && !steady {
+		sealed = ""
+		clear(entries)
+		err = s.readAtOnce(ctx, take)
+	}
 	if err != nil {
 		return Checkpoint{}, s.explain(err)
 	}
-	progress, err := s.decode(fields[progressField])
+	progress, err := s.decode(sealed)
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	loaded := Checkpoint{progress, change.Entries{}}
-	for field, value := range fields {
-		if key, isEntry := strings.CutPrefix(field, entryPrefix); isEntry {
-			loaded.Entries[key] = []byte(value)
+	return Checkpoint{progress, entries}, nil
+}
+
+// readInPages gives each page its own time limit, so that a catalog of any size can
+// be loaded. The fields are of one mark only if no leader has saved another meanwhile.
+func (s Store) readInPages(ctx context.Context, take func(field, value string)) (steady bool, err error) {
+	const pageFields = 500
+	before, err := s.markID(ctx)
+	for cursor, more := uint64(0), true; more && err == nil; more = cursor != 0 {
+		var page []string
+		asking, cancel := context.WithTimeout(ctx, requestTimeout)
+		page, cursor, err = s.client.HScan(asking, s.key, cursor, "", pageFields).Result()
+		cancel()
+		for i := 0; i+1 < len(page); i += 2 {
+			take(page[i], page[i+1])
 		}
 	}
-	return loaded, nil
+	if err != nil {
+		return false, err
+	}
+	after, err := s.markID(ctx)
+	return before == after, err
+}
+
+func (s Store) markID(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	id, err := s.client.HGet(ctx, s.key, markField).Result()
+	if errors.Is(err, redis.Nil) {
+		return "", nil
+	}
+	return id, err
+}
+
+func (s Store) readAtOnce(ctx context.Context, take func(field, value string)) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	fields, err := s.client.HGetAll(ctx, s.key).Result()
+	for field, value := range fields {
+		take(field, value)
+	}
+	return err
 }
 
 func (s Store) decode(sealed string) (Progress, error) {

@@ -2,9 +2,11 @@ package checkpoint
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"maps"
+	"strconv"
 	"sync"
 	"time"
 
@@ -15,17 +17,22 @@ import (
 	"binrelay/shared/lease"
 )
 
-// save writes only for the lease's holder. With a base it applies changes, and
-// only to the checkpoint of that mark; without one it replaces everything.
+// save writes only for the lease's holder. With a base it applies changes, and only to the
+// checkpoint of that mark. Without one it replaces everything, by the draft and the changes.
 var save = redis.NewScript(`
-	local lease, checkpoint, token, base = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
+	local lease, checkpoint, draft, token, base, drafted = KEYS[1], KEYS[2], KEYS[3], ARGV[1], ARGV[2], tonumber(ARGV[3])
 	if redis.call('GET', lease) ~= token then return 'lost' end
-	if base == '' then
+	if base ~= '' then
+		if redis.call('HGET', checkpoint, 'mark') ~= base then return 'stale' end
+	elseif drafted == 0 then
 		redis.call('DEL', checkpoint)
-	elseif redis.call('HGET', checkpoint, 'mark') ~= base then
+	elseif redis.call('HLEN', draft) == drafted then
+		redis.call('RENAME', draft, checkpoint)
+		redis.call('PERSIST', checkpoint)
+	else
 		return 'stale'
 	end
-	for i = 3, #ARGV, 2 do
+	for i = 4, #ARGV, 2 do
 		if ARGV[i + 1] == '' then
 			redis.call('HDEL', checkpoint, ARGV[i])
 		else
@@ -33,6 +40,14 @@ var save = redis.NewScript(`
 		end
 	end
 	return 'saved'`)
+
+// addToDraft gives a draft one more piece. A draft that nobody finishes expires.
+var addToDraft = redis.NewScript(`
+	for i = 1, #ARGV, 2 do redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1]) end
+	return redis.call('EXPIRE', KEYS[1], 60)`)
+
+// requestBytes is the most entries that one request carries. More go by way of a draft.
+const requestBytes = 1 << 20
 
 var errStale = errors.New("the stored checkpoint belongs to another mark")
 
@@ -118,12 +133,21 @@ func (s *Saver) run(tenure context.Context) {
 }
 
 func (s *Saver) write(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	mark, arguments := s.takeUnsaved()
+	progress, base, entries := s.takeUnsaved()
 	// Until Redis confirms, nothing is known of what it holds.
 	s.base = ""
-	switch outcome, err := save.Run(ctx, s.store.client, []string{s.held.Key, s.store.key}, arguments).Text(); {
+	draft, drafted := s.store.key+":draft", 0
+	if isLarge(entries) {
+		draft += ":" + rand.Text() // so that a late piece of an earlier try cannot reach it
+		if err := s.writeDraft(ctx, draft, entries); err != nil {
+			return err
+		}
+		drafted, entries = len(entries), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	arguments := []string{s.held.Token, base, strconv.Itoa(drafted), markField, progress.Mark.ID, progressField, string(catalog.Seal(progress))}
+	switch outcome, err := save.Run(ctx, s.store.client, []string{s.held.Key, s.store.key, draft}, appendFields(arguments, entries)).Text(); {
 	case err != nil:
 		return s.store.explain(err)
 	case outcome == "lost":
@@ -131,22 +155,46 @@ func (s *Saver) write(ctx context.Context) error {
 	case outcome == "stale":
 		return errStale
 	}
-	s.base = mark
+	s.base = progress.Mark.ID
 	return nil
 }
 
-func (s *Saver) takeUnsaved() (mark string, arguments []string) {
+// writeDraft gives each piece its own time limit, so that a catalog of any size can be saved.
+func (s *Saver) writeDraft(tenure context.Context, draft string, entries change.Entries) error {
+	for piece := range catalog.Pieces(entries) {
+		ctx, cancel := context.WithTimeout(tenure, requestTimeout)
+		err := addToDraft.Run(ctx, s.store.client, []string{draft}, appendFields(nil, piece)).Err()
+		cancel()
+		if err != nil {
+			return s.store.explain(err)
+		}
+	}
+	return nil
+}
+
+// takeUnsaved returns the changes since the base, or without a base all entries.
+func (s *Saver) takeUnsaved() (progress Progress, base string, entries change.Entries) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	mark = s.latest.Mark.ID
-	arguments = []string{s.held.Token, s.base, "mark", mark, progressField, string(catalog.Seal(s.latest.Progress))}
-	entries := s.unsaved
-	if s.base == "" {
-		entries = s.latest.Entries
+	base, entries = s.base, s.unsaved
+	if base == "" || isLarge(entries) {
+		base, entries = "", maps.Clone(s.latest.Entries)
 	}
+	s.unsaved = change.Entries{}
+	return s.latest.Progress, base, entries
+}
+
+func isLarge(entries change.Entries) bool {
+	size := 0
+	for key, value := range entries {
+		size += len(key) + len(value)
+	}
+	return size > requestBytes
+}
+
+func appendFields(arguments []string, entries change.Entries) []string {
 	for key, value := range entries {
 		arguments = append(arguments, entryPrefix+key, string(value))
 	}
-	s.unsaved = change.Entries{}
-	return mark, arguments
+	return arguments
 }

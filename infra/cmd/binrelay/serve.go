@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"binrelay/infra/host"
 	"binrelay/shared/config"
 )
+
+// softMemoryLimit makes the collector work harder before the 1 GiB of the manifests is reached.
+const softMemoryLimit = 768 << 20
 
 func serveCommand(load loader) *cobra.Command {
 	return &cobra.Command{
@@ -38,6 +42,9 @@ func serveCommand(load loader) *cobra.Command {
 					log.Warn("serve does not reload; restart it for a change to topics or messages")
 				}
 			}()
+			if os.Getenv("GOMEMLIMIT") == "" {
+				debug.SetMemoryLimit(softMemoryLimit)
+			}
 			h, err := host.New(settings.Pipelines, functions, log)
 			if err != nil {
 				return err

@@ -6,6 +6,7 @@ package foreign
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -55,7 +56,11 @@ func Parse(key, value []byte) (*Message, error) {
 	if !json.Valid(value) {
 		return nil, errors.New("it is not JSON")
 	}
-	m.envelope = membersOf(gjson.ParseBytes(value))
+	envelope := gjson.ParseBytes(value)
+	if len(value) > mostItems/objectItems && countItems(envelope, 3, 0) > mostItems {
+		return nil, fmt.Errorf("its rows and their columns count more than %d", mostItems)
+	}
+	m.envelope = membersOf(envelope)
 	kind, database, table := m.envelope.get("type"), m.envelope.get("database"), m.envelope.get("table")
 	if kind.Str == "" || !isName(database) || !isName(table) {
 		return nil, errors.New("it is neither Canal's nor Maxwell's JSON, in which type, database and table are strings")

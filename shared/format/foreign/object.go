@@ -25,12 +25,28 @@ func membersOf(value gjson.Result) object {
 	if !value.IsObject() {
 		return object{}
 	}
-	o := object{text: value.Raw, members: make([]member, 0, 16)}
+	o := object{text: value.Raw, members: make([]member, 0, min(16, len(value.Raw)/8))}
 	value.ForEach(func(name, value gjson.Result) bool {
 		o.members = append(o.members, member{name.Str, value})
 		return true
 	})
 	return o
+}
+
+// mostItems bounds the memory of one parsed message. A column counts as one item, and a row as objectItems.
+const mostItems, objectItems = 2_000_000, 5
+
+// countItems adds to count the items of a value, down to a depth. It stops once there are too many.
+func countItems(value gjson.Result, depth, count int) int {
+	if depth == 0 || value.Type != gjson.JSON {
+		return count + 1
+	}
+	count += objectItems
+	value.ForEach(func(_, item gjson.Result) bool {
+		count = countItems(item, depth-1, count)
+		return count <= mostItems
+	})
+	return count
 }
 
 // index goes without regard to case, as MySQL does for columns.

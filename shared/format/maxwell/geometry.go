@@ -51,7 +51,8 @@ func geometrySize(cell []byte) int {
 	const quotes = 2
 	w := wktWriter{rest: cell, counts: true}
 	w.take(sridBytes)
-	if w.geometry(true, 0); w.broken || len(w.rest) > 0 {
+	w.geometry(true, 0)
+	if w.broken || len(w.rest) > 0 {
 		return quotes + jsontext.Base64Size(cell)
 	}
 	return quotes + w.counted + len(w.text)

@@ -18,7 +18,8 @@ const roomy = 1 << 20
 
 var (
 	sampleName = change.TableName{Database: "d.b", Table: "表"}
-	samplePin  = change.Pin{Topic: "d.t", TopicID: "id", Partitions: 3, Hash: "canal", Key: []string{"ID"}, KeyFrom: change.PrimaryKey, Retired: true, Style: "canal", Inherited: true}
+	samplePin  = change.Pin{Topic: "d.t", TopicID: "id", Partitions: 3, Hash: "canal", Key: []string{"ID"}, KeyFrom: change.PrimaryKey, Retired: true, Style: "canal", Inherited: true,
+		Floor: 9, Gone: &change.Departure{At: time.Unix(1, 0).UTC(), RenamedTo: sampleName}}
 	sampleMark = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c"}
 )
 
@@ -82,6 +83,9 @@ func noteFields(value reflect.Value, set map[string]bool) {
 			noteFields(item, set)
 		}
 	case reflect.Struct:
+		if value.Type() == reflect.TypeFor[time.Time]() {
+			return
+		}
 		for field, member := range value.Fields() {
 			name := value.Type().Name() + "." + field.Name
 			set[name] = set[name] || !member.IsZero()
@@ -120,7 +124,7 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 	wantCarried(t, sampleBatch(), received, err)
 	pins := change.Pins{sampleName: samplePin, {Database: "d", Table: "b.表"}: samplePin}
 	wantCarriedAsJSON(t, change.Order{Tables: sampleTables(), Pins: pins, ByRules: true, Style: "canal"})
-	wantCarriedAsJSON(t, change.Provision{Placements: []change.Placement{sampleTables()[0].Placement}, Pins: pins, Created: []string{"a"}, Lost: []string{"b"}})
+	wantCarriedAsJSON(t, change.Provision{Placements: []change.Placement{sampleTables()[0].Placement}, Pins: pins, Created: []string{"a"}, Lost: []string{"b"}, Warnings: []string{"c"}})
 	wantCarriedAsJSON(t, change.Head{Mark: sampleMark, CatalogLost: true, Underreplicated: true})
 	wantCarriedAsJSON(t, change.Receipt{Conflict: true, Mark: sampleMark, DeadLetters: 1})
 }

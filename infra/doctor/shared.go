@@ -73,7 +73,7 @@ func (r *report) checkShared(format config.Format, own layout) {
 			if count := own.pins[tablesOn[topic][0]].Partitions; counts[topic] > 0 && counts[topic] != count {
 				r.add(checkShared, Problem,
 					fmt.Sprintf("this pipeline uses %d partitions of topic %s, and pipeline %s uses %d, so one key has two partitions", count, topic, other, counts[topic]),
-					"ask for the same count in both; once both have run, give one another topic in topics.rules, and let binrelay audit --apply move it")
+					"start one of the two under a new name, with its old state topics deleted and Read on the topics _binrelay.*; it then takes the count of the other")
 			}
 		}
 	}

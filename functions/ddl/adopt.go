@@ -18,8 +18,12 @@ import (
 	"binrelay/shared/kafka"
 )
 
-// searchedOffsets is the longest partition that is read whole, to prove that it holds no sequence number.
-const searchedOffsets = 2000
+const (
+	// searchedOffsets is the longest partition that is read whole, to prove that it holds no sequence number.
+	searchedOffsets = 2000
+	// searchTime is how long one call begins to read further partitions. The clock answers for the rest.
+	searchTime = 10 * time.Second
+)
 
 // adopted returns the plan's topics that are new to the pipeline, but were there before.
 func (p *plan) adopted(existing kadm.TopicDetails, created []string) kadm.TopicDetails {
@@ -40,7 +44,10 @@ func (h *Handler) adopt(ctx context.Context, p *plan, topics kadm.TopicDetails) 
 	if len(topics) == 0 {
 		return nil
 	}
-	floors, err := inspect(ctx, h.client, topics, floorOf)
+	until := time.Now().Add(searchTime)
+	floors, err := inspect(ctx, h.client, topics, func(ctx context.Context, partitions []kafka.Extent) (uint64, error) {
+		return floorOf(ctx, partitions, until)
+	})
 	if err != nil {
 		return err
 	}
@@ -86,7 +93,7 @@ func (h *Handler) shareCounts(ctx context.Context, p *plan, topics kadm.TopicDet
 // apart, and retention may have deleted what a consumer still remembers. The
 // clock in microseconds is above them all, since no pipeline keeps up a million
 // changes a second, and it needs no right to read. It stays below 2^53.
-func floorOf(ctx context.Context, partitions []kafka.Extent) (uint64, error) {
+func floorOf(ctx context.Context, partitions []kafka.Extent, until time.Time) (uint64, error) {
 	var highest uint64
 	see := func(record *kgo.Record) {
 		for _, header := range record.Headers {
@@ -99,6 +106,10 @@ func floorOf(ctx context.Context, partitions []kafka.Extent) (uint64, error) {
 	}
 	doubtful := false
 	for _, log := range partitions {
+		if time.Now().After(until) {
+			doubtful = doubtful || log.End > 0
+			continue
+		}
 		last, err := log.Last(ctx, log.Start, log.End)
 		switch {
 		case last == nil:

@@ -38,7 +38,9 @@ func (r *run) tidy(ctx context.Context, old *scene) error {
 		}
 		return changes, err
 	})
-	if err != nil && !passing(err) {
+	if passing(err) {
+		r.log.Warn("the next audit will bring the catalog up to date", "cause", err)
+	} else if err != nil {
 		return fmt.Errorf("bring the catalog up to date: %w", err)
 	}
 	return nil

@@ -9,9 +9,13 @@ import (
 	"binrelay/shared/change"
 )
 
+func hasDepartures(batch *change.Batch) bool {
+	return slices.ContainsFunc(batch.Tables, func(table change.Table) bool { return table.Gone })
+}
+
 // noteDepartures records in their pins which of the batch's tables are gone at its end.
 func (p *placer) noteDepartures(batch *change.Batch, now time.Time) {
-	if !slices.ContainsFunc(batch.Tables, func(table change.Table) bool { return table.Gone }) {
+	if !hasDepartures(batch) {
 		return
 	}
 	departures := map[change.TableName]change.Departure{}

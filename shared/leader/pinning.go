@@ -2,10 +2,12 @@ package leader
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/fault"
 )
 
 // place gives the batch its placements, and the changes to the pins that come with it.
@@ -17,13 +19,24 @@ func (t *term) place(ctx context.Context, batch *change.Batch) error {
 		}
 	}
 	if err := t.placer.place(ctx, batch.Tables, batch.Catalog); err != nil {
-		return err
+		return t.approach(batch, err)
 	}
 	if err := t.claim(ctx, newcomers); err != nil {
 		return err
 	}
 	t.placer.noteDepartures(batch, time.Now())
 	return nil
+}
+
+// approach puts off a stop at a batch in which tables are dropped, until all before the fault is committed.
+// The auditor can then make room under topics.max, which the batch as a whole might never fit.
+func (t *term) approach(batch *change.Batch, err error) error {
+	const oneEvent = 1
+	if !fault.IsPermanent(err) || !hasDepartures(batch) || t.pace.stream == nil || t.pace.limit <= oneEvent {
+		return err
+	}
+	t.pace.lower(oneEvent)
+	return errors.New("sending the changes that come before a fault: " + err.Error())
 }
 
 // claim commits new pins ahead of their first messages. Otherwise the next leader would take

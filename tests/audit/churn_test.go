@@ -72,3 +72,25 @@ func TestAReloadedDumpKeepsItsPins(t *testing.T) {
 	s.send(s.orders)
 	rig.WaitFor(t, "the pin as it was", func() bool { return fmt.Sprint(s.pin()) == fmt.Sprint(before) })
 }
+
+// The tables come and go while the relay is down, so that it meets more of them at once than topics.max allows.
+func TestTheAuditorFreesAPipelineThatTopicsMaxHasStopped(t *testing.T) {
+	t.Parallel()
+	const most, tables = 4, 6 // orders leaves room for three
+	s := newStage(t)
+	s.Configure(fmt.Sprintf("topics: {max: %d, partitions: 1}", most))
+	s.Start().Stop()
+	s.churn(tables)
+	s.write()
+	if result := s.Call("run"); result.Code != 1 || !strings.Contains(result.Stderr, "audit --apply=idle") {
+		t.Fatalf("%+v", result)
+	}
+
+	s.Configure(retireAtOnce)
+	s.Configure("audit: {protect: '.*orders'}")
+	equal(t, len(s.Topics()), 1+3)
+	rig.WaitFor(t, "the deletions", func() bool { s.audit("--apply"); return len(s.Topics()) == 1 })
+	s.Start()
+	s.await(s.orders)
+	equal(t, len(s.kafka.Read(t, s.Name+".tmp")), 3*3)
+}

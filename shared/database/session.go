@@ -18,7 +18,9 @@ const commonSettings = "NAMES utf8mb4, sql_mode = '', sql_quote_show_create = 1,
 	// A key of 3072 bytes must be sorted by all of them, and the buffer must hold 15 such keys.
 	"max_sort_length = 8192, sort_buffer_size = CAST(GREATEST(@@sort_buffer_size, 2097152) AS UNSIGNED), " +
 	// We stop reading while Kafka is slow, and the server must not hang up for that.
-	"net_write_timeout = 3600"
+	"net_write_timeout = 3600" +
+	// These must be lifted before any query. MariaDB takes the first for a comment, and MySQL the second.
+	" /*!50708 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"
 
 // otherSettings are known to only some servers. Each value is spelled as SHOW VARIABLES prints it.
 var otherSettings = map[string]string{
@@ -43,11 +45,7 @@ var otherSettings = map[string]string{
 
 // standardise makes the session behave alike on every server.
 func (c *Conn) standardise() error {
-	unlimited := "max_execution_time = 0"
-	if c.MariaDB() {
-		unlimited = "max_statement_time = 0"
-	}
-	if _, err := c.Execute("SET " + commonSettings + ", " + unlimited); err != nil {
+	if _, err := c.Execute("SET " + commonSettings); err != nil {
 		return err
 	}
 	// init_connect may have left a transaction open.

@@ -61,8 +61,8 @@ type sampledMap struct {
 }
 
 const (
-	tableIDSize = 6
-	idAndFlags  = tableIDSize + 2
+	tableIDSize  = 6
+	idAndFlags   = tableIDSize + 2
 	sampledBytes = 256
 )
 

@@ -96,6 +96,9 @@ func (s *Server) followGTIDs(ctx context.Context, c session, from binlog.Point, 
 	case err != nil:
 		return from, err
 	case seen.found() && !seen.Matches(from.Last):
+		if err := s.checkExecuted(c, from); err != nil && !changesNode {
+			return from, err // the plainer cause: another server has used the number
+		}
 		return from, s.refuse("is a different source: its transaction %s is not the one that was sent under that GTID, "+
 			"as after a reset or a restored backup, or on a Galera node without wsrep_gtid_mode; set mysql.address to the right server, or %s", seen.gtid, binlog.StartAfresh)
 	case seen.found() && changesNode && s.galera.separatesLocal:

@@ -18,13 +18,11 @@ func CapturedTables(ctx context.Context, pipeline config.Pipeline) ([]change.Tab
 }
 
 func existingTables(ctx context.Context, pipeline config.Pipeline, server *source.Server, definitions *schema.Schema, tracker *withheld.Tracker) ([]change.Table, error) {
-	names, err := server.Tables(ctx)
+	names, err := server.TablesWhere(ctx, pipeline.Tables.Captures)
 	var tables []change.Table
 	for _, name := range names {
-		if pipeline.Tables.Captures(name) {
-			table, _, _ := capture.DescribeSent(tracker, definitions, name) // a doubt stops only the table's rows
-			tables = append(tables, table)
-		}
+		table, _, _ := capture.DescribeSent(tracker, definitions, name) // a doubt stops only the table's rows
+		tables = append(tables, table)
 	}
 	return tables, err
 }

@@ -2,6 +2,8 @@ package source
 
 import (
 	"context"
+	"crypto/sha256"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,51 +16,18 @@ import (
 	"binrelay/shared/rules"
 )
 
-// Tables lists the tables that the server has now, outside its own databases.
-func (s *Server) Tables(ctx context.Context) (names []change.TableName, err error) {
-	err = s.withSession(ctx, func(c session) error {
-		names, err = TablesOn(c.conn, s.Dialect)
-		return err
-	})
-	return names, err
-}
-
-// TablesOn is Tables for any server, also one that is not fit to read.
-func TablesOn(conn *database.Conn, dialect schema.Dialect) ([]change.TableName, error) {
-	return (&Server{Dialect: dialect}).list(session{conn}, "'BASE TABLE', 'SYSTEM VERSIONED'")
-}
-
-func (s *Server) list(c session, types string) ([]change.TableName, error) {
-	rows, err := c.query("SELECT table_schema, table_name FROM information_schema.tables WHERE table_type IN (" + types + ")")
-	var names []change.TableName
-	for _, row := range rows {
-		if !rules.IsSystem(row[0]) {
-			names = append(names, s.Fold(change.TableName{Database: row[0], Table: row[1]}))
-		}
-	}
-	slices.SortFunc(names, change.TableName.Compare)
-	return names, err
-}
-
-// Fold spells a name in the one way that the server takes all its spellings for.
-func (s *Server) Fold(name change.TableName) change.TableName {
-	if s.Dialect.LowerCaseNames {
-		return change.TableName{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
-	}
-	return name
-}
-
 // ReadSchema reads every definition that the user may see. Each held at some
-// moment before the returned place.
+// moment before the returned place. Tables that are defined alike share one definition.
 func (s *Server) ReadSchema(ctx context.Context) (read *schema.Schema, until binlog.Place, err error) {
 	read = &schema.Schema{Tables: map[change.TableName]*schema.Table{}, Databases: map[string]*schema.Database{}}
 	err = s.withSession(ctx, func(c session) error {
-		names, err := s.list(c, "'BASE TABLE', 'SYSTEM VERSIONED', 'SEQUENCE'")
+		names, err := s.list(c, tableTypes+", 'SEQUENCE'")
 		if err != nil {
 			return err
 		}
+		shared := sharedTables{s.Dialect, map[[sha256.Size]byte]*schema.Table{}}
 		for _, name := range names {
-			if read.Tables[name], err = s.showCreate(c, name); isDenied(err) {
+			if read.Tables[name], err = showCreateWith(c, name, shared.read); isDenied(err) {
 				read.Tables[name] = &schema.Table{Unknown: "the user may not read it"}
 			} else if err != nil {
 				return err
@@ -71,6 +40,27 @@ func (s *Server) ReadSchema(ctx context.Context) (read *schema.Schema, until bin
 		return err
 	})
 	return read, until, err
+}
+
+// sharedTables reads each distinct definition once, since a server with many tables has mostly shards.
+type sharedTables struct {
+	dialect schema.Dialect
+	known   map[[sha256.Size]byte]*schema.Table
+}
+
+// counter ends the list of columns, with the one option that differs among shards.
+var counter = regexp.MustCompile(`^(\n\) ENGINE=\w+) AUTO_INCREMENT=\d+`)
+
+func (t sharedTables) read(showCreateTable string) (*schema.Table, error) {
+	_, body, _ := strings.Cut(showCreateTable, "\n")
+	options := max(0, strings.LastIndex(body, "\n) ENGINE="))
+	key := sha256.Sum256([]byte(body[:options] + counter.ReplaceAllString(body[options:], "$1")))
+	if table := t.known[key]; table != nil {
+		return table, nil
+	}
+	table, err := t.dialect.ReadCreateTable(showCreateTable)
+	t.known[key] = table
+	return table, err
 }
 
 func (s *Server) readDatabases(c session, into map[string]*schema.Database) error {
@@ -97,13 +87,17 @@ func (s *Server) ReadTable(ctx context.Context, name change.TableName) (table *s
 	return table, until, err
 }
 
-// showCreate waits for DDL that is under way. information_schema would not, and
-// could still show the old definition after the statement is in the binlog.
 func (s *Server) showCreate(c session, name change.TableName) (*schema.Table, error) {
+	return showCreateWith(c, name, s.Dialect.ReadCreateTable)
+}
+
+// showCreateWith waits for DDL that is under way. information_schema would not, and
+// could still show the old definition after the statement is in the binlog.
+func showCreateWith(c session, name change.TableName, read func(string) (*schema.Table, error)) (*schema.Table, error) {
 	rows, err := c.query("SHOW CREATE TABLE " + database.QuoteTable(name))
 	var table *schema.Table
 	if err == nil {
-		table, err = s.Dialect.ReadCreateTable(rows[0][1])
+		table, err = read(rows[0][1])
 	} else if code := database.ErrorCode(err); code == 0 || isDenied(err) || isInterruption(code) {
 		return nil, err
 	}
@@ -119,6 +113,12 @@ func isDenied(err error) bool {
 	return code == mysql.ER_TABLEACCESS_DENIED_ERROR || code == mysql.ER_DBACCESS_DENIED_ERROR
 }
 
-func isInterruption(code uint16) bool {
-	return code == mysql.ER_LOCK_WAIT_TIMEOUT || code == mysql.ER_QUERY_INTERRUPTED || code == mysql.ER_SERVER_SHUTDOWN
+func isInterruption(code uint16) bool { return slices.Contains(interruptions, code) }
+
+// interruptions are the refusals that say nothing about the table.
+var interruptions = []uint16{
+	mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_QUERY_INTERRUPTED, mysql.ER_SERVER_SHUTDOWN,
+	mysql.ER_USER_LIMIT_REACHED, mysql.ER_OUT_OF_RESOURCES,
+	mysql.ER_UNKNOWN_COM_ERROR, // a Galera node has left its cluster
+	1927,                       // MariaDB: the connection was killed
 }

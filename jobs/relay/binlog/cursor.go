@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -72,6 +73,11 @@ func (c *Cursor) HandleEvent(event *replication.BinlogEvent) error {
 			return nil
 		}
 		return c.handle(header, parsed.Data)
+	case *Payload:
+		if c.advance(header, nil); c.skipping() {
+			return nil
+		}
+		return c.inflater.each(parsed.Body, c.handle)
 	}
 	return fmt.Errorf("event %s was not read in raw mode", header.EventType)
 }
@@ -130,7 +136,7 @@ func (c *Cursor) handle(header *replication.EventHeader, body []byte) error {
 	case replication.XA_PREPARE_LOG_EVENT:
 		return c.prepare(body)
 	case replication.TRANSACTION_PAYLOAD_EVENT:
-		return c.inflater.each(body, c.handle)
+		return c.inflater.each(bytes.NewReader(body), c.handle)
 	case replication.PREVIOUS_GTIDS_EVENT, replication.MARIADB_GTID_LIST_EVENT:
 		return c.learnGTIDs(header.EventType, body)
 	case replication.INCIDENT_EVENT:

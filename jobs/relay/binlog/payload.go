@@ -1,7 +1,6 @@
 package binlog
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,61 +11,97 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
+// Payload is a compressed transaction that is too large to hold. Body may
+// return io.EOF only once it knows that all that it gave was right.
+type Payload struct {
+	replication.GenericEvent
+	Body io.Reader
+}
+
+// keptBytes is the most that a large event's buffer may hold on to for the next transaction.
+const keptBytes = 4 << 20
+
 // inflater unpacks compressed transactions one event at a time. go-mysql's own
 // would hold the whole transaction in memory, several times over.
 type inflater struct {
 	zstd   *zstd.Decoder
 	buffer []byte
+	// head is the header of the next event, or a field ahead of the payload.
+	head [replication.EventHeaderSize]byte
 }
 
-func (f *inflater) each(body []byte, visit func(*replication.EventHeader, []byte) error) error {
+// each visits the last event, which is the commit, only after the body has ended well.
+func (f *inflater) each(body io.Reader, visit func(*replication.EventHeader, []byte) error) error {
 	events, err := f.open(body)
+	if err == nil {
+		_, err = io.ReadFull(events, f.head[:])
+	}
+	var header replication.EventHeader
+	for last := false; err == nil && !last; {
+		if last, err = f.read(events, &header); last {
+			_, err = io.Copy(io.Discard, body)
+		} else if err == nil && header.EventType == replication.XID_EVENT {
+			err = errors.New("a compressed transaction goes on after its commit")
+		}
+		if err == nil {
+			if err := visit(&header, f.buffer); err != nil {
+				return err
+			}
+		}
+	}
+	if cap(f.buffer) > keptBytes {
+		f.buffer = nil
+	}
 	if err != nil {
 		return malformed(err)
 	}
+	return nil
+}
+
+// read reads the event whose header is in head, and then the next one's header.
+func (f *inflater) read(events io.Reader, header *replication.EventHeader) (last bool, err error) {
+	if err := header.Decode(f.head[:]); err != nil {
+		return false, err
+	}
+	size := int(header.EventSize) - replication.EventHeaderSize
+	f.buffer = slices.Grow(f.buffer[:0], size)[:size]
+	if _, err := io.ReadFull(events, f.buffer); err != nil {
+		return false, err
+	}
+	if _, err = io.ReadFull(events, f.head[:]); errors.Is(err, io.EOF) {
+		return true, nil
+	}
+	return false, err
+}
+
+// readCompression reads the fields ahead of the payload, each a type, a length and a value.
+func (f *inflater) readCompression(body io.Reader) (compression uint64, err error) {
+	compression = replication.NONE
 	for {
-		var header replication.EventHeader
-		err := f.read(events, replication.EventHeaderSize)
-		if errors.Is(err, io.EOF) {
-			return nil
+		if _, err := io.ReadFull(body, f.head[:1]); err != nil || f.head[0] == replication.OTW_PAYLOAD_HEADER_END_MARK {
+			return compression, err
 		}
-		if err == nil {
-			err = header.Decode(f.buffer)
+		field := f.head[0]
+		if _, err := io.ReadFull(body, f.head[:1]); err != nil {
+			return 0, err
 		}
-		if err == nil {
-			err = f.read(events, int(header.EventSize)-replication.EventHeaderSize)
+		length := int(f.head[0])
+		f.buffer = slices.Grow(f.buffer[:0], length)[:length]
+		if _, err := io.ReadFull(body, f.buffer); err != nil {
+			return 0, err
 		}
-		if err != nil {
-			return malformed(err)
-		}
-		if err := visit(&header, f.buffer); err != nil {
-			return err
+		if field == replication.OTW_PAYLOAD_COMPRESSION_TYPE_FIELD {
+			compression, _, _ = mysql.LengthEncodedInt(f.buffer)
 		}
 	}
 }
 
-func (f *inflater) read(events io.Reader, n int) error {
-	f.buffer = slices.Grow(f.buffer[:0], n)[:n]
-	_, err := io.ReadFull(events, f.buffer)
-	return err
-}
-
-// open reads the fields ahead of the payload, each a type, a length and a value.
-func (f *inflater) open(body []byte) (io.Reader, error) {
-	compression := uint64(replication.NONE)
-	for len(body) > 0 && body[0] != replication.OTW_PAYLOAD_HEADER_END_MARK {
-		if len(body) < 2 || len(body) < 2+int(body[1]) {
-			return nil, errTruncated
-		}
-		if body[0] == replication.OTW_PAYLOAD_COMPRESSION_TYPE_FIELD {
-			compression, _, _ = mysql.LengthEncodedInt(body[2:])
-		}
-		body = body[2+int(body[1]):]
+// open returns the events within a payload.
+func (f *inflater) open(payload io.Reader) (io.Reader, error) {
+	compression, err := f.readCompression(payload)
+	if err != nil {
+		return nil, err
 	}
-	if len(body) == 0 {
-		return nil, errTruncated
-	}
-	payload := bytes.NewReader(body[1:])
 	switch {
 	case compression == replication.NONE:
 		return payload, nil
@@ -75,7 +110,6 @@ func (f *inflater) open(body []byte) (io.Reader, error) {
 	case f.zstd != nil:
 		return f.zstd, f.zstd.Reset(payload)
 	}
-	var err error
 	// With no concurrency it starts no goroutine, and needs no Close.
 	f.zstd, err = zstd.NewReader(payload, zstd.WithDecoderConcurrency(1))
 	return f.zstd, err

@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
+
+	"binrelay/jobs/relay/binlog"
 )
 
 const (
@@ -33,6 +35,8 @@ type eventReader struct {
 	refusal  func([]byte) error
 	sequence uint8
 	large    []byte
+	// streamed is the body of the last event, if that is still on the socket. It must be drained before the next.
+	streamed *streamedBody
 	// checksummed says that the events of the current file end with a CRC32.
 	checksummed bool
 
@@ -48,7 +52,16 @@ func newEventReader(socket io.Reader, refusal func([]byte) error) *eventReader {
 
 // next returns an event as go-mysql's raw mode would. It is valid until the next call.
 func (r *eventReader) next() (*replication.BinlogEvent, error) {
-	payload, err := r.payload()
+	length, err := r.packetLength()
+	if err != nil {
+		return nil, err
+	}
+	if r.streamed = nil; r.isLargePayload(length) {
+		r.streamed, err = r.stream(length)
+		r.event = replication.BinlogEvent{Header: &r.header, Event: &binlog.Payload{Body: r.streamed}}
+		return &r.event, err
+	}
+	payload, err := r.payload(length)
 	switch {
 	case err != nil:
 		return nil, err
@@ -64,6 +77,16 @@ func (r *eventReader) next() (*replication.BinlogEvent, error) {
 	r.event.Header = &r.header
 	r.event.Event, err = r.decode(whole)
 	return &r.event, err
+}
+
+// isLargePayload reports whether a compressed transaction comes next that is too large for the buffer.
+func (r *eventReader) isLargePayload(length int) bool {
+	const typeAt = 1 + 4
+	if length <= readAhead {
+		return false
+	}
+	start, err := r.socket.Peek(eventStart) // its error comes again
+	return err == nil && start[0] == mysql.OK_HEADER && replication.EventType(start[typeAt]) == replication.TRANSACTION_PAYLOAD_EVENT
 }
 
 func (r *eventReader) decode(whole []byte) (replication.Event, error) {
@@ -99,11 +122,7 @@ func (r *eventReader) damaged() error {
 }
 
 // payload joins the packets of one message. Only the last is shorter than the limit.
-func (r *eventReader) payload() ([]byte, error) {
-	length, err := r.packetLength()
-	if err != nil {
-		return nil, err
-	}
+func (r *eventReader) payload(length int) (_ []byte, err error) {
 	if r.large = r.large[:0]; cap(r.large) > keptBytes {
 		r.large = nil
 	}

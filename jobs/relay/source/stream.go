@@ -88,12 +88,13 @@ func (h *handler) handle(event *replication.BinlogEvent) (err error) {
 		}
 		h.err = err
 	}()
+	err = h.cursor.HandleEvent(event)
 	switch event.Header.EventType {
 	case replication.XID_EVENT, replication.HEARTBEAT_EVENT, replication.TRANSACTION_PAYLOAD_EVENT:
-		h.flowing = true
+		h.flowing = h.flowing || err == nil
 	default:
 	}
-	return h.cursor.HandleEvent(event)
+	return err
 }
 
 // dump ends only with an error.
@@ -101,10 +102,21 @@ func (s *Server) dump(conn *database.Conn, from binlog.Point, events *handler) e
 	if err := s.askForDump(conn, from); err != nil {
 		return err
 	}
-	for reader := newEventReader(conn, conn.HandleErrorPacket); ; {
+	return events.handleAll(newEventReader(conn, conn.HandleErrorPacket))
+}
+
+func (h *handler) handleAll(reader *eventReader) error {
+	for {
 		event, err := reader.next()
-		if err == nil {
-			err = events.handle(event)
+		if err != nil {
+			return err
+		}
+		err = h.handle(event)
+		if reader.streamed != nil && (err == nil || fault.IsPermanent(err)) {
+			// What looked malformed may have been cut off, or damaged on its way.
+			if broken := reader.streamed.drain(); broken != nil {
+				h.err, err = nil, broken
+			}
 		}
 		if err != nil {
 			return err

@@ -41,8 +41,8 @@ type Reader struct {
 	// feeds holds what is known of each table map, by its bytes.
 	feeds map[string]mappedTable
 	open  *transaction
-	// prepared holds the rows of XA transactions, as far as memory allows.
-	prepared map[string]*transaction
+	// prepared holds the rows of XA transactions.
+	prepared undecided
 	// step is the stream's current one.
 	step   *binlog.Step
 	writer writer
@@ -60,7 +60,7 @@ func NewReader(options Options, from Position, definitions *schema.Schema) *Read
 	}
 	r := &Reader{
 		Options: options, outbox: newOutbox(from, options.Pipeline.Functions.BatchBytes()), schema: definitions,
-		feeds: map[string]mappedTable{}, open: newTransaction(), prepared: map[string]*transaction{}, logged: map[change.TableName][]string{},
+		feeds: map[string]mappedTable{}, open: newTransaction(), logged: map[change.TableName][]string{},
 	}
 	r.writer = writer{reader: r, out: r.outbox, seen: map[change.TableName]int{}}
 	return r
@@ -75,8 +75,11 @@ func (r *Reader) ReadXA(within time.Duration) bool {
 	return last != nil && time.Since(*last) < within
 }
 
-// Close frees what an unfinished transaction holds on disk.
-func (r *Reader) Close() { r.open.reset() }
+// Close frees what unfinished transactions hold on disk.
+func (r *Reader) Close() {
+	r.open.reset()
+	r.prepared.close()
+}
 
 // Step takes the stream's next step. It blocks while the outbox is full.
 func (r *Reader) Step(ctx context.Context, step *binlog.Step) error {
@@ -89,7 +92,7 @@ func (r *Reader) Step(ctx context.Context, step *binlog.Step) error {
 	case binlog.Prepare:
 		return r.prepare(ctx, step)
 	case binlog.RollbackPrepared:
-		delete(r.prepared, step.Name)
+		r.prepared.drop(step.Name)
 	case binlog.CommitPrepared:
 		r.lastXA.Store(new(time.Now()))
 		var err error

@@ -52,17 +52,27 @@ func (s *spool) add(e entry) error {
 		s.buffer = append(s.buffer, e.body...)
 		return nil
 	}
-	err := s.spill(s.buffer)
-	if s.buffer = s.buffer[:0]; err == nil {
-		err = s.spill(e.body)
+	if err := s.flush(); err != nil {
+		return err
 	}
-	if err != nil {
+	return s.spill(e.body)
+}
+
+// flush moves the buffer to the file.
+func (s *spool) flush() error {
+	err := s.spill(s.buffer)
+	s.buffer = s.buffer[:0]
+	return err
+}
+
+func (s *spool) spill(data []byte) error {
+	if err := s.write(data); err != nil {
 		return fmt.Errorf("keep a large transaction on disk: %w; make room there, or point TMPDIR elsewhere", err)
 	}
 	return nil
 }
 
-func (s *spool) spill(data []byte) (err error) {
+func (s *spool) write(data []byte) (err error) {
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "binrelay-"); err != nil {
 			return err

@@ -162,28 +162,3 @@ func (s *Server) locateTime(ctx context.Context, instant time.Time, listed files
 }
 
 func isFirstFile(file string) bool { return strings.HasSuffix(file, ".000001") }
-
-// FindPrepared returns the point before the last XA PREPARE of xid that precedes a place.
-func (s *Server) FindPrepared(ctx context.Context, xid string, before binlog.Place) (prepared binlog.Point, found bool, err error) {
-	var listed files
-	if err := s.withSession(ctx, func(c session) (err error) { listed, err = c.files(); return err }); err != nil {
-		return prepared, false, err
-	}
-	for _, file := range slices.Backward(listed) {
-		start := s.startOf(file.File)
-		if start.Compare(before) >= 0 {
-			continue
-		}
-		err := s.Scan(ctx, start, before, func(step *binlog.Step) error {
-			if step.Kind == binlog.Prepare && step.Name == xid {
-				prepared, found = step.Before, true
-			}
-			return nil
-		})
-		if err != nil || found {
-			return prepared, found, err
-		}
-		before = start.Place
-	}
-	return prepared, false, nil
-}

@@ -96,6 +96,9 @@ func (a *Applier) Run(ctx context.Context, once bool) error {
 	if messages := a.pipeline.Messages; !messages.SendsDDL() || messages.Format == config.Maxwell {
 		a.log.Warn("with these messages settings a TRUNCATE does not reach the target, and other DDL may not")
 	}
+	if len(a.pipeline.Messages.Skip) > 0 {
+		a.log.Warn("the changes that messages.skip leaves out do not reach the target")
+	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
 		err := kafka.Explain(a.pipeline.Kafka, a.runSession(ctx, once))
@@ -132,7 +135,7 @@ func (a *Applier) runSession(ctx context.Context, once bool) error {
 	defer conn.Close()
 	s := &session{
 		Applier: a, conn: conn, mark: mark.Mark, catalog: catalog.PinFollower{Store: a.marks}, zone: a.source.Zone,
-		tables: map[change.TableName]*table{}, writers: map[string]bool{},
+		tables: map[change.TableName]*table{}, writers: map[string]bool{}, voiding: map[change.TableName]catalog.Break{},
 	}
 	return s.run(ctx, once)
 }

@@ -11,6 +11,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
+	"binrelay/shared/format/message"
 )
 
 // crossing is a break that the target has not passed.
@@ -24,8 +25,23 @@ type crossing struct {
 // expectMoves adds the moves of a pipeline's checkpoint to the crossings.
 func (s *session) expectMoves(moves map[change.TableName]catalog.Break) {
 	for id, move := range moves {
+		if move.Void > 0 {
+			s.voiding[id] = move
+		}
 		s.expect(crossing{move, noteOn(moveNote, id.Database), "the checkpoint was moved"})
 	}
+}
+
+// isPassedOver finds a message that is no part of the history, or a repeat that the settings list.
+func (s *session) isPassedOver(m *message.Message) bool {
+	for _, move := range s.voiding {
+		if move.Voids(m.Seq) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.settings.SkipRepeats, func(r config.Repeats) bool {
+		return uint64(r.After) < m.Seq && m.Seq <= uint64(r.Through) && r.Concerns(m.Table)
+	})
 }
 
 func (s *session) expect(next crossing) {

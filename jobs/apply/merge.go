@@ -4,9 +4,7 @@ import (
 	"container/heap"
 	"context"
 	"math"
-	"slices"
 
-	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/format/message"
 )
@@ -99,11 +97,8 @@ func (s *session) startAnew(ctx context.Context, m *message.Message) error {
 }
 
 func (s *session) carryOut(ctx context.Context, c *cursor, m *message.Message) error {
-	isRepeat := func(r config.Repeats) bool {
-		return uint64(r.After) < m.Seq && m.Seq <= uint64(r.Through) && r.Concerns(m.Table)
-	}
 	switch {
-	case slices.ContainsFunc(s.settings.SkipRepeats, isRepeat):
+	case s.isPassedOver(m):
 		return nil
 	case c.deadLetters && !s.settings.AcceptLostMessages:
 		return fault.Permanentf("the change to table %q at binrelay.seq %d was too large, and has only a notice at %s; "+

@@ -41,6 +41,8 @@ type session struct {
 	writers map[string]bool
 	// crossings are in the order of their sequence numbers.
 	crossings []crossing
+	// voiding holds the breaks that void sequence numbers.
+	voiding map[change.TableName]catalog.Break
 
 	stored state
 	// cursors is nil before the first round.

@@ -142,17 +142,18 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 		return nil, err
 	}
 	tables, err := v.inspector.Tables(ctx, mark, entries)
-	if err == nil {
-		tables, err = choose(tables, v.options.Tables)
+	pins, pinsErr := catalog.Pins.All(entries)
+	unseen := v.unseen(tables, pins, entries)
+	if err = errors.Join(err, pinsErr); err == nil {
+		tables, err = choose(append(tables, unseen...), v.options.Tables)
 	}
 	if err != nil {
 		return nil, err
 	}
-	pins, pinsErr := catalog.Pins.All(entries)
 	source, sourceErr := v.inspector.Source(ctx, mark)
 	snapshots, snapshotsErr := catalog.Snapshots.All(entries)
 	deadLetters, err := v.countDeadLetters(ctx)
-	if err := errors.Join(pinsErr, sourceErr, snapshotsErr, err); err != nil {
+	if err := errors.Join(sourceErr, snapshotsErr, err); err != nil {
 		return nil, err
 	}
 	checks := map[string]*check{}
@@ -161,6 +162,8 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 		switch {
 		case pin.Topic == "" || pin.Retired:
 			done(newReport(described.Name, "", "it has no topic: the relay has not met it yet, or the auditor has retired it; "+takeSnapshot))
+		case slices.ContainsFunc(unseen, func(t change.Table) bool { return t.Name == described.Name }):
+			done(newReport(described.Name, pin.Topic, "MySQL does not show it, and the relay has not seen it dropped; grant mysql.user SELECT on it, or let the relay catch up"))
 		case described.Definition == nil:
 			done(newReport(described.Name, pin.Topic, "the relay does not know its definition yet"))
 		default:
@@ -174,6 +177,20 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 		}
 	}
 	return checks, nil
+}
+
+// unseen returns the captured tables that the relay takes to exist, and that the server does not list.
+func (v *Verifier) unseen(listed []change.Table, pins change.Pins, entries change.Entries) (tables []change.Table) {
+	seen := map[change.TableName]bool{}
+	for _, table := range listed {
+		seen[table.Name] = true
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(pins), change.TableName.Compare) {
+		if !seen[name] && !pins[name].Retired && catalog.Tracks(entries, name) && v.pipeline.Tables.Captures(name) {
+			tables = append(tables, change.Table{Name: name})
+		}
+	}
+	return tables
 }
 
 func choose(tables []change.Table, names []string) ([]change.Table, error) {

@@ -15,6 +15,9 @@ const Breaks Section[Break] = "break"
 type Break struct {
 	// Seq is the last sequence number before the break.
 	Seq uint64 `json:"seq"`
+	// Void counts the numbers after Seq that are never committed. Without transactions, a batch
+	// that was cut short may have left messages under them, which are no part of the history.
+	Void uint64 `json:"void,omitempty"`
 	// Skipped are the tables that have changes without a message.
 	Skipped []change.TableName `json:"skipped,omitempty"`
 	// Repeated are the tables that get earlier changes again. Reshaped are those
@@ -28,7 +31,10 @@ type Break struct {
 	RepeatsAny bool `json:"repeats_any,omitempty"`
 }
 
+// Voids reports whether the sequence number is one of those that are never committed.
+func (b Break) Voids(seq uint64) bool { return b.Seq < seq && seq <= b.Seq+b.Void }
+
 // Harmless reports whether no table is affected.
 func (b Break) Harmless() bool {
-	return len(b.Skipped)+len(b.Repeated) == 0 && !b.SkipsAny && !b.RepeatsAny
+	return len(b.Skipped)+len(b.Repeated) == 0 && b.Void == 0 && !b.SkipsAny && !b.RepeatsAny
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 )
 
@@ -21,7 +22,8 @@ type Pause struct {
 }
 
 // Move is Amend that also gives the next mark the position that decide returns.
-// The sequence numbers go on, and a running leader begins a new term there.
+// The sequence numbers go on, above any that a catalog.Break among the changes voids,
+// and a running leader begins a new term there.
 func (a *Amender) Move(ctx context.Context, limit time.Duration, decide func(context.Context, Pause) (Position, change.Entries, error)) error {
 	return a.converse(ctx, holdRequest{Limit: limit, Moves: true}, func(ctx context.Context, decision *holdRequest) error {
 		to, changes, err := decide(ctx, Pause{decision.At, !a.standsIn.Load()})
@@ -31,6 +33,13 @@ func (a *Amender) Move(ctx context.Context, limit time.Duration, decide func(con
 }
 
 func (t *term) move(ctx context.Context, decision holdRequest) error {
+	breaks, err := catalog.Breaks.All(decision.Changes)
+	if err != nil {
+		return err
+	}
+	for _, made := range breaks {
+		t.mark.Seq = max(t.mark.Seq, made.Seq+made.Void)
+	}
 	if err := t.commit(ctx, &change.Batch{Catalog: decision.Changes}, *decision.To); err != nil {
 		return fmt.Errorf("commit the new position: %w", err)
 	}

@@ -220,3 +220,32 @@ func TestAWithheldColumnMayBeRenamedAndChanged(t *testing.T) {
 	s.apply(0)
 	s.wantInTarget("SELECT * FROM t", "1 2")
 }
+
+func TestAnUnfinishedBatchDoesNotShadowWhatFollowsAMove(t *testing.T) {
+	s := onFirstVersion(t, "{kafka: {delivery: at-least-once}, topics: {partitions: 1}}").withTarget("").start()
+	s.exec("CREATE TABLE t (id int PRIMARY KEY)")
+	s.CatchUp(s.relay)
+	s.relay.Stop()
+	seq, err := strconv.ParseUint(tailSeq.FindStringSubmatch(s.wantCall(0, "checkpoint", "--json").Stdout)[1], 10, 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.produceUnnamed(seq+1, 1)
+	s.exec("CREATE DATABASE uncaptured_" + s.db)
+	s.wantCall(0, "checkpoint", "set", "latest", "--yes")
+	s.start().exec("INSERT INTO t VALUES (2)")
+	s.apply(0)
+	s.wantEqual("t")
+}
+
+func TestVerifyHasNoVerdictOnATableThatMySQLDoesNotShow(t *testing.T) {
+	s := onFirstVersion(t, "").start()
+	s.exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE hidden LIKE t", "CREATE TABLE dropped LIKE t", "DROP TABLE dropped")
+	s.CatchUp(s.relay)
+	s.unlogged("DROP TABLE hidden")
+	reports := s.verify(1)
+	s.wantUnknown(reports["hidden"], 0, "does not show it")
+	if len(reports) != 2 {
+		t.Errorf("the reports are %v", reports)
+	}
+}

@@ -23,6 +23,9 @@ import (
 	"binrelay/shared/rules"
 )
 
+// beyondAnyBatch is more sequence numbers than one batch takes.
+const beyondAnyBatch = 1_000_000_000
+
 // recordBreak adds to the move's changes what readers of the topics must know of it. The pipeline is paused at the position.
 func (m *Mover) recordBreak(ctx context.Context, plan Plan, paused json.RawMessage, changes change.Entries) error {
 	var made catalog.Break
@@ -45,6 +48,9 @@ func (m *Mover) recordBreak(ctx context.Context, plan Plan, paused json.RawMessa
 			return err
 		}
 		made = plan.repeated.asRepeats(now)
+	}
+	if m.pipeline.Kafka.Delivery != config.ExactlyOnce {
+		made.Void = beyondAnyBatch
 	}
 	if made.Harmless() {
 		return nil

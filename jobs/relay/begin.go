@@ -21,7 +21,7 @@ func (r *Relay) begin(ctx context.Context) (*stream, change.Entries, error) {
 		return nil, nil, err
 	}
 	if r.pipeline.MySQL.Start == (config.Start{}) {
-		from, entries, err := capture.Traveller{Server: server, Tables: r.pipeline.Tables, Pipeline: &r.pipeline}.Latest(ctx, point)
+		from, entries, err := capture.Traveller{Server: server, Tables: r.pipeline.Tables}.Latest(ctx, point)
 		return &stream{server: server, from: from}, entries, err
 	}
 	entries, err := capture.Survey(ctx, server, point)

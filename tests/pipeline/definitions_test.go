@@ -40,7 +40,7 @@ func TestUnprovenDefinitionStopsTheRelay(t *testing.T) {
 	t.Parallel()
 	onEachServer(t, func(t *testing.T, version rig.Version) {
 		f := startBeforeAlter(t, rig.SharedMySQL(t, version))
-		f.wantStop(`"DB.t"`, "nothing proves", "tables.exclude", "binlog_row_metadata=FULL")
+		f.wantStop(`"DB.t"`, "nothing proves", "tables.exclude")
 		f.wantMessages("INSERT quiet b=1 id=1")
 
 		// The way on that the message gives.

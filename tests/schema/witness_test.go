@@ -173,4 +173,6 @@ func (hindsight) Database(string) *schema.Database { return nil }
 
 func (hindsight) Unchanged(change.TableName) bool { return false }
 
-func (hindsight) Temporaries(change.TableName) ([]schema.Temporary, bool) { return nil, false }
+func (hindsight) Temporaries() []schema.Temporary { return nil }
+
+func (hindsight) Wants(change.TableName) bool { return true }

@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -20,6 +21,21 @@ func TestRewindPastADroppedDatabaseRecallsItsTables(t *testing.T) {
 		f.CatchUp(relay)
 		f.wantRows("id=1", "s=é", "id=1", "s=é")
 	})
+}
+
+func TestDefinitionThatARewindLostIsKnownAgainAfterItsDDL(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.exec("SET sql_log_bin = 0", "CREATE TABLE t (id int KEY)", "SET sql_log_bin = 1")
+	f.Start().Stop()
+	place := f.end()
+	f.exec("ALTER TABLE t ADD a int")
+	f.relayAll()
+	f.call("checkpoint set --yes "+place, 0, "REPEATS")
+	f.relayAll()
+	f.exec("INSERT t VALUES (1, 1)", "ALTER TABLE t DROP a")
+	f.relayAll()
+	f.wantRows("id=1 a=1")
 }
 
 func TestMoveFromWhichTheRelayWouldStopIsRefused(t *testing.T) {
@@ -95,6 +111,29 @@ func TestFirstStartGoesOnBesideDDL(t *testing.T) {
 	f.exec("INSERT altered VALUES (2, 2)", "INSERT moved VALUES (3)", "DROP DATABASE DB")
 	f.relayAll()
 	f.wantRows("id=2 a=2", "id=3")
+}
+
+func TestFirstStartGoesOnBesideUnceasingDDL(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.exec("CREATE TABLE t (c0 int KEY)")
+	relay := f.Launch()
+	ready := make(chan error, 1)
+	go func() { ready <- relay.AwaitReady() }()
+	last := 0
+	for ; len(ready) == 0; last++ {
+		f.exec(fmt.Sprintf("INSERT t VALUES (%d)", last), fmt.Sprintf("ALTER TABLE t CHANGE c%d c%d int", last, last+1))
+	}
+	f.exec(fmt.Sprintf("INSERT t VALUES (%d)", last), "DROP TABLE t")
+	if err := <-ready; err != nil {
+		t.Fatal(err)
+	}
+	f.CatchUp(relay)
+	var want []string
+	for id := last + 1 - max(strings.Count(messagesOf(f.Records(), f.database), "t:"), 1); id <= last; id++ {
+		want = append(want, fmt.Sprintf("c%d=%[1]d", id))
+	}
+	f.wantRows(want...)
 }
 
 func TestStopAdvisesOnlySettingsThatAreNotInForce(t *testing.T) {

@@ -45,7 +45,12 @@ func (h *hindsight) Presence(name change.TableName) schema.Presence {
 	return h.show(name).Presence
 }
 
-func (h *hindsight) Table(name change.TableName) *schema.Table { return h.show(name).Table }
+func (h *hindsight) Table(name change.TableName) *schema.Table {
+	if h.changed(name) {
+		return nil // the answer would prove nothing
+	}
+	return h.show(name).Table
+}
 
 func (h *hindsight) show(name change.TableName) source.Shown {
 	if _, asked := h.shown[name]; !asked && h.err == nil {
@@ -64,8 +69,12 @@ func (h *hindsight) Database(name string) *schema.Database {
 }
 
 func (h *hindsight) Unchanged(name change.TableName) bool {
-	changed := func() bool { return h.ahead.lastDDL(name).Compare(h.step.After.Place) > 0 }
-	return h.readTo(h.shown[name].Until, changed) && !changed()
+	return h.readTo(h.shown[name].Until, func() bool { return h.changed(name) }) && !h.changed(name)
+}
+
+// changed reports whether the binlog, as far as it was read ahead, has later DDL for the name.
+func (h *hindsight) changed(name change.TableName) bool {
+	return h.ahead.lastDDL(name).Compare(h.step.After.Place) > 0
 }
 
 // readTo reports whether the binlog could be read.
@@ -81,22 +90,25 @@ func (h *hindsight) passed(err error) bool {
 	return err == nil
 }
 
-func (h *hindsight) Temporaries(about change.TableName) (tables []schema.Temporary, looked bool) {
-	if h.err != nil || !h.Tables.Captures(about) {
-		return nil, false
+func (h *hindsight) Wants(name change.TableName) bool { return h.Tables.Captures(name) }
+
+func (h *hindsight) Temporaries() []schema.Temporary {
+	if h.err != nil {
+		return nil
 	}
 	earlier := schema.Schema{Temporaries: &schema.Temporaries{}}
 	from, err := h.Server.Earlier(h.ctx, h.step.After.Place, recallBytes)
 	if err == nil {
 		err = h.Server.Scan(h.ctx, from, h.step.After.Place, func(step *binlog.Step) error {
-			if step.Overlook(); step.Kind == binlog.Statement && step.After.Compare(h.step.After.Place) < 0 {
+			step.Overlook()
+			if step.Kind == binlog.Statement && step.After.Compare(h.step.After.Place) < 0 {
 				earlier.FollowTemporaries(step.Dialect.Read(step.Query))
 			}
 			return nil
 		})
 	}
 	if !h.passed(err) {
-		return nil, true
+		return nil
 	}
-	return earlier.Temporaries.Tables, true
+	return earlier.Temporaries.Tables
 }

@@ -30,7 +30,10 @@ type clue struct {
 	isRows   bool
 }
 
-// extend reads on to a place, or until enough, which may be nil, says so.
+// minEvents are read ahead even if fewer would do, so that a run of statements does not take a dump each.
+const minEvents = 100_000
+
+// extend reads on to a place. It may end sooner if enough, which may be nil, says so.
 func (l *lookahead) extend(ctx context.Context, server *source.Server, from binlog.Point, until binlog.Place, enough func() bool) error {
 	if l.reached.Compare(from.Place) <= 0 {
 		*l = lookahead{
@@ -42,8 +45,10 @@ func (l *lookahead) extend(ctx context.Context, server *source.Server, from binl
 	}
 	// A busy table's map comes with each of its transactions.
 	names := map[string]change.TableName{}
+	events := 0
 	return server.Scan(ctx, l.reached, until, func(step *binlog.Step) error {
 		step.Overlook() // DDL that it may hide is like any other that was not logged
+		events++
 		switch {
 		case step.Kind == binlog.Statement:
 			l.note(step.Dialect.Read(step.Query), step.After.Place)
@@ -57,7 +62,8 @@ func (l *lookahead) extend(ctx context.Context, server *source.Server, from binl
 			}
 			l.noteRows(name, step.After.Place)
 		case step.Kind.Ends():
-			if l.reached = step.After; enough != nil && enough() {
+			l.reached = step.After
+			if events >= minEvents && enough != nil && enough() {
 				return source.ErrEnough
 			}
 		}

@@ -16,24 +16,24 @@ import (
 // Survey returns the catalog entries for a pipeline that begins at the point:
 // the server's definitions, less those that DDL since then makes doubtful.
 func Survey(ctx context.Context, server *source.Server, from binlog.Point) (change.Entries, error) {
-	current, err := survey(ctx, server, from)
+	current, _, err := survey(ctx, server, from)
 	if err != nil {
 		return nil, err
 	}
 	return entriesOf(current), nil
 }
 
-func survey(ctx context.Context, server *source.Server, from binlog.Point) (*schema.Schema, error) {
+func survey(ctx context.Context, server *source.Server, from binlog.Point) (*schema.Schema, *lookahead, error) {
 	current, until, err := server.ReadSchema(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var ahead lookahead
 	if err := ahead.extend(ctx, server, from, until, nil); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	ahead.doubt(current)
-	return current, nil
+	return current, &ahead, nil
 }
 
 // define finds the definition for a table map: the tracked one, or else the

@@ -34,7 +34,7 @@ type Traveller struct {
 
 // Jump takes the definitions from the server, for a point that no binlog leads to.
 func (t Traveller) Jump(ctx context.Context, to binlog.Point) (Standpoint, error) {
-	definitions, err := survey(ctx, t.Server, to)
+	definitions, _, err := survey(ctx, t.Server, to)
 	return Standpoint{Position{Point: to}, definitions}, err
 }
 

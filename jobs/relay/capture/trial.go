@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"binrelay/jobs/relay/binlog"
-	"binrelay/jobs/relay/source"
 	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
@@ -91,75 +90,4 @@ func (r *Reader) rehearse(ctx context.Context, passed, end binlog.Place) (stop b
 		return err
 	})
 	return stop, err
-}
-
-// latestRounds bounds the moves of a first start. Each takes only a few queries.
-const latestRounds = 20
-
-// Latest is Survey for a pipeline that may begin at any later point too. Reading all
-// definitions takes a while, and one that DDL changes meanwhile is lost for the rows
-// before that DDL. The pipeline then begins after it.
-func (t Traveller) Latest(ctx context.Context, from binlog.Point) (Position, change.Entries, error) {
-	definitions, until, err := t.Server.ReadSchema(ctx)
-	at := Standpoint{Position{Point: from}, definitions}
-	for round := 0; err == nil && round < latestRounds; round++ {
-		var ahead lookahead
-		if err = ahead.extend(ctx, t.Server, at.Position.Point, until, nil); err != nil {
-			break
-		}
-		ahead.doubt(at.Definitions)
-		var holds bool
-		if holds, err = t.holds(ctx, at, &ahead); holds {
-			return at.Position, entriesOf(at.Definitions), nil
-		}
-		if err == nil {
-			at, _, err = t.Forward(ctx, at, ahead.reached)
-		}
-		if err == nil {
-			until, err = readAgain(ctx, t.Server, at, &ahead)
-		}
-	}
-	return Position{}, nil, cmp.Or(err, errors.New("DDL keeps changing the captured tables while their definitions are read"))
-}
-
-// holds reports whether a relay would get through the DDL, and know all captured tables after it.
-func (t Traveller) holds(ctx context.Context, at Standpoint, ahead *lookahead) (bool, error) {
-	if len(ahead.tables)+len(ahead.databases) == 0 && ahead.anything.File == "" {
-		return true, nil
-	}
-	reader, err := t.trialReader(at)
-	if err != nil {
-		return false, err
-	}
-	defer reader.Close()
-	switch _, err := reader.rehearse(ctx, at.Position.Place, ahead.reached.Place); {
-	case errors.As(err, new(unprovenError)):
-		return false, nil
-	case fault.IsPermanent(err):
-		return true, nil // the relay will stop there, and say why
-	case err != nil:
-		return false, err
-	}
-	for name, table := range reader.schema.Tables {
-		if table.Unknown != "" && ahead.lastDDL(name).File != "" && t.Tables.Captures(name) {
-			return false, nil
-		}
-	}
-	return true, nil
-}
-
-// readAgain asks the server for the tables that the DDL left unknown. Each held at some moment before the returned place.
-func readAgain(ctx context.Context, server *source.Server, at Standpoint, ahead *lookahead) (binlog.Place, error) {
-	until := at.Position.Place
-	for name, table := range at.Definitions.Tables {
-		if table.Unknown == "" || ahead.lastDDL(name).File == "" {
-			continue
-		}
-		shown, err := server.Show(ctx, name)
-		if err != nil {
-			return until, err
-		}
-		at.Definitions.Tables[name], until = cmp.Or(shown.Table, table), shown.Until
-	}
-	return until, nil
 }

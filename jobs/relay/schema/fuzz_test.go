@@ -31,7 +31,8 @@ func FuzzReadAndApply(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, status []byte, bits uint8) {
 		dialect := []Dialect{mysql84, mariaDB}[bits>>1&1]
-		st := dialect.Read(Query{Database: "d", Text: text, Status: status, ThreadSpecific: bits&0x1c == 0x1c})
+		st := dialect.Read(Query{Database: "d", Text: text, Status: status, ThreadSpecific: bits&0x1c == 0x1c, Failed: bits&0xe0 == 0xe0})
+		populated().Apply(populated().Settle(st, answers(bits%5)))
 		if !utf8.ValidString(st.SQL) || st.Kind == 0 && st.SQL != "" {
 			t.Fatalf("kind %d is published as %q", st.Kind, st.SQL)
 		}
@@ -50,6 +51,16 @@ func FuzzReadAndApply(f *testing.F) {
 		}
 	})
 }
+
+// answers gives one answer about every table.
+type answers Presence
+
+func (a answers) Presence(change.TableName) Presence { return Presence(a) }
+func (answers) Table(name change.TableName) *Table   { return populated().Tables[name] }
+func (answers) Database(string) *Database            { return &Database{Charset: "gbk"} }
+func (answers) Unchanged(change.TableName) bool      { return true }
+func (answers) Temporaries() []Temporary             { return nil }
+func (answers) Wants(change.TableName) bool          { return true }
 
 func populated() *Schema {
 	s := newSchema()

@@ -52,7 +52,18 @@ type Changes struct {
 // changes one in place.
 func (s *Schema) Apply(st Statement) Changes {
 	d := s.draft(st)
-	temporary := d.isAboutTemporary(st)
+	temporary := d.follow(st)
+	changes := Changes{Tables: merge(&s.Tables, d.tables), Databases: merge(&s.Databases, d.databases), Temporary: temporary}
+	if old := cmp.Or(s.Temporaries, &Temporaries{}); old.Recalled != d.temporaries.Recalled || !slices.Equal(old.Tables, d.temporaries.Tables) {
+		s.Temporaries = new(d.temporaries)
+		changes.Temporaries = s.Temporaries
+	}
+	return changes
+}
+
+// follow reports whether the statement was about a temporary table.
+func (d *draft) follow(st Statement) (temporary bool) {
+	temporary = d.isAboutTemporary(st)
 	switch {
 	case temporary:
 		renaming{temporary: st.Renames}.apply(d)
@@ -62,12 +73,7 @@ func (s *Schema) Apply(st Statement) Changes {
 	for name, table := range st.proofs.tables {
 		d.setTable(name, table)
 	}
-	changes := Changes{Tables: merge(&s.Tables, d.tables), Databases: merge(&s.Databases, d.databases), Temporary: temporary}
-	if old := cmp.Or(s.Temporaries, &Temporaries{}); old.Recalled != d.temporaries.Recalled || !slices.Equal(old.Tables, d.temporaries.Tables) {
-		s.Temporaries = new(d.temporaries)
-		changes.Temporaries = s.Temporaries
-	}
-	return changes
+	return temporary
 }
 
 // merge writes the entries that differ, and returns them.

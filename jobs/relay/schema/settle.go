@@ -2,7 +2,6 @@ package schema
 
 import (
 	"slices"
-	"strings"
 
 	"binrelay/shared/change"
 )
@@ -18,9 +17,10 @@ type Hindsight interface {
 	// Unchanged tells whether such an answer also held just after the statement.
 	// A name without a table is that of a database.
 	Unchanged(name change.TableName) bool
-	// Temporaries returns those that the binlog shows to exist before the
-	// statement. It may decline to look for the sake of this table.
-	Temporaries(about change.TableName) (tables []Temporary, looked bool)
+	// Temporaries returns those that the binlog shows to exist before the statement.
+	Temporaries() []Temporary
+	// Wants tells whether a table's rows are wanted. Others are not worth a search that may be long.
+	Wants(name change.TableName) bool
 }
 
 // Settle returns what a statement really did, where its text may say otherwise:
@@ -28,7 +28,23 @@ type Hindsight interface {
 // from its session. Most statements need no hindsight. The schema stays as it is.
 func (s *Schema) Settle(st Statement, h Hindsight) Statement {
 	st = s.draft(st).recall(st, h)
-	d := s.draft(st)
+	st = s.draft(st).settle(st, h)
+	// A table that is unknown can be read now, but no longer once further DDL follows its next row.
+	names, _ := st.Reshapes()
+	if len(names) == 0 {
+		return st
+	}
+	after := s.draft(st)
+	after.follow(st)
+	for _, name := range names {
+		if t := after.tables[name]; t != nil && t.Unknown != "" && h.Wants(name) {
+			st.proofs.add(name, proveTable(name, t, h))
+		}
+	}
+	return st
+}
+
+func (d *draft) settle(st Statement, h Hindsight) Statement {
 	st.Writes = slices.DeleteFunc(slices.Clone(st.Writes), func(name change.TableName) bool {
 		return st.Kind == 0 && st.threadSpecific && d.hides(name)
 	})
@@ -54,7 +70,7 @@ func (s *Schema) Settle(st Statement, h Hindsight) Statement {
 	case renaming:
 		return d.settleRenaming(st, effect, h)
 	case databaseChange:
-		if effect.ifAbsent && s.Databases[effect.name] == nil {
+		if effect.ifAbsent && d.database(effect.name) == nil {
 			st.proofs.database = proveDatabase(effect.name, effect.result.Charset, h)
 		}
 	}
@@ -69,6 +85,17 @@ type proofs struct {
 	database map[string]*Database
 	// tables hold after the statement.
 	tables map[change.TableName]*Table
+}
+
+// add takes a table's definition, unless that is nil.
+func (p *proofs) add(name change.TableName, table *Table) {
+	if table == nil {
+		return
+	}
+	if p.tables == nil {
+		p.tables = map[change.TableName]*Table{}
+	}
+	p.tables[name] = table
 }
 
 // recall looks once for the temporary tables that are older than the pipeline.
@@ -86,76 +113,14 @@ func (d *draft) recall(st Statement, h Hindsight) Statement {
 		}
 		names = []change.TableName{*effect.like}
 	}
-	for _, name := range names {
-		if d.hides(name) || d.table(name) == nil && len(st.Writes) == 0 {
-			continue
-		}
-		if earlier, looked := h.Temporaries(name); looked {
-			for _, table := range earlier {
-				d.setTemporary(table, true)
-			}
-			st.proofs.temporaries = &Temporaries{Tables: d.temporaries.Tables, Recalled: true}
-			break
-		}
+	inQuestion := func(name change.TableName) bool {
+		return !d.hides(name) && (d.table(name) != nil || len(st.Writes) > 0) && h.Wants(name)
 	}
-	return st
-}
-
-// errBadTable is the code of a DROP TABLE that missed some tables, and was refused none.
-const errBadTable = 1051
-
-// settleRemoval is for MySQL 5.7, which logs a DROP TABLE whole if it dropped any of the tables.
-func (d *draft) settleRemoval(st Statement, rm removal, h Hindsight) Statement {
-	var dropped, unproven []change.TableName
-	for _, name := range rm.tables {
-		if d.table(name) == nil {
-			continue
+	if slices.ContainsFunc(names, inQuestion) {
+		for _, table := range h.Temporaries() {
+			d.setTemporary(table, true)
 		}
-		switch presence := h.Presence(name); {
-		case presence == Present:
-		case presence == Absent, st.errorCode == errBadTable:
-			dropped = append(dropped, name)
-		case presence != DroppedLater: // or else that statement tells consumers, and no row comes before it
-			unproven = append(unproven, name)
-		}
-	}
-	return withUnproven(dropping(dropped), unproven)
-}
-
-// dropping is a DROP TABLE that the binlog only implies.
-func dropping(tables []change.TableName) Statement {
-	if len(tables) == 0 {
-		return Statement{}
-	}
-	quoted := make([]string, len(tables))
-	for i, name := range tables {
-		quoted[i] = quoteTable(name)
-	}
-	return Statement{Kind: change.DropTable, SQL: "DROP TABLE " + strings.Join(quoted, ","), Tables: tables, effect: removal{tables: tables}}
-}
-
-func quoteTable(name change.TableName) string {
-	quote := func(part string) string { return "`" + strings.ReplaceAll(part, "`", "``") + "`" }
-	return quote(name.Database) + "." + quote(name.Table)
-}
-
-// giveUp is for a statement that failed at a point that nothing tells.
-func (d *draft) giveUp(st Statement) Statement {
-	names, _ := st.Reshapes()
-	names = slices.Concat(names, st.Tables)
-	for name := range d.base.Tables {
-		if st.Kind == change.DropDatabase && name.Database == st.Database {
-			names = append(names, name)
-		}
-	}
-	slices.SortFunc(names, change.TableName.Compare)
-	return withUnproven(Statement{Writes: st.Writes, WritesUnknown: st.WritesUnknown}, slices.Compact(names))
-}
-
-func withUnproven(st Statement, names []change.TableName) Statement {
-	st.Unproven, st.proofs.tables = names, map[change.TableName]*Table{}
-	for _, name := range names {
-		st.proofs.tables[name] = unknown("a statement about it failed half way")
+		st.proofs.temporaries = &Temporaries{Tables: d.temporaries.Tables, Recalled: true}
 	}
 	return st
 }
@@ -176,7 +141,7 @@ func (d *draft) settleCreation(st Statement, c *creation, h Hindsight) Statement
 	}
 	after := d.base.outcome(st, c.table)
 	if mayBeIdle || c.copiesTemporary || len(after.DoubtfulLabels) > 0 && !c.printed && c.like == nil {
-		st.proofs.tables = proveTable(c.table, after, h)
+		st.proofs.add(c.table, proveTable(c.table, after, h))
 	}
 	return st
 }
@@ -197,22 +162,23 @@ func (d *draft) settleAlteration(st Statement, a *alteration, h Hindsight) State
 	if !newDoubt && !a.convertsToSessionDefault() && (!st.threadSpecific || !a.changesDefinition()) {
 		return st
 	}
-	st.proofs.tables = proveTable(name, after, h)
-	if proven := st.proofs.tables[name]; st.threadSpecific && name == a.table && proven != nil && alike(proven, before) {
-		return Statement{proofs: proofs{temporaries: st.proofs.temporaries}} // it altered a temporary table
+	proven := proveTable(name, after, h)
+	if st.threadSpecific && name == a.table && proven != nil && alike(proven, before) {
+		return Statement{proofs: st.proofs} // it altered a temporary table
 	}
+	st.proofs.add(name, proven)
 	return st
 }
 
 // outcome returns what a statement would make of a table.
 func (s *Schema) outcome(st Statement, name change.TableName) *Table {
 	d := s.draft(st)
-	st.effect.apply(d)
+	d.follow(st)
 	return d.table(name)
 }
 
 // proveTable returns the server's definition if it differs from the presumed one, and is proved.
-func proveTable(name change.TableName, presumed *Table, h Hindsight) map[change.TableName]*Table {
+func proveTable(name change.TableName, presumed *Table, h Hindsight) *Table {
 	shown := h.Table(name)
 	if shown == nil {
 		return nil
@@ -231,7 +197,7 @@ func proveTable(name change.TableName, presumed *Table, h Hindsight) map[change.
 	if alike(&proven, presumed) && slices.Equal(proven.DoubtfulLabels, presumed.DoubtfulLabels) || !h.Unchanged(name) {
 		return nil
 	}
-	return map[change.TableName]*Table{name: &proven}
+	return &proven
 }
 
 func proveDatabase(name, presumed string, h Hindsight) map[string]*Database {

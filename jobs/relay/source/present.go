@@ -13,17 +13,20 @@ import (
 	"binrelay/shared/database"
 )
 
-// Shown is what the server had under a table's name, at some moment before Until.
+// Shown is what the server had under a table's name, at some moment between Since and Until.
 type Shown struct {
 	Presence schema.Presence
 	// Table is nil unless its definition could be read.
-	Table *schema.Table
-	Until binlog.Place
+	Table        *schema.Table
+	Since, Until binlog.Place
 }
 
 // Show looks for a table. Unlike ReadTable it takes a refusal for an answer, which proves nothing.
 func (s *Server) Show(ctx context.Context, name change.TableName) (shown Shown, err error) {
 	err = s.withSession(ctx, func(c session) error {
+		if shown.Since, err = s.end(c); err != nil {
+			return err
+		}
 		// SHOW CREATE TABLE refuses a view to an account without SHOW VIEW.
 		if shown.Presence, err = s.listed(c, name); err == nil && shown.Presence != schema.Absent {
 			err = s.readInto(c, name, &shown)

@@ -107,3 +107,12 @@ func (p *plan) save(changes change.Entries) {
 	}
 	clear(p.unsaved)
 }
+
+// forgetGone drops the ended snapshots of tables that no longer exist, so that memory follows the living tables.
+func (p *plan) forgetGone(tables []change.Table) {
+	for _, table := range tables {
+		if table.Gone && p.unfinished(table.Name) == nil {
+			delete(p.jobs, table.Name)
+		}
+	}
+}

@@ -88,6 +88,7 @@ func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 	}
 	s.turn()
 	s.plan.save(batch.Catalog)
+	s.plan.forgetGone(batch.Tables)
 	return batch, s.position
 }
 

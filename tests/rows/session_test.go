@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"binrelay/shared/database"
 	"binrelay/tests/rig"
 )
@@ -87,7 +89,9 @@ func testGlobalSettings(t *testing.T, server *rig.MySQL) {
 		t.Fatal(want[0])
 	}
 	for _, setting := range awkwardGlobals {
-		if err := root.Try("SET GLOBAL " + setting); err != nil && !strings.Contains(err.Error(), "Unknown system variable") {
+		err := root.Try("SET GLOBAL " + setting)
+		untranslated := server.Version == rig.MySQL57 && strings.HasPrefix(setting, "lc_messages") // this build has no messages
+		if err != nil && database.ErrorCode(err) != mysql.ER_UNKNOWN_SYSTEM_VARIABLE && !untranslated {
 			t.Fatal(err)
 		}
 	}

@@ -3,6 +3,7 @@ package relay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,9 +16,7 @@ import (
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/capture"
-	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
-	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
@@ -114,14 +113,14 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	if err != nil {
 		return opening, err
 	}
-	if options.Withheld, err = r.followWithheld(stored, definitions, opening.Entries); err != nil {
+	if options.Withheld, err = r.followWithheld(ctx, from.Mark.ID == "", stored, definitions, opening.Entries); err != nil {
 		return opening, err
 	}
 	if opening.Tables, err = existingTables(ctx, r.pipeline, s.server, definitions, options.Withheld); err != nil {
 		return opening, err
 	}
 	if from.Mark.ID != "" {
-		if err := leaveKeysOpen(opening.Tables, stored); err != nil {
+		if err := cmp.Or(leaveKeysOpen(opening.Tables, stored), r.noteExclusions(stored, from.Mark.Seq, opening.Entries)); err != nil {
 			return opening, err
 		}
 	}
@@ -134,21 +133,6 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	s.pipeline, s.zone, s.entries = r.pipeline, options.Zone, stored
 	opening.Stream = s
 	return opening, nil
-}
-
-// followWithheld notes what today's rules withhold, and warns of rules that withhold less than they seem to.
-func (r *Relay) followWithheld(stored change.Entries, definitions *schema.Schema, changes change.Entries) (*withheld.Tracker, error) {
-	tracker, err := withheld.Load(r.pipeline.Topics, stored)
-	if err != nil {
-		return nil, err
-	}
-	tracker.NoteAll(definitions, changes)
-	const shown = 10
-	for _, mistake := range tracker.Mistakes(r.pipeline.Tables, definitions) {
-		r.log.Warn("a column rule does not do what it says", "cause", mistake.Detail,
-			"tables", mistake.Tables[:min(len(mistake.Tables), shown)], "remedy", mistake.Remedy)
-	}
-	return tracker, nil
 }
 
 func (r *Relay) resume(ctx context.Context, progress checkpoint.Progress) (*stream, error) {

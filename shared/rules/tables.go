@@ -18,10 +18,22 @@ type Tables struct {
 
 // workingName matches the tables of gh-ost, and those of pt-online-schema-change,
 // which adds underscores until the name is free.
-var workingName = regexp.MustCompile(`(?s)^_.+_(gho|ghc|del|new|old)$`)
+var workingName = regexp.MustCompile(`(?s)^_(.+)_(gho|ghc|del|new|old)$`)
 
 // IsWorking reports whether a table is named like the working table of an online schema change.
 func IsWorking(name change.TableName) bool { return workingName.MatchString(name.Table) }
+
+// Originals lists the tables of which a table may be the working table.
+func Originals(working change.TableName) (names []change.TableName) {
+	match := workingName.FindStringSubmatch(working.Table)
+	if match == nil {
+		return nil
+	}
+	for table, more := match[1], true; more; table, more = strings.CutPrefix(table, "_") {
+		names = append(names, change.TableName{Database: working.Database, Table: table})
+	}
+	return names
+}
 
 // Captures reports whether the table's changes are sent.
 func (t Tables) Captures(name change.TableName) bool {

@@ -67,29 +67,33 @@ func TestASwapThatMayRenameAWithheldColumnStops(t *testing.T) {
 	f.wantNoSecret()
 }
 
-func TestRenamesThatTheRelayDidNotReadStopIt(t *testing.T) {
+func TestRenamesThatWereNotLoggedStopTheRelay(t *testing.T) {
 	t.Parallel()
-	t.Run("not logged", func(t *testing.T) {
-		t.Parallel()
-		f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
-		f.exec("SET sql_log_bin = 0", "ALTER TABLE b CHANGE password passwd text", "INSERT INTO b VALUES (1, 's3cret')",
-			"RENAME TABLE a TO c", "SET sql_log_bin = 1")
-		relay := f.Start()
-		f.wantText(f.Call("snapshot", f.expand("DB.b")).Stdout, "failed", `"passwd"`, "may be the withheld column")
-		relay.Stop()
-		f.exec("INSERT INTO c VALUES (2, 's3cret')")
-		f.wantStop(`column "password" of table "DB.c" may be the withheld column`)
-		f.wantNoSecret()
-	})
-	t.Run("passed over", func(t *testing.T) {
-		t.Parallel()
-		f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
-		f.exec("RENAME TABLE a TO c")
-		if result := f.Call("checkpoint", "set", "latest", "--yes"); result.Code != 0 {
-			t.Fatal(result.Stderr)
-		}
-		f.exec("INSERT INTO c VALUES (1, 's3cret')")
-		f.wantStop(`column "password" of table "DB.c" may be the withheld column`)
-		f.wantNoSecret()
-	})
+	f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
+	f.exec("SET sql_log_bin = 0", "ALTER TABLE b CHANGE password passwd text", "INSERT INTO b VALUES (1, 's3cret')",
+		"RENAME TABLE a TO c", "SET sql_log_bin = 1")
+	relay := f.Start()
+	f.wantText(f.Call("snapshot", f.expand("DB.b")).Stdout, "failed", `"passwd"`, "may be the withheld column")
+	relay.Stop()
+	f.exec("INSERT INTO c VALUES (2, 's3cret')")
+	f.wantStop(`column "password" of table "DB.c" may be the withheld column`)
+	f.wantNoSecret()
+}
+
+func TestRenamesOutlastAMovedCheckpointAndANewName(t *testing.T) {
+	t.Parallel()
+	f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
+	f.exec("RENAME TABLE a TO c", "CREATE TABLE a LIKE c", "ALTER TABLE b CHANGE password old text, ADD password text")
+	if result := f.Call("checkpoint", "set", "latest", "--yes"); result.Code != 0 {
+		t.Fatal(result.Stderr)
+	}
+	f.exec("INSERT INTO c VALUES (1, 's3cret')", "INSERT INTO b VALUES (2, 's3cret', 's3cret')")
+	f.relayAll()
+
+	f.configure("name: " + f.Name + ".next")
+	f.begin()
+	f.exec("INSERT INTO c VALUES (3, 's3cret')", "INSERT INTO b VALUES (4, 's3cret', 's3cret')")
+	f.relayAll()
+	f.wantMessages("INSERT c id=1", "INSERT b id=2", "INSERT c id=3", "INSERT b id=4")
+	f.wantNoSecret()
 }

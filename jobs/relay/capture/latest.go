@@ -21,7 +21,7 @@ func (t Traveller) Latest(ctx context.Context, from binlog.Point) (Position, cha
 	if err != nil {
 		return Position{}, nil, err
 	}
-	at := Standpoint{Position{Point: from}, definitions}
+	at := Standpoint{Position: Position{Point: from}, Definitions: definitions}
 	if len(ahead.databases) > 0 || ahead.anything.File != "" || slices.ContainsFunc(slices.Collect(maps.Keys(ahead.tables)), t.Tables.Captures) {
 		if at, _, err = t.Forward(ctx, at, ahead.reached); err == nil {
 			at, err = t.readUnknown(ctx, at)

@@ -6,11 +6,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/rows"
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
+	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/rules"
@@ -20,6 +22,18 @@ import (
 type Standpoint struct {
 	Position    Position
 	Definitions *schema.Schema
+	// withheld is what the DDL on the way changed in the histories of withheld columns. It is nil if that DDL was not followed.
+	withheld change.Entries
+}
+
+// Changes returns what brings a catalog to the standpoint.
+func (s Standpoint) Changes(entries change.Entries) (change.Entries, error) {
+	changes, err := Redefine(entries, s.Definitions)
+	if err == nil && s.withheld != nil {
+		maps.DeleteFunc(changes, func(key string, _ []byte) bool { return strings.HasPrefix(key, withheld.Section+"/") })
+		maps.Copy(changes, s.withheld)
+	}
+	return changes, err
 }
 
 // Traveller finds the standpoint at another place of a binlog, and sends
@@ -35,7 +49,7 @@ type Traveller struct {
 // Jump takes the definitions from the server, for a point that no binlog leads to.
 func (t Traveller) Jump(ctx context.Context, to binlog.Point) (Standpoint, error) {
 	definitions, _, err := survey(ctx, t.Server, to)
-	return Standpoint{Position{Point: to}, definitions}, err
+	return Standpoint{Position: Position{Point: to}, Definitions: definitions}, err
 }
 
 // Leap is Jump for a pipeline that has run. It keeps an entry for each table that
@@ -62,11 +76,20 @@ func (t Traveller) Leap(ctx context.Context, from Standpoint, to binlog.Point) (
 
 // Forward follows the DDL up to a later point. The stretch is what was read, also after an error.
 func (t Traveller) Forward(ctx context.Context, from Standpoint, to binlog.Point) (Standpoint, Stretch, error) {
-	at, seen := Standpoint{from.Position, cloneSchema(from.Definitions)}, newTally()
+	at, seen := Standpoint{Position: from.Position, Definitions: cloneSchema(from.Definitions)}, newTally()
 	touch := func(name change.TableName) {
 		if t.Tables.Captures(name) {
 			seen.touch(name)
 		}
+	}
+	tracker, followed := withheld.New(rules.Topics{}), change.Entries{}
+	if t.Catalog != nil {
+		var err error
+		if tracker, err = withheld.Load(t.Pipeline.Topics, t.Catalog); err != nil {
+			return at, Stretch{}, err
+		}
+		tracker.NoteAll(at.Definitions, followed)
+		at.withheld = followed
 	}
 	var ahead lookahead
 	err := t.Server.Scan(ctx, from.Position.Point, to.Place, func(step *binlog.Step) error {
@@ -84,8 +107,9 @@ func (t Traveller) Forward(ctx context.Context, from Standpoint, to binlog.Point
 			if err != nil {
 				return err
 			}
-			changed := slices.Collect(maps.Keys(at.Definitions.Apply(st).Tables))
-			for _, name := range slices.Concat(changed, st.Tables, st.Writes) {
+			done := at.Definitions.Apply(st)
+			tracker.Follow(st, done, int64(step.Time), followed)
+			for _, name := range slices.Concat(slices.Collect(maps.Keys(done.Tables)), st.Tables, st.Writes) {
 				touch(name)
 			}
 		case step.Kind == binlog.TableMap:
@@ -107,7 +131,7 @@ func (t Traveller) Backward(ctx context.Context, from Standpoint, to binlog.Poin
 	if err := ahead.extend(ctx, t.Server, to, from.Position.Place, nil); err != nil {
 		return Standpoint{}, Stretch{}, err
 	}
-	there := Standpoint{Position{Point: to}, cloneSchema(from.Definitions)}
+	there := Standpoint{Position: Position{Point: to}, Definitions: cloneSchema(from.Definitions)}
 	there.Definitions.Temporaries = nil
 	ahead.doubt(there.Definitions)
 	if err := t.secure(ctx, there, from.Position.Place); err != nil {

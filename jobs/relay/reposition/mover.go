@@ -14,7 +14,6 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"binrelay/jobs/relay/capture"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
@@ -76,7 +75,7 @@ func (m *Mover) Commit(ctx context.Context, plan Plan, route leader.Router) (run
 		}
 		to.Source = plan.target.Position.Server
 		to.Encoded, _ = json.Marshal(plan.target.Position) // only strings and numbers
-		if changes, err = capture.Redefine(entries, plan.target.Definitions); err == nil {
+		if changes, err = plan.target.Changes(entries); err == nil {
 			err = m.recordBreak(ctx, plan, pause.Position, changes)
 		}
 		return to, changes, err

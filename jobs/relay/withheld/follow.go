@@ -3,6 +3,7 @@ package withheld
 import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
+	"binrelay/shared/rules"
 )
 
 // In seconds of the binlog's clock.
@@ -19,6 +20,7 @@ func (k *Tracker) Follow(st schema.Statement, done schema.Changes, time int64, c
 	if done.Temporary || k.idle() {
 		return
 	}
+	k.sweep(time, changes)
 	altered, alters := st.Altered()
 	if renamed := st.RenamedColumns(); len(renamed) > 0 {
 		t := k.table(altered)
@@ -32,6 +34,9 @@ func (k *Tracker) Follow(st schema.Statement, done schema.Changes, time int64, c
 		case tracked == nil:
 			t.Gone = time
 		case tracked.Unknown == "":
+			if st.Kind == change.CreateTable {
+				t.recreate(columnNames(&tracked.Definition))
+			}
 			t.see(columnNames(&tracked.Definition), alters && name == altered)
 		case sources[name] != nil && len(sources[name].Columns) > 0:
 			t.see(sources[name].names(), false)
@@ -50,7 +55,6 @@ func (k *Tracker) Follow(st schema.Statement, done schema.Changes, time int64, c
 		t.inherit(source)
 		k.save(t, changes)
 	}
-	k.sweep(time, changes)
 }
 
 // sourcesOf gives, by the name that it has after the statement, each table that was renamed or copied.
@@ -63,6 +67,17 @@ func (k *Tracker) sourcesOf(st schema.Statement, done schema.Changes) map[change
 		}
 		delete(sources, rename.From)
 		sources[rename.To] = source
+	}
+	// pt-online-schema-change makes its working table without LIKE.
+	for _, name := range st.Tables {
+		if st.Kind != change.CreateTable || done.Tables[name] == nil {
+			continue
+		}
+		for _, original := range rules.Originals(name) {
+			if source := k.table(original); source.matters() {
+				sources[name] = source
+			}
+		}
 	}
 	for _, copied := range st.Copies() {
 		// CREATE TABLE IF NOT EXISTS may have made nothing.

@@ -10,8 +10,10 @@ import (
 	"binrelay/shared/change"
 )
 
-// stored has a history for each table that withholds a column, captured or not.
-const stored catalog.Section[history] = "withheld"
+// Section is the part of the catalog that has a history for each table that withholds a column, captured or not.
+const Section = "withheld"
+
+const stored catalog.Section[history] = Section
 
 // history is what the rules cannot tell from a table's present names. It belongs
 // to the name, so a table that takes the name is compared with the one before.
@@ -35,7 +37,7 @@ type column struct {
 	MayBe []origin `json:"may_be,omitempty"`
 }
 
-// origin names a column as a rule does. It counts for as long as the rule leaves that name out.
+// origin names a column as a rule does. It counts for as long as a rule for that table, or for the present one, leaves the column's name out.
 type origin struct {
 	change.TableName
 	Column string `json:"column"`
@@ -52,6 +54,11 @@ func (h history) names() []string {
 		names[i] = c.Name
 	}
 	return names
+}
+
+// hasRenames says that the history knows more than the rules and the table's columns tell.
+func (h history) hasRenames() bool {
+	return len(h.Formerly) > 0 || slices.ContainsFunc(h.Columns, func(c column) bool { return len(c.Was)+len(c.MayBe) > 0 })
 }
 
 func (h history) hasRenamedColumn() bool {

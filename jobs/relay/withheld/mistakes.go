@@ -65,7 +65,7 @@ func (r *ruleCheck) add(t *table, captured bool) {
 	r.stray = slices.DeleteFunc(r.stray, func(name string) bool {
 		return slices.ContainsFunc(t.Columns, func(c column) bool {
 			return strings.EqualFold(c.Name, name) ||
-				slices.ContainsFunc(c.Was, func(was origin) bool { return strings.EqualFold(was.Column, name) })
+				slices.ContainsFunc(t.inForce(c.Was), func(was origin) bool { return strings.EqualFold(was.Column, name) })
 		})
 	})
 	if !captured || !r.rule.Matches(t.name) {

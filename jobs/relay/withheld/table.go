@@ -75,7 +75,8 @@ func (t *table) secrets(c column) []origin {
 
 func (t *table) inForce(origins []origin) (kept []origin) {
 	for _, o := range origins {
-		if !t.topics.For(o.TableName).Keeps(o.Column) {
+		drops := func(rule rules.Rule) bool { return !rule.Keeps(o.Column) }
+		if drops(t.own) || slices.ContainsFunc(t.former, drops) || drops(t.topics.For(o.TableName)) {
 			kept = append(kept, o)
 		}
 	}
@@ -102,6 +103,17 @@ func (t *table) see(names []string, altered bool) {
 		columns[i] = c
 	}
 	t.Columns, t.Gone, t.Unseen = columns, 0, false
+}
+
+// recreate forgets the earlier names of a dropped table if a new one of its name is clearly another.
+func (t *table) recreate(names []string) {
+	hasWithheld := slices.ContainsFunc(names, func(name string) bool {
+		i := t.index(name)
+		return i >= 0 && len(t.secrets(t.Columns[i])) > 0
+	})
+	if t.Gone != 0 && !hasWithheld && !t.resembles(names) {
+		t.Formerly, t.former = nil, nil
+	}
 }
 
 // renameColumns also serves a table whose columns are not known. A column

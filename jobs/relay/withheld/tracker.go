@@ -113,6 +113,32 @@ func NoteMove(entries change.Entries, before, after *schema.Schema, changes chan
 	return nil
 }
 
+// Import takes from another pipeline's catalog the renames that it saw of these tables. It must precede NoteAll.
+func (k *Tracker) Import(entries change.Entries, definitions *schema.Schema, changes change.Entries) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	theirs, err := stored.All(entries)
+	for name, h := range theirs {
+		if definitions.Tables[name] == nil || !h.hasRenames() {
+			continue
+		}
+		t := k.table(name)
+		if len(t.Columns) == 0 {
+			t.see(h.names(), false)
+		}
+		t.inherit(newTable(k.topics, name, h))
+		k.save(t, changes)
+	}
+	return err
+}
+
+// Idle says that nothing is withheld.
+func (k *Tracker) Idle() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.idle()
+}
+
 func (k *Tracker) idle() bool {
 	return len(k.histories) == 0 && !slices.ContainsFunc(k.topics.Rules, rules.Rule.Selects)
 }

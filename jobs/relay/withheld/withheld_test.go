@@ -127,6 +127,11 @@ func TestWithheldColumnsThroughDDL(t *testing.T) {
 		{drop, "DROP DATABASE d; CREATE DATABASE d CHARSET ascii; CREATE TABLE t (id int, passwd text)", "t", "stop passwd"},
 		{drop + `, {tables: ['.*'], columns: [id]}`, ghost + "ALTER TABLE _t_gho ADD age int" + swap, "t", "id name age"},
 
+		{drop, "CREATE TABLE __t_new (id int, name text, password text); ALTER TABLE __t_new CHANGE password old text, ADD password text; " +
+			"RENAME TABLE t TO _t_old, __t_new TO t", "t", "id name"},
+
+		{allow, "CREATE TABLE u LIKE t; DROP TABLE u; CREATE TABLE u (id int, amount int)", "u", "id amount"},
+		{drop, "RENAME TABLE t TO u; DROP TABLE u; CREATE TABLE u (password text, a int, b int, c int)", "u", "a b c"},
 		{allow, "RENAME TABLE t TO u; ALTER TABLE u ADD age int", "u", "id name"},
 		{allow, ghost + "ALTER TABLE _t_gho CHANGE password passwd text" + swap, "t", "id name"},
 		{allow, "ALTER TABLE t DROP name, CHANGE password name text", "t", "stop name"},
@@ -157,6 +162,13 @@ func TestTheRulesHaveTheLastWord(t *testing.T) {
 	p.want("t", "id")
 	p.setRules(`{tables: ['d\.t'], columns: [id, title]}`)
 	p.want("t", "id title")
+}
+
+func TestARuleMayFollowItsTableToTheNewName(t *testing.T) {
+	p := newPipeline(t, drop)
+	p.run("ALTER TABLE t CHANGE password passwd text", "RENAME TABLE t TO u")
+	p.setRules(`{tables: ['d\.u'], drop_columns: [password]}`)
+	p.want("u", "id name")
 }
 
 func TestDDLThatWasPassedOver(t *testing.T) {

@@ -78,8 +78,10 @@ func (c *Candidate) inherit(ctx context.Context) (inheritance, error) {
 func (c *Candidate) catalogOf(ctx context.Context, mark change.Mark) (change.Entries, error) {
 	entries, err := c.route.Catalog(ctx)
 	if err != nil {
-		return nil, c.pace.giveUp(err)
-	} else if c.pipeline.Kafka.Delivery == config.ExactlyOnce {
+		return nil, c.pace.reads.giveUp(err)
+	}
+	c.pace.reads = 0
+	if c.pipeline.Kafka.Delivery == config.ExactlyOnce {
 		return entries, nil
 	}
 	// Without transactions an earlier leader can add a mark until this one has.

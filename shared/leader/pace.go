@@ -32,9 +32,12 @@ type pacer struct {
 	log         *slog.Logger
 	most, limit int
 	stream      Limiter // nil if the term's stream is none
-	// tries counts the calls in a row that were too slow, and could not be made smaller.
-	tries int
+	// commits and reads are the tries at a batch that cannot be divided, and at the catalog.
+	commits, reads tries
 }
+
+// tries counts the calls in a row that were too slow, and could not be made smaller.
+type tries int
 
 func newPacer(batchBytes int, log *slog.Logger) *pacer {
 	return &pacer{log: log, most: batchBytes, limit: batchBytes}
@@ -70,8 +73,8 @@ func (p *pacer) commit(ctx context.Context, route Router, batch *change.Batch) (
 }
 
 func (p *pacer) succeeded(batch *change.Batch, took time.Duration) {
-	if p.tries > 0 && isLarge(batch) {
-		p.tries = 0
+	if p.commits > 0 && isLarge(batch) {
+		p.commits = 0
 	}
 	if p.limit < p.most && took < quickCommit && batch.Size() >= p.limit/2 {
 		p.set(min(2*p.limit, p.most))
@@ -91,9 +94,9 @@ func (p *pacer) failed(batch *change.Batch, err error) error {
 	if !isLarge(batch) {
 		return err // its size is not the cause
 	}
-	err = p.giveUp(fmt.Errorf("commit what cannot be divided (a row, a statement or the table definitions): %w", err))
+	err = p.commits.giveUp(fmt.Errorf("commit what cannot be divided (a row, a statement or the table definitions): %w", err))
 	if fault.IsPermanent(err) && len(batch.Changes) > 0 && batch.Changes[0].Snapshot {
-		p.tries = 0
+		p.commits = 0
 		return fmt.Errorf("%w: %w", change.ErrSnapshotRow, err)
 	}
 	return err
@@ -109,14 +112,14 @@ func isLarge(batch *change.Batch) bool {
 }
 
 // giveUp makes an error permanent once a call that cannot be made smaller has been too slow again and again.
-func (p *pacer) giveUp(err error) error {
+func (t *tries) giveUp(err error) error {
 	if !errors.Is(err, change.ErrTooSlow) {
 		return err
 	}
-	p.tries++
-	if p.tries < mostTries {
+	*t++
+	if *t < mostTries {
 		return err
 	}
 	return fault.Permanentf("%w; that happened %d times in a row, so raise the Kafka user's quota or the time limit of the function and its gateway, "+
-		"set kafka.compression: zstd, or leave large rows out with a lower messages.max_bytes and a messages.dead_letter_topic", err, p.tries)
+		"set kafka.compression: zstd, or leave large rows out with a lower messages.max_bytes and a messages.dead_letter_topic", err, *t)
 }

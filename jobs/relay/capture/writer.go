@@ -9,6 +9,7 @@ import (
 	"binrelay/jobs/relay/binlog"
 	"binrelay/shared/change"
 	"binrelay/shared/charset"
+	"binrelay/shared/config"
 	"binrelay/shared/fault"
 )
 
@@ -123,7 +124,7 @@ func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
 			batch.Cells.Truncate(int(next.Index))
 			continue
 		}
-		if next.Joined && w.out.overfull() {
+		if next.Joined && w.out.overfull() && w.dividesEvents() {
 			w.seen[f.name] = seen
 			if err := w.carryOver(ctx, f, &next); err != nil {
 				return err
@@ -140,6 +141,11 @@ func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
 	}
 	w.event.Preceding, w.seen[f.name] = preceding+uint64(seen-first), seen
 	return nil
+}
+
+// dividesEvents is false where a pack can repeat. A repeat that held more rows under the same number would be dropped with them.
+func (w *writer) dividesEvents() bool {
+	return !w.reader.Pipeline.Messages.Pack || w.reader.Pipeline.Kafka.Delivery != config.AtLeastOnce
 }
 
 // carryOver ends the batch before the row that was just decoded, and moves its cells to the next batch.

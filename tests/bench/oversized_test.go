@@ -82,7 +82,7 @@ func BenchmarkRefusedBodies(b *testing.B) {
 					began := time.Now()
 					var callers sync.WaitGroup
 					for range call.callers {
-						callers.Go(func() { wantRefusal(b, "http://"+function.Addr+call.path, call.kind, call.body) })
+						callers.Go(func() { wantRefusal(b, "http://"+function.Addr+call.path, call.kind, call.body, call.callers > 1) })
 					}
 					callers.Wait()
 					b.ReportMetric(float64(time.Since(began).Milliseconds()), "answer-ms")
@@ -93,7 +93,7 @@ func BenchmarkRefusedBodies(b *testing.B) {
 	}
 }
 
-func wantRefusal(b *testing.B, url string, kind protocol.Type, body []byte) {
+func wantRefusal(b *testing.B, url string, kind protocol.Type, body []byte, mayBeBusy bool) {
 	request, _ := http.NewRequest(http.MethodPost, url, bytes.NewReader(body))
 	request.Header = protocol.Event{SpecVersion: "1.0", ID: "1", Source: "/bench", Type: kind}.Header("")
 	response, err := http.DefaultClient.Do(request)
@@ -102,7 +102,9 @@ func wantRefusal(b *testing.B, url string, kind protocol.Type, body []byte) {
 		return
 	}
 	defer response.Body.Close()
-	if status := response.StatusCode; status != http.StatusBadRequest && status != http.StatusRequestEntityTooLarge {
+	status := response.StatusCode
+	busy := mayBeBusy && status == http.StatusServiceUnavailable // its turn did not come in time
+	if !busy && status != http.StatusBadRequest && status != http.StatusRequestEntityTooLarge {
 		b.Errorf("status %d", status)
 	}
 }

@@ -30,7 +30,7 @@ var (
 	commentLine   = regexp.MustCompile(`(?m)^--.*\n`)
 	statementEnd  = regexp.MustCompile(`(?m);[ \t]*$`)
 	connectionTag = regexp.MustCompile(`(?s)^(?:/\* connection (\w+) \*/\s*)?(.*)$`)
-	validNeeds    = regexp.MustCompile(`^(|mariadb|mysql(>=\d\.\d)?)$`)
+	validNeeds    = regexp.MustCompile(`^(|mariadb|mysql((>=|<)\d\.\d)?)$`)
 
 	writesRows = regexp.MustCompile(`(?i)^((insert|replace|update|delete)\b|create\s+(or\s+replace\s+)?table\b[^;]*\bselect\b)`)
 	definition = regexp.MustCompile(`(?is)^(/\*.*?\*/\s*|/\*M?!\d*\s*|set\s+statement\b.*?\bfor\s+)*(create|alter|drop|rename|truncate)\b`)
@@ -48,7 +48,7 @@ func readScripts(t *testing.T) []script {
 		must(t, err)
 		scripts[i] = parseScript(strings.TrimSuffix(filepath.Base(path), ".sql"), string(text))
 		if !validNeeds.MatchString(scripts[i].needs) || scripts[i].firstWrite() < 0 {
-			t.Fatalf("%s: a case must write a row, and may need only mysql, mysql>=X.Y or mariadb", path)
+			t.Fatalf("%s: a case must write a row, and may need only mysql, mysql>=X.Y, mysql<X.Y or mariadb", path)
 		}
 	}
 	return scripts
@@ -69,6 +69,9 @@ func parseScript(name, text string) script {
 }
 
 func (s script) runsOn(version rig.Version) bool {
+	if limit, bounded := strings.CutPrefix(s.needs, "mysql<"); bounded {
+		return version != rig.MariaDB && string(version) < limit
+	}
 	flavor, oldest, _ := strings.Cut(s.needs, ">=")
 	return flavor == "" || (flavor == "mariadb") == (version == rig.MariaDB) && string(version) >= oldest
 }

@@ -3,7 +3,7 @@
 -- may-stop: messages.format: canal
 CREATE DATABASE c_convert_table_with_accented_enum;
 USE c_convert_table_with_accented_enum;
-CREATE TABLE shift (id INT PRIMARY KEY, part ENUM('早', '晚')) CHARSET gbk;
+CREATE TABLE shift (id INT PRIMARY KEY, staff ENUM('女', 'any')) CHARSET gbk;
 INSERT INTO shift VALUES (1, 2);
 DELETE FROM shift;
 ALTER TABLE shift CONVERT TO CHARACTER SET utf8mb4;

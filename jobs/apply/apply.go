@@ -66,6 +66,9 @@ func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, e
 			"feed it from a second pipeline in the format canal")
 	case pipeline.MySQL.AcceptPartialRows:
 		return nil, errors.New("apply needs whole rows; set binlog_row_image=FULL, and remove mysql.accept_partial_rows")
+	case (len(pipeline.Messages.Skip) > 0 || pipeline.MySQL.AcceptStatements) && !settings.AcceptLostMessages:
+		return nil, errors.New("messages.skip and mysql.accept_statements leave changes out of the topics, so the target would differ from the source; " +
+			"remove them, or set apply.accept_lost_messages: true")
 	case pipeline.Dispatch.Topic != "":
 		return nil, errors.New("apply reads only what binrelay's relay wrote, and this pipeline dispatches another program's messages")
 	}
@@ -95,9 +98,6 @@ func (a *Applier) Close() { a.client.Close() }
 func (a *Applier) Run(ctx context.Context, once bool) error {
 	if messages := a.pipeline.Messages; !messages.SendsDDL() || messages.Format == config.Maxwell {
 		a.log.Warn("with these messages settings a TRUNCATE does not reach the target, and other DDL may not")
-	}
-	if len(a.pipeline.Messages.Skip) > 0 {
-		a.log.Warn("the changes that messages.skip leaves out do not reach the target")
 	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()

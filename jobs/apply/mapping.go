@@ -36,6 +36,13 @@ func (s *session) maps(source change.TableName) bool {
 	return mapped
 }
 
+// addSource notes that a table's rows go to its target, if it has one.
+func (s *session) addSource(name change.TableName) {
+	if target, mapped := s.targetOf(name); mapped && !slices.Contains(s.sources[s.folded(target)], name) {
+		s.sources[s.folded(target)] = append(s.sources[s.folded(target)], name)
+	}
+}
+
 // isMerged reports whether another of the source's tables has the same target.
 func (s *session) isMerged(source change.TableName) bool {
 	own, _ := s.targetOf(source)

@@ -82,6 +82,7 @@ func (s *session) inherit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.formerOffsets = map[place]offset{}
 	topics, sharers := map[string]bool{}, map[string]bool{}
 	for name := range s.targets {
 		topics[s.view.Pins[name].Topic] = true
@@ -100,7 +101,7 @@ func (s *session) inherit(ctx context.Context) error {
 }
 
 func (s *session) inheritFrom(ctx context.Context, name string) error {
-	theirs, err := s.loadTables(name)
+	theirs, err := s.stateOf(name)
 	if err != nil {
 		return err
 	}
@@ -120,11 +121,17 @@ func (s *session) inheritFrom(ctx context.Context, name string) error {
 	if err := s.lock(name); err != nil {
 		return err
 	}
-	if theirs, err = s.loadTables(name); err != nil {
+	if theirs, err = s.stateOf(name); err != nil {
 		return err
 	}
 	for source, seq := range theirs.applied {
 		s.pending.reach(source, max(seq, s.applied(source)))
+	}
+	// Reading does not go on from these: that applier may have passed over messages of the new name.
+	for at, reached := range theirs.offsets {
+		if reached.next >= s.formerOffsets[at].next {
+			s.formerOffsets[at] = reached
+		}
 	}
 	s.meet(name, kin)
 	return nil

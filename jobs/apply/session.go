@@ -34,11 +34,13 @@ type session struct {
 	mark    change.Mark
 	catalog catalog.PinFollower
 	view    catalog.View
-	// targets has the pinned tables that are copied. sources is its reverse, by folded name.
+	// targets has the pinned tables that are copied. sources has, by a target's folded name, all tables whose rows it may hold.
 	targets map[change.TableName]change.TableName
 	sources map[change.TableName][]change.TableName
 	// writers says of other pipelines whether their messages count.
 	writers map[string]bool
+	// formerOffsets show that what is gone from a partition was applied under a former name.
+	formerOffsets map[place]offset
 	// crossings are in the order of their sequence numbers.
 	crossings []crossing
 	// voiding holds the breaks that void sequence numbers.
@@ -162,7 +164,16 @@ func (s *session) readCatalog(ctx context.Context, mark catalog.StoredMark) erro
 	s.targets, s.sources = map[change.TableName]change.TableName{}, map[change.TableName][]change.TableName{}
 	for name := range s.view.Pins {
 		if target, mapped := s.targetOf(name); mapped {
-			s.targets[name], s.sources[s.folded(target)] = target, append(s.sources[s.folded(target)], name)
+			s.targets[name] = target
+			s.addSource(name)
+		}
+	}
+	for name := range s.stored.applied {
+		// The pin of a dropped table is forgotten in time, while its rows may stay in a shared target.
+		s.addSource(name)
+		pin, pinned := s.view.Pins[name]
+		if _, listed := s.mappingOf(name); listed && pinned && pin.Gone == nil && !s.pipeline.Tables.Captures(name) {
+			s.log.Warn("the pipeline no longer captures a table that was copied, so the target's copy is not kept in step", "table", name.String())
 		}
 	}
 	return nil

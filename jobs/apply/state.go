@@ -77,22 +77,22 @@ func (s *session) createDatabase(name string) error {
 }
 
 func (s *session) loadState() (err error) {
-	if s.stored, err = s.loadTables(s.pipeline.Name); err != nil {
-		return err
+	s.stored, err = s.stateOf(s.pipeline.Name)
+	return err
+}
+
+func (s *session) stateOf(pipeline string) (state, error) {
+	loaded := state{map[place]offset{}, map[change.TableName]uint64{}, map[change.TableName]string{}}
+	offsets, err := s.conn.query("SELECT topic, topic_partition, topic_id, next_offset FROM "+s.stateTable(offsetsTable)+" WHERE pipeline = ?", pipeline)
+	if err != nil {
+		return loaded, err
 	}
-	offsets, err := s.conn.query("SELECT topic, topic_partition, topic_id, next_offset FROM "+s.stateTable(offsetsTable)+" WHERE pipeline = ?", s.pipeline.Name)
 	// The columns' types let only numbers in.
 	for _, row := range offsets {
 		partition, _ := strconv.ParseInt(row[1], 10, 32)
 		next, _ := strconv.ParseInt(row[3], 10, 64)
-		s.stored.offsets[place{row[0], int32(partition)}] = offset{row[2], next}
+		loaded.offsets[place{row[0], int32(partition)}] = offset{row[2], next}
 	}
-	return err
-}
-
-// loadTables returns a pipeline's state without its offsets.
-func (s *session) loadTables(pipeline string) (state, error) {
-	loaded := state{map[place]offset{}, map[change.TableName]uint64{}, map[change.TableName]string{}}
 	tables, err := s.conn.query("SELECT source_database, source_table, seq, altering FROM "+s.stateTable(tablesTable)+" WHERE pipeline = ?", pipeline)
 	for _, row := range tables {
 		name := change.TableName{Database: row[0], Table: row[1]}
@@ -153,7 +153,7 @@ const (
 	formerNote, otherNote = "former", "other"
 	// metNote says that a former name was found, and formerNote is due once the break after its messages is passed.
 	metNote = "met"
-	// lateNote has the sequence number up to which a table's messages were gone before they were read.
+	// lateNote has the sequence number up to which a table's messages were gone before they were read, or 0.
 	lateNote = "late"
 	// begunNote says that a table has been watched for triggers since its first message.
 	begunNote = "begun"

@@ -69,6 +69,7 @@ func (s *session) tableFor(ctx context.Context, m *message.Message, value []byte
 			return nil, err
 		}
 	}
+	s.addSource(m.Table)
 	t.mayCollide = len(t.key) > 0 && (s.isMerged(m.Table) || slices.ContainsFunc(m.PrimaryKey, func(name string) bool {
 		return !slices.Contains(t.key, t.definition.Index(name))
 	}))

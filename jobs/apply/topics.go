@@ -77,7 +77,8 @@ func (s *session) cursorAt(at place, extent kafka.Extent) (*cursor, error) {
 		s.log.Warn("the target lacks the messages that are gone from this partition; `binrelay snapshot` sends the rows afresh",
 			"topic", at.topic, "partition", at.partition, "from_offset", extent.Start)
 	default:
-		c.first = true
+		former := s.formerOffsets[at]
+		c.first = former.topicID != c.topicID || former.next < extent.Start
 	}
 	return c, nil
 }
@@ -105,65 +106,6 @@ func (s *session) checkPresence(wanted map[string]int32) error {
 		s.log.Warn("going on without a topic", "error", s.missing)
 	}
 	return nil
-}
-
-// noteLateStarts records the tables whose topic had lost messages before the target first read it.
-func (s *session) noteLateStarts(ctx context.Context) error {
-	pinned := map[string][]change.TableName{}
-	for name := range s.targets {
-		if pin := s.view.Pins[name]; !pin.Retired {
-			pinned[pin.Topic] = append(pinned[pin.Topic], name)
-		}
-	}
-	for at, c := range s.cursors {
-		names := pinned[at.topic]
-		wasFirst := c.first
-		if c.first = false; !wasFirst || len(names) == 0 {
-			continue
-		}
-		if c.Start == 0 && !s.view.Replaced[c.topicID] && s.view.Pins[names[0]].TopicID == c.topicID {
-			continue
-		}
-		s.log.Warn("the target lacks the messages that are gone from this partition; `binrelay snapshot` sends the rows afresh",
-			"topic", at.topic, "partition", at.partition, "from_offset", c.Start)
-		if err := s.look(ctx, c); err != nil {
-			return err
-		}
-		lost := s.mark.Seq
-		if len(c.window) > 0 {
-			lost = min(lost, max(c.window[0].seq, 1)-1)
-		}
-		for _, name := range names {
-			note := tableNote(lateNote, name)
-			s.pending.reach(note, max(lost, s.applied(note)))
-		}
-	}
-	return nil
-}
-
-// hasSnapshotSince reports whether the messages after seq hold every row of the table.
-func (s *session) hasSnapshotSince(name change.TableName, seq uint64) bool {
-	snapshot := s.view.Snapshots[name]
-	return snapshot.State == catalog.SnapshotDone && snapshot.Seq >= seq
-}
-
-// checkComplete returns why the target is not known to have all that was sent, after a round that ended well.
-func (s *session) checkComplete() error {
-	if s.missing != nil || s.settings.AcceptLostMessages {
-		return s.missing
-	}
-	var lacking []change.TableName
-	for name := range s.targets {
-		if lost := s.applied(tableNote(lateNote, name)); lost > 0 && !s.hasSnapshotSince(name, lost) {
-			lacking = append(lacking, name)
-		}
-	}
-	if len(lacking) == 0 {
-		return nil
-	}
-	return fault.Permanentf("all that the topics hold is applied, but messages of %s were gone before the target first read them: "+
-		"retention had passed them, or the topic was deleted; send the rows afresh with `binrelay snapshot`, "+
-		"or if the target has them already, set apply.accept_lost_messages: true", listed(lacking))
 }
 
 // checkUnblocked finds a message without a pipeline's name that waits for a number which this pipeline

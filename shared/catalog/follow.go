@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 
 	"binrelay/shared/change"
 )
@@ -24,6 +25,8 @@ type View struct {
 	// Replaced holds the ids of topics that took the place of one which was deleted
 	// while in use. The catalog shows that only until Kafka has compacted it.
 	Replaced map[string]bool
+	// Renewed holds, for as long, the living tables that got a new topic after the auditor had retired theirs.
+	Renewed map[change.TableName]bool
 }
 
 // Pins returns pins that are no older than the mark. The caller must not change them.
@@ -35,7 +38,7 @@ func (f *PinFollower) Pins(ctx context.Context, mark StoredMark) (change.Pins, e
 // View returns a view that is no older than the mark. The caller must not change it.
 func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
 	if f.view.Replaced == nil {
-		f.view.Replaced = map[string]bool{}
+		f.view.Replaced, f.view.Renewed = map[string]bool{}, map[change.TableName]bool{}
 		f.reader = Reader{Store: f.Store, Sections: []string{string(Pins), string(Snapshots), string(Breaks)}, Observe: f.noteReplacement}
 	}
 	entries, changed, err := f.reader.Read(ctx, Whole)
@@ -53,7 +56,7 @@ func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
 		f.view.Pins = nil
 		return View{}, err
 	}
-	f.view = View{pins, snapshots, breaks, f.view.Replaced}
+	f.view = View{pins, snapshots, breaks, f.view.Replaced, f.view.Renewed}
 	return f.view, nil
 }
 
@@ -63,7 +66,12 @@ func (f *PinFollower) noteReplacement(key string, before, after []byte) {
 	}
 	old, oldErr := Unseal[change.Pin](before)
 	now, nowErr := Unseal[change.Pin](after)
-	if oldErr == nil && nowErr == nil && !old.Retired && old.Topic == now.Topic && old.TopicID != now.TopicID {
+	name, nameErr := parseName(strings.TrimPrefix(key, string(Pins)+"/"))
+	switch {
+	case errors.Join(oldErr, nowErr, nameErr) != nil || old.TopicID == now.TopicID:
+	case old.Retired:
+		f.view.Renewed[name] = old.Gone == nil
+	case old.Topic == now.Topic:
 		f.view.Replaced[now.TopicID] = true
 	}
 }

@@ -34,6 +34,18 @@ func (s *stage) rename() (former string) {
 	return former
 }
 
+// trim deletes all that a table's topic holds, as retention would.
+func (s *stage) trim(table string) {
+	admin := rig.SharedKafka(s.t).Admin(s.t)
+	ends, err := admin.ListEndOffsets(s.t.Context(), s.Prefix+s.db+"."+table)
+	if err == nil {
+		_, err = admin.DeleteRecords(s.t.Context(), ends.Offsets())
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
 func (s *stage) wantCall(status int, args ...string) rig.Result {
 	s.t.Helper()
 	result := s.Call(args...)
@@ -113,6 +125,11 @@ func TestAPipelineGoesOnUnderANewName(t *testing.T) {
 	s.Configure("apply: {state_database: copy_" + s.db + "}")
 	s.apply(0)
 	s.wantEqual("t", "bag")
+
+	// What retention deletes now was applied under the former name.
+	s.trim("bag")
+	s.rename()
+	s.start().apply(0)
 
 	s.rename()
 	s.exec("INSERT INTO t VALUES (3, 1)")

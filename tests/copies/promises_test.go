@@ -182,14 +182,7 @@ func TestOnceFailsWhileMessagesAreGone(t *testing.T) {
 	}
 	s.CatchUp(s.relay)
 	s.relay.Stop()
-	admin := rig.SharedKafka(t).Admin(t)
-	ends, err := admin.ListEndOffsets(t.Context(), s.Prefix+s.db+".trimmed")
-	if err == nil {
-		_, err = admin.DeleteRecords(t.Context(), ends.Offsets())
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	s.trim("trimmed")
 	rig.SharedKafka(t).DeleteTopics(t, s.Prefix+s.db+".deleted")
 	s.wantText(s.wantCall(1, "apply", "--once").Stderr, s.db+".deleted is missing")
 

@@ -49,7 +49,9 @@ type template struct {
 	sought *change.TableName
 	// replaces says that a row may delete others.
 	replaces bool
-	warned   bool
+	// rows counts those that it has been run for.
+	rows   int
+	warned bool
 }
 
 func (t *template) sql(rows int) string {
@@ -126,23 +128,25 @@ func (s *session) transact(moved map[place]offset) error {
 	return s.conn.run("COMMIT")
 }
 
-// together counts the writes for the next statement. It is a power of two, so that few statements need preparing.
+// together counts the writes for the next statement. Preparing one costs about as much as running it
+// several times, so there are few sizes, and the large ones are only for tables that have had many rows.
 func together(writes []write) int {
 	first, count := writes[0], 1
 	if first.sought != nil || first.invalid > 0 || first.replaces && first.readBack != nil {
 		return 1
 	}
-	for size := first.bytes; count < min(len(writes), statementRows, statementArguments/len(first.arguments)); count++ {
+	const few = 16
+	for size := first.bytes; count < min(len(writes), max(few, first.rows/few), statementRows, statementArguments/len(first.arguments)); count++ {
 		next := writes[count]
 		if size += next.bytes; next.template != first.template || next.readBack != first.readBack || next.invalid > 0 || size > statementBytes {
 			break
 		}
 	}
-	return powerOfTwo(count)
+	return powerOfFour(count)
 }
 
-// powerOfTwo rounds down.
-func powerOfTwo(count int) int { return 1 << (bits.Len(uint(count)) - 1) }
+// powerOfFour rounds down.
+func powerOfFour(count int) int { return 1 << ((bits.Len(uint(count)) - 1) &^ 1) }
 
 func (s *session) execute(writes []write) error {
 	first := writes[0]
@@ -156,6 +160,7 @@ func (s *session) execute(writes []write) error {
 	for _, w := range writes {
 		arguments = append(arguments, w.arguments...)
 	}
+	first.rows += len(writes)
 	affected, err := s.conn.change(first.sql(len(writes)), arguments)
 	if err == nil && affected == 0 && first.sought != nil && !first.warned {
 		first.warned = true

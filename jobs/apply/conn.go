@@ -23,8 +23,8 @@ const (
 	strictMode  = "STRICT_ALL_TABLES," + lenientMode
 )
 
-// keptStatements stays far below the server's max_prepared_stmt_count.
-const keptStatements = 256
+// keptArguments bounds the memory that prepared statements take in the target.
+const keptArguments = 400_000
 
 const pingPause = 10 * time.Second
 
@@ -36,7 +36,9 @@ type conn struct {
 	// foldsNames says that the case of a table's name does not matter.
 	foldsNames bool
 	prepared   map[string]*client.Stmt
-	pinged     time.Time
+	// arguments counts those of the prepared statements, of which there may be keptStatements.
+	arguments, keptStatements int
+	pinged                    time.Time
 }
 
 func (a *Applier) connect(ctx context.Context) (*conn, error) {
@@ -51,13 +53,15 @@ func (a *Applier) connect(ctx context.Context) (*conn, error) {
 		"sql_safe_updates = 0, sql_select_limit = 18446744073709551615, wait_timeout = 60, lock_wait_timeout = 60")
 	var limits [][]string
 	if err == nil {
-		limits, err = c.query("SELECT @@max_allowed_packet, @@lower_case_table_names")
+		limits, err = c.query("SELECT @@max_allowed_packet, @@lower_case_table_names, @@max_prepared_stmt_count")
 	}
 	if err != nil {
 		c.Close()
 		return nil, err
 	}
 	c.maxPacket, _ = strconv.Atoi(limits[0][0]) // the server's own number
+	allowed, _ := strconv.Atoi(limits[0][2])
+	c.keptStatements = min(allowed/4, 4096) // the limit is for all of the server's sessions together
 	c.foldsNames = limits[0][1] != "0"
 	_, _ = c.Execute("SET explicit_defaults_for_timestamp = ON") // older servers have it only as a global
 	return c, nil
@@ -118,7 +122,7 @@ func (c *conn) write(sql string, arguments []any) error {
 
 // change runs a statement that is likely to come again, and counts the rows that it affects.
 func (c *conn) change(sql string, arguments []any) (uint64, error) {
-	if len(c.prepared) >= keptStatements {
+	if c.prepared[sql] == nil && (len(c.prepared) >= c.keptStatements || c.arguments >= keptArguments) {
 		if err := c.forgetStatements(); err != nil {
 			return 0, err
 		}
@@ -128,7 +132,7 @@ func (c *conn) change(sql string, arguments []any) (uint64, error) {
 		if err != nil {
 			return 0, c.explain(err)
 		}
-		c.prepared[sql] = statement
+		c.prepared[sql], c.arguments = statement, c.arguments+len(arguments)
 	}
 	result, err := c.prepared[sql].Execute(arguments...)
 	if err != nil {
@@ -143,6 +147,7 @@ func (c *conn) forgetStatements() (err error) {
 		err = errors.Join(err, statement.Close())
 	}
 	clear(c.prepared)
+	c.arguments = 0
 	return c.explain(err)
 }
 

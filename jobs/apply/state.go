@@ -114,7 +114,7 @@ func (s *session) storeOffsets(moved map[place]offset) error {
 func (s *session) storeRows(table, columns string, rows [][]any) error {
 	statement := template{head: "REPLACE INTO " + s.stateTable(table) + " (" + columns + ") VALUES ", row: "(?, ?, ?, ?, ?)", separator: ", "}
 	for len(rows) > 0 {
-		count := powerOfTwo(min(len(rows), statementRows))
+		count := powerOfFour(min(len(rows), statementRows))
 		if err := s.conn.write(statement.sql(count), slices.Concat(rows[:count]...)); err != nil {
 			return err
 		}

@@ -105,7 +105,7 @@ func (s *session) checkPresence(wanted map[string]int32) error {
 	if !told {
 		s.log.Warn("going on without a topic", "error", s.missing)
 	}
-	return nil
+	return nil //nolint:nilerr // the loss is accepted, and --once tells of it at the end
 }
 
 // checkUnblocked finds a message without a pipeline's name that waits for a number which this pipeline

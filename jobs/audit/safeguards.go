@@ -41,15 +41,18 @@ func (g guard) vet(findings []Finding) []Finding {
 		}
 		if !f.actionable() {
 			vetted[i] = f
-		} else if reason := g.forbids(f); reason != "" {
-			vetted[i] = f.withheld(Report, reason)
-		} else if reason := g.delays(f); reason != "" {
-			vetted[i] = f.withheld(Wait, reason)
-		} else if f.Action == Delete {
+			continue
+		}
+		switch forbidden, delayed := g.forbids(f), g.delays(f); {
+		case forbidden != "":
+			vetted[i] = f.withheld(Report, forbidden)
+		case delayed != "":
+			vetted[i] = f.withheld(Wait, delayed)
+		case f.Action == Delete:
 			g.deletions--
-		} else if adds && room <= 0 {
+		case adds && room <= 0:
 			vetted[i] = f.withheld(Wait, fmt.Sprintf("the pipeline has as many topics as topics.max allows, %d", g.pipeline.Topics.Max))
-		} else if adds {
+		case adds:
 			room--
 		}
 	}

@@ -56,10 +56,11 @@ func (s Store) Neighbours(ctx context.Context, topics []string, sections ...stri
 			neighbours[name] = read[i]
 		}
 	}
-	if err := kafka.CheckSeesTopics(ctx, s.client, rules.StatePrefix); err != nil {
-		faults = append(faults, fmt.Errorf("could not tell whether another pipeline uses it: %w", err))
+	hidden := kafka.CheckSeesTopics(ctx, s.client, rules.StatePrefix)
+	if hidden != nil {
+		hidden = fmt.Errorf("could not tell whether another pipeline uses it: %w", hidden)
 	}
-	return neighbours, errors.Join(faults...)
+	return neighbours, errors.Join(errors.Join(faults...), hidden)
 }
 
 // asNeighbour keeps no definitions, which are most of a catalog.

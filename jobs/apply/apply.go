@@ -66,11 +66,11 @@ func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, e
 			"feed it from a second pipeline in the format canal")
 	case pipeline.MySQL.AcceptPartialRows:
 		return nil, errors.New("apply needs whole rows; set binlog_row_image=FULL, and remove mysql.accept_partial_rows")
-	case (len(pipeline.Messages.Skip) > 0 || pipeline.MySQL.AcceptStatements) && !settings.AcceptLostMessages:
-		return nil, errors.New("messages.skip and mysql.accept_statements leave changes out of the topics, so the target would differ from the source; " +
-			"remove them, or set apply.accept_lost_messages: true")
 	case pipeline.Dispatch.Topic != "":
 		return nil, errors.New("apply reads only what binrelay's relay wrote, and this pipeline dispatches another program's messages")
+	}
+	if len(pipeline.Messages.Skip) > 0 || pipeline.MySQL.AcceptStatements {
+		log.Warn("messages.skip or mysql.accept_statements leaves changes out of the topics, so the target can differ from the source")
 	}
 	settings.Group = cmp.Or(settings.Group, "binrelay."+pipeline.Name+".apply")
 	a := &Applier{pipeline: pipeline, settings: settings, source: source, messages: format.NewReader(pipeline.Messages), log: log}

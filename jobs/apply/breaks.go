@@ -28,7 +28,11 @@ func (s *session) expectMoves(moves map[change.TableName]catalog.Break) {
 		if move.Void > 0 {
 			s.voiding[id] = move
 		}
-		s.expect(crossing{move, noteOn(moveNote, id.Database), "the checkpoint was moved"})
+		cause := "the checkpoint was moved"
+		if move.Included {
+			cause = "tables that had been excluded were captured again"
+		}
+		s.expect(crossing{move, noteOn(moveNote, id.Database), cause})
 	}
 }
 

@@ -41,7 +41,7 @@ func (r *Relay) noteExclusions(stored change.Entries, seq uint64, changes change
 	}
 	if len(returned) > 0 {
 		slices.SortFunc(returned, change.TableName.Compare)
-		catalog.Breaks.Put(changes, change.TableName{Database: rand.Text()}, &catalog.Break{Seq: seq, Skipped: returned})
+		catalog.Breaks.Put(changes, change.TableName{Database: rand.Text()}, &catalog.Break{Seq: seq, Skipped: returned, Included: true})
 	}
 	return nil
 }

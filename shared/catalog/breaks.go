@@ -6,7 +6,7 @@ import (
 	"binrelay/shared/change"
 )
 
-// Breaks is the section that records the moves of the checkpoint. An entry's name
+// Breaks is the section that records where changes were skipped or repeated. An entry's name
 // has no table, and in place of the database an id.
 const Breaks Section[Break] = "break"
 
@@ -29,6 +29,8 @@ type Break struct {
 	// SkipsAny and RepeatsAny say that the lists may lack any table.
 	SkipsAny   bool `json:"skips_any,omitempty"`
 	RepeatsAny bool `json:"repeats_any,omitempty"`
+	// Included says that the filter had left out the skipped tables until here. Otherwise the checkpoint was moved.
+	Included bool `json:"included,omitempty"`
 }
 
 // Voids reports whether the sequence number is one of those that are never committed.

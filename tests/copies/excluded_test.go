@@ -15,7 +15,7 @@ func TestApplyStopsWhereATableWasExcludedForAWhile(t *testing.T) {
 
 	s.Configure(`tables: {exclude: []}`)
 	s.exec("INSERT INTO t VALUES (3)")
-	s.wantText(s.start().apply(1), s.db+".t", "may have been skipped")
+	s.wantText(s.start().apply(1), s.db+".t", "had been excluded", "may have been skipped")
 	s.wantText(s.relay.Log(), "captured again")
 	s.wantInTarget("SELECT id FROM t", "1")
 }

@@ -32,9 +32,9 @@ func TestSettingsThatLeaveChangesOut(t *testing.T) {
 	s.Configure(`tables: {exclude: ['.*\.t']}`)
 	s.wantText(s.apply(0), "no longer captures")
 	s.Configure("mysql: {accept_statements: true}")
-	s.wantText(s.wantCall(2, "apply", "--once").Stderr, "apply.accept_lost_messages")
+	s.wantText(s.wantCall(0, "apply", "--once").Stderr, "leaves changes out of the topics")
 	s.Configure("{mysql: {accept_statements: false}, messages: {skip: [delete]}}")
-	s.wantText(s.wantCall(2, "apply", "--once").Stderr, "apply.accept_lost_messages")
+	s.wantText(s.wantCall(0, "apply", "--once").Stderr, "leaves changes out of the topics")
 }
 
 func TestADroppedShardsRowsStayGuarded(t *testing.T) {

@@ -88,7 +88,7 @@ func (m *Mover) Commit(ctx context.Context, plan Plan, route leader.Router) (run
 
 // checkHolds lets a running relay go on while the plan awaits an answer, as long as its effect stays of the same kind.
 func (p Plan) checkHolds(pause leader.Pause) error {
-	if pause.Running && p.From.Server != p.To.Server && p.Effect == Unknown {
+	if pause.Running && !p.From.SameServer(p.To) && p.Effect == Unknown {
 		return fmt.Errorf("a relay is reading %s, and this configuration leads to %s; correct mysql.address, or stop that relay", p.From.Server, p.To.Server)
 	}
 	if bytes.Equal(pause.Position, p.stored) {
@@ -98,7 +98,7 @@ func (p Plan) checkHolds(pause leader.Pause) error {
 	if err != nil {
 		return err
 	}
-	if p.Cause == "" && now.Server == p.To.Server && now.File != "" {
+	if p.Cause == "" && now.SameServer(p.To) && now.File != "" {
 		if order := now.Compare(p.To.Place); p.Effect == Repeats && order >= 0 || p.Effect == Skips && order <= 0 {
 			return nil
 		}

@@ -114,6 +114,8 @@ func runScript(t *testing.T, server *rig.MySQL, s script, early int, format form
 	reader := server.Session(t)
 	t.Cleanup(func() { dropDatabases(t, reader) })
 	pipeline := rig.NewPipeline(t, server, rig.SharedKafka(t), rig.SharedRedis(t))
+	// The cases start the relay hundreds of times, and judge values. Other packages look for races.
+	pipeline.Binary = rig.ReleaseBinary(t)
 	if format.settings != "" {
 		pipeline.Configure(format.settings)
 		reader.Exec("SET time_zone = '+00:00'")

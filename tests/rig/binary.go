@@ -30,7 +30,7 @@ func Binary(tb testing.TB) string {
 	return built(tb, ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
 }
 
-// ReleaseBinary is Binary without the race detector, for measurements.
+// ReleaseBinary is Binary without the race detector, for measurements and for tests that start it very often.
 func ReleaseBinary(tb testing.TB) string {
 	tb.Helper()
 	return built(tb, false)

@@ -40,6 +40,8 @@ type Candidate struct {
 	tenure context.Context
 	// trial is set from Try until the next term flows.
 	trial *trial
+	// warmed says that the source has seen a catalog while it stood by.
+	warmed bool
 }
 
 // NewCandidate makes no request, so an error is one of configuration. The caller must Close it.
@@ -126,9 +128,7 @@ func (c *Candidate) campaign(ctx context.Context, started bool) (err error) {
 	patience := firstBackoff // until the leader's first mark there is nothing to take over
 	if started {
 		patience = standbyRound
-		if c.monitor.Health().State != Standby {
-			c.warm(ctx)
-		}
+		c.warm(ctx)
 		if c.monitor.set(Standby, nil) {
 			c.log.Info("standing by")
 		}

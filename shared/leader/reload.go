@@ -30,6 +30,7 @@ type trial struct{ terms uint64 }
 // Use replaces the parts, between two calls of Run.
 func (c *Candidate) Use(parts Parts) {
 	c.pipeline, c.source, c.route, c.ddl, c.trial = parts.Pipeline, parts.Source, parts.Route, parts.DDL, nil
+	c.warmed = false
 }
 
 // Try is Use for parts that may be refused, until a term has flowed with them.

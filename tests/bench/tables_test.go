@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
+	"binrelay/shared/checkpoint"
 	"binrelay/tests/rig"
 )
 
@@ -30,13 +33,15 @@ func BenchmarkManyTables(b *testing.B) {
 					}
 					w.Exec(fmt.Sprintf("CREATE TABLE other_%d (%s int%s) ENGINE=MEMORY", i, key, &columns))
 				}
-				startAndHandOver(b, mysql)
+				for _, delivery := range []string{"exactly-once", "at-least-once"} {
+					b.Run(delivery, func(b *testing.B) { startAndHandOver(b, mysql, delivery) })
+				}
 			})
 		}
 	}
 }
 
-func startAndHandOver(b *testing.B, mysql *rig.MySQL) {
+func startAndHandOver(b *testing.B, mysql *rig.MySQL, delivery string) {
 	b.Helper()
 	var peak float64
 	var handovers time.Duration
@@ -44,9 +49,11 @@ func startAndHandOver(b *testing.B, mysql *rig.MySQL) {
 		pipeline := rig.NewPipeline(b, mysql, rig.SharedKafka(b), rig.SharedRedis(b))
 		pipeline.Binary = rig.ReleaseBinary(b)
 		pipeline.Configure(`tables: {include: ['bench\.t']}`)
+		pipeline.Configure("kafka: {delivery: " + delivery + "}")
 		leader := pipeline.Start()
 		pipeline.CatchUp(leader)
 		peak = max(peak, peakResidentMB(b, leader))
+		awaitCheckpoint(b, pipeline)
 		standby := pipeline.Start()
 
 		signalled := time.Now()
@@ -63,4 +70,15 @@ func startAndHandOver(b *testing.B, mysql *rig.MySQL) {
 	}
 	b.ReportMetric(peak, "first-start-MB")
 	b.ReportMetric(handovers.Seconds()/float64(b.N), "handover-s")
+}
+
+// awaitCheckpoint returns once Redis has what a standby warms up on.
+func awaitCheckpoint(b *testing.B, pipeline *rig.Pipeline) {
+	b.Helper()
+	client := redis.NewClient(&redis.Options{Addr: rig.SharedRedis(b).Addr})
+	defer client.Close()
+	rig.WaitFor(b, "the checkpoint", func() bool {
+		progress, err := checkpoint.NewStore(client, pipeline.Name).Progress(b.Context())
+		return err == nil && progress.Mark.ID != ""
+	})
 }

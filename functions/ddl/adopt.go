@@ -6,16 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/format"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue"
 )
 
 const (
@@ -26,8 +21,8 @@ const (
 )
 
 // adopted returns the plan's topics that are new to the pipeline, but were there before.
-func (p *plan) adopted(existing kadm.TopicDetails, created []string) kadm.TopicDetails {
-	topics := kadm.TopicDetails{}
+func (p *plan) adopted(existing queue.Topics, created []string) queue.Topics {
+	topics := queue.Topics{}
 	for name, need := range p.topics {
 		if need.pinned.Topic == "" && existing.Has(name) {
 			topics[name] = existing[name]
@@ -40,12 +35,12 @@ func (p *plan) adopted(existing kadm.TopicDetails, created []string) kadm.TopicD
 }
 
 // adopt continues what other pipelines have begun on the topics: their partition counts, and their sequence numbers.
-func (h *Handler) adopt(ctx context.Context, p *plan, topics kadm.TopicDetails) error {
+func (h *Handler) adopt(ctx context.Context, p *plan, topics queue.Topics) error {
 	if len(topics) == 0 {
 		return nil
 	}
 	until := time.Now().Add(searchTime)
-	floors, err := inspect(ctx, h.client, topics, func(ctx context.Context, partitions []kafka.Extent) (uint64, error) {
+	floors, err := inspect(ctx, h.queue, topics, func(ctx context.Context, partitions []queue.Partition) (uint64, error) {
 		return floorOf(ctx, partitions, until)
 	})
 	if err != nil {
@@ -60,18 +55,18 @@ func (h *Handler) adopt(ctx context.Context, p *plan, topics kadm.TopicDetails) 
 }
 
 // shareCounts takes over the counts that other pipelines have pinned, so that a key has one partition whoever writes it.
-func (h *Handler) shareCounts(ctx context.Context, p *plan, topics kadm.TopicDetails) error {
+func (h *Handler) shareCounts(ctx context.Context, p *plan, topics queue.Topics) error {
 	if len(topics) == 0 {
 		return nil
 	}
-	neighbours, doubt := h.store.Neighbours(ctx, p.cluster)
+	neighbours, doubt := h.state.Neighbours(ctx, p.cluster)
 	if doubt != nil && !fault.IsPermanent(doubt) {
 		return fmt.Errorf("adopt topic %s: %w", topics.Names()[0], doubt)
 	}
 	counts := map[string]int32{}
 	for _, pipeline := range slices.Sorted(maps.Keys(neighbours)) {
 		for _, pin := range neighbours[pipeline].Pins {
-			if counts[pin.Topic] == 0 && int(pin.Partitions) <= len(topics[pin.Topic].Partitions) {
+			if counts[pin.Topic] == 0 && pin.Partitions <= topics[pin.Topic].Partitions {
 				counts[pin.Topic] = pin.Partitions
 			}
 		}
@@ -80,7 +75,7 @@ func (h *Handler) shareCounts(ctx context.Context, p *plan, topics kadm.TopicDet
 		need := p.topics[name]
 		need.shared = counts[name]
 		p.topics[name] = need
-		if doubt != nil && need.shared == 0 && need.floor > 0 && len(topics[name].Partitions) > 1 {
+		if doubt != nil && need.shared == 0 && need.floor > 0 && topics[name].Partitions > 1 {
 			p.warnings = append(p.warnings, fmt.Sprintf("topic %s has messages, and its keys move if another pipeline uses fewer of its partitions; %v", name, doubt))
 		}
 	}
@@ -93,15 +88,11 @@ func (h *Handler) shareCounts(ctx context.Context, p *plan, topics kadm.TopicDet
 // apart, and retention may have deleted what a consumer still remembers. The
 // clock in microseconds is above them all, since no pipeline keeps up a million
 // changes a second, and it needs no right to read. It stays below 2^53.
-func floorOf(ctx context.Context, partitions []kafka.Extent, until time.Time) (uint64, error) {
+func floorOf(ctx context.Context, partitions []queue.Partition, until time.Time) (uint64, error) {
 	var highest uint64
-	see := func(record *kgo.Record) {
-		for _, header := range record.Headers {
-			if header.Key == format.SeqHeader {
-				if seq, err := strconv.ParseUint(string(header.Value), 10, 62); err == nil {
-					highest = max(highest, seq)
-				}
-			}
+	see := func(record *change.Record) {
+		if seq, numbered := record.Seq(); numbered && seq < 1<<62 {
+			highest = max(highest, seq)
 		}
 	}
 	doubtful := false
@@ -110,17 +101,17 @@ func floorOf(ctx context.Context, partitions []kafka.Extent, until time.Time) (u
 			doubtful = doubtful || log.End > 0
 			continue
 		}
-		last, err := log.Last(ctx, log.Start, log.End)
+		last, err := log.Last(ctx)
 		switch {
 		case last == nil:
-		case !isForeign(last):
+		case !last.IsForeign():
 			see(last)
 		case log.End-log.Start > searchedOffsets:
 			doubtful = true
 		default:
 			err = log.Read(ctx, log.Start, log.End, see)
 		}
-		if errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.OffsetOutOfRange) || log.Start > 0 {
+		if errors.Is(err, queue.ErrDenied) || errors.Is(err, queue.ErrTrimmed) || log.Start > 0 {
 			doubtful = true
 		} else if err != nil {
 			return 0, err

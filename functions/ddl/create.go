@@ -9,25 +9,18 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
+	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue"
 	"binrelay/shared/rules"
 )
 
-const (
-	// autoCreationWait is how long a broker may take before we conclude that it never will.
-	autoCreationWait = 10 * time.Second
-	// appearanceWait is added up for every hundred topics.
-	appearanceWait = 15 * time.Second
-)
+// appearanceWait is added up for every hundred topics.
+const appearanceWait = 15 * time.Second
 
 // carryOut makes every topic of the plan writable, brings existing up to date,
 // and returns the names of the topics that it created.
-func (h *Handler) carryOut(ctx context.Context, p plan, existing kadm.TopicDetails) ([]string, error) {
+func (h *Handler) carryOut(ctx context.Context, p plan, existing queue.Topics) ([]string, error) {
 	missing, err := h.missing(p, existing)
 	if err != nil {
 		return nil, err
@@ -48,8 +41,8 @@ func (h *Handler) carryOut(ctx context.Context, p plan, existing kadm.TopicDetai
 	return created, nil
 }
 
-func (h *Handler) missing(p plan, existing kadm.TopicDetails) ([]kafka.Spec, error) {
-	var missing []kafka.Spec
+func (h *Handler) missing(p plan, existing queue.Topics) ([]queue.Spec, error) {
+	var missing []queue.Spec
 	for _, name := range slices.Sorted(maps.Keys(p.topics)) {
 		if _, found := existing[name]; found {
 			continue
@@ -64,10 +57,10 @@ func (h *Handler) missing(p plan, existing kadm.TopicDetails) ([]kafka.Spec, err
 	return missing, nil
 }
 
-func (h *Handler) spec(name string, n need) kafka.Spec {
-	settings := map[string]string{maxBytesSetting: strconv.Itoa(h.maxBytes + kafka.BatchOverhead)}
+func (h *Handler) spec(name string, n need) queue.Spec {
+	settings := map[string]string{maxBytesSetting: strconv.Itoa(h.maxBytes + change.RecordOverhead)}
 	maps.Copy(settings, n.rule.Settings)
-	return kafka.Spec{
+	return queue.Spec{
 		Name:        name,
 		Partitions:  cmp.Or(n.pinned.Partitions, n.rule.Partitions),
 		Replication: n.rule.Replication,
@@ -75,7 +68,7 @@ func (h *Handler) spec(name string, n need) kafka.Spec {
 	}
 }
 
-func (h *Handler) create(ctx context.Context, specs []kafka.Spec) (created []string, appeared kadm.TopicDetails, err error) {
+func (h *Handler) create(ctx context.Context, specs []queue.Spec) (created []string, appeared queue.Topics, err error) {
 	if len(specs) == 0 {
 		return nil, nil, nil
 	}
@@ -86,9 +79,9 @@ func (h *Handler) create(ctx context.Context, specs []kafka.Spec) (created []str
 	}
 	if h.topics.Create == rules.CreateByBroker {
 		created = slices.Sorted(maps.Keys(wanted))
-		err = h.triggerAutoCreation(ctx, created)
+		err = h.queue.AutoCreate(ctx, created)
 	} else {
-		created, err = kafka.Create(ctx, h.client, specs)
+		created, err = h.queue.Create(ctx, specs)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -97,53 +90,21 @@ func (h *Handler) create(ctx context.Context, specs []kafka.Spec) (created []str
 	return created, appeared, err
 }
 
-func (h *Handler) await(ctx context.Context, partitions map[string]int32) (kadm.TopicDetails, error) {
+func (h *Handler) await(ctx context.Context, partitions map[string]int32) (queue.Topics, error) {
 	ctx, cancel := context.WithTimeout(ctx, appearanceWait*time.Duration(1+len(partitions)/100))
 	defer cancel()
-	return kafka.AwaitWritable(ctx, h.client, partitions)
-}
-
-// triggerAutoCreation is the one request of ours that lets the broker create topics.
-func (h *Handler) triggerAutoCreation(ctx context.Context, names []string) error {
-	request := kmsg.NewPtrMetadataRequest()
-	request.AllowAutoTopicCreation = true
-	for _, name := range names {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
-	}
-	for deadline := time.Now().Add(autoCreationWait); ; {
-		response, err := request.RequestWith(ctx, h.client)
-		if err != nil {
-			return fmt.Errorf("ask the broker to create topics: %w", err)
-		}
-		slices.SortFunc(response.Topics, func(a, b kmsg.MetadataResponseTopic) int { return cmp.Compare(*a.Topic, *b.Topic) })
-		absent := slices.IndexFunc(response.Topics, func(t kmsg.MetadataResponseTopic) bool { return len(t.Partitions) == 0 })
-		if absent < 0 {
-			return nil
-		}
-		if topic := response.Topics[absent]; topic.ErrorCode == kerr.TopicAuthorizationFailed.Code {
-			return kafka.Needs(kerr.TopicAuthorizationFailed, "Create and Write", *topic.Topic)
-		}
-		if time.Now().After(deadline) {
-			return fault.Permanentf("the broker did not create topic %s, and topics.create is broker; "+
-				"set the broker's auto.create.topics.enable=true, or set topics.create: admin", *response.Topics[absent].Topic)
-		}
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	return h.queue.AwaitWritable(ctx, partitions)
 }
 
 // restore gives a pinned topic that somebody else made again its partitions and settings.
-func (h *Handler) restore(ctx context.Context, spec kafka.Spec, found kadm.TopicDetail) error {
+func (h *Handler) restore(ctx context.Context, spec queue.Spec, found queue.Topic) error {
 	if h.topics.Create == rules.CreateByAdmin {
-		if err := kafka.Configure(ctx, h.client, map[string]map[string]string{spec.Name: spec.Settings})[spec.Name]; err != nil {
+		if err := h.queue.Configure(ctx, map[string]map[string]string{spec.Name: spec.Settings})[spec.Name]; err != nil {
 			return err
 		}
 	}
-	if len(found.Partitions) >= int(spec.Partitions) {
+	if found.Partitions >= spec.Partitions {
 		return nil
 	}
-	return kafka.Grow(ctx, h.client, map[string]int32{spec.Name: spec.Partitions})[spec.Name]
+	return h.queue.Grow(ctx, map[string]int32{spec.Name: spec.Partitions})[spec.Name]
 }

@@ -4,16 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/format"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue"
 	"binrelay/shared/rules"
 )
 
@@ -21,7 +15,7 @@ import (
 type legacy map[string]bool
 
 // findLegacy looks at the topics to which the previous program would have sent the order's unpinned tables.
-func (h *Handler) findLegacy(ctx context.Context, topics rules.Topics, order change.Order, existing kadm.TopicDetails) (legacy, error) {
+func (h *Handler) findLegacy(ctx context.Context, topics rules.Topics, order change.Order, existing queue.Topics) (legacy, error) {
 	if order.ByRules || topics.Previous.Hash == "" {
 		return nil, nil
 	}
@@ -29,7 +23,7 @@ func (h *Handler) findLegacy(ctx context.Context, topics rules.Topics, order cha
 	for _, pin := range order.Pins {
 		found[pin.Topic] = found[pin.Topic] || pin.Inherited
 	}
-	unknown := kadm.TopicDetails{}
+	unknown := queue.Topics{}
 	for _, table := range order.Tables {
 		if _, pinned := order.Pins[table.Name]; pinned {
 			continue
@@ -40,32 +34,28 @@ func (h *Handler) findLegacy(ctx context.Context, topics rules.Topics, order cha
 			}
 		}
 	}
-	probed, err := inspect(ctx, h.client, unknown, holdsForeign)
+	probed, err := inspect(ctx, h.queue, unknown, holdsForeign)
 	maps.Copy(found, probed)
 	return found, err
 }
 
 // holdsForeign reads messages, since offsets alone may be those of a batch of ours that was aborted.
 // It reads both ends, since another pipeline that shares the topic may have taken over before this one.
-func holdsForeign(ctx context.Context, partitions []kafka.Extent) (bool, error) {
+func holdsForeign(ctx context.Context, partitions []queue.Partition) (bool, error) {
 	for _, log := range partitions {
-		record, err := log.Last(ctx, log.Start, log.End)
-		if err == nil && record != nil && !isForeign(record) {
-			record, err = log.First(ctx, log.Start, log.End)
+		record, err := log.Last(ctx)
+		if err == nil && record != nil && !record.IsForeign() {
+			record, err = log.First(ctx)
 		}
 		switch {
 		// An account that took over Canal's may only write.
-		case errors.Is(err, kerr.TopicAuthorizationFailed), record != nil && isForeign(record):
+		case errors.Is(err, queue.ErrDenied), record != nil && record.IsForeign():
 			return true, nil
 		case err != nil:
 			return false, err
 		}
 	}
 	return false, nil
-}
-
-func isForeign(record *kgo.Record) bool {
-	return !slices.ContainsFunc(record.Headers, func(header kgo.RecordHeader) bool { return header.Key == format.SeqHeader })
 }
 
 // ruleFor returns the rule by which the previous program filled the table's topic, if it did.
@@ -80,10 +70,10 @@ func (l legacy) ruleFor(topics rules.Topics, table change.Table) (rules.Rule, bo
 }
 
 // checkInherited refuses a count that the topic cannot have served. On one partition every count places alike.
-func checkInherited(rule rules.Rule, topic kadm.TopicDetail) error {
-	if size := int32(len(topic.Partitions)); size > 1 && size < rule.Partitions {
+func checkInherited(rule rules.Rule, topic queue.Topic) error {
+	if size := topic.Partitions; size > 1 && size < rule.Partitions {
 		return fault.Permanentf("topic %s has messages in %d partitions, but the configuration says that they were spread over %d, so keys could move; "+
-			"correct canal.mq.partitionsNum or topics.previous.partitions, or add the partitions", topic.Topic, size, rule.Partitions)
+			"correct canal.mq.partitionsNum or topics.previous.partitions, or add the partitions", topic.Name, size, rule.Partitions)
 	}
 	return nil
 }

@@ -3,10 +3,9 @@ package ddl
 import (
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
+	"binrelay/shared/queue"
 	"binrelay/shared/rules"
 )
 
@@ -19,7 +18,7 @@ type namer struct {
 	spellings map[string]string
 }
 
-func newNamer(topics rules.Topics, pins map[change.TableName]change.Pin, existing kadm.TopicDetails) namer {
+func newNamer(topics rules.Topics, pins map[change.TableName]change.Pin, existing queue.Topics) namer {
 	n := namer{topics, map[string]change.TableName{}, map[string]string{}}
 	for table, pin := range pins {
 		n.owners[pin.Topic], n.spellings[fold(pin.Topic)] = table, pin.Topic

@@ -7,12 +7,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
 	"binrelay/shared/format/partition"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue"
 	"binrelay/shared/rules"
 )
 
@@ -43,8 +41,8 @@ type need struct {
 }
 
 // plan looks at the cluster, and returns all its topics too.
-func (h *Handler) plan(ctx context.Context, order change.Order) (plan, kadm.TopicDetails, error) {
-	existing, err := kafka.Describe(ctx, h.client)
+func (h *Handler) plan(ctx context.Context, order change.Order) (plan, queue.Topics, error) {
+	existing, err := h.queue.Describe(ctx)
 	if err != nil {
 		return plan{}, nil, err
 	}
@@ -54,7 +52,7 @@ func (h *Handler) plan(ctx context.Context, order change.Order) (plan, kadm.Topi
 	p := plan{stored: order.Pins, topics: map[string]need{}, cluster: existing.Names()}
 	p.order, p.retired = settleRetired(order, existing)
 	standing := maps.Clone(existing)
-	maps.DeleteFunc(standing, func(_ string, topic kadm.TopicDetail) bool { return p.retired.has(topic) })
+	maps.DeleteFunc(standing, func(_ string, topic queue.Topic) bool { return p.retired.has(topic) })
 	legacy, err := h.findLegacy(ctx, topics, p.order, standing)
 	if err == nil {
 		err = p.place(topics, h.hash, legacy, existing)
@@ -62,7 +60,7 @@ func (h *Handler) plan(ctx context.Context, order change.Order) (plan, kadm.Topi
 	return p, existing, err
 }
 
-func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, existing kadm.TopicDetails) error {
+func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, existing queue.Topics) error {
 	pins := map[change.TableName]change.Pin{}
 	maps.Copy(pins, p.order.Pins)
 	names := newNamer(topics, p.order.Pins, existing)
@@ -104,7 +102,7 @@ func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, exis
 }
 
 // countTopics leaves out a topic that is gone together with its tables.
-func (p *plan) countTopics(existing kadm.TopicDetails) int {
+func (p *plan) countTopics(existing queue.Topics) int {
 	counted := map[string]bool{}
 	for name := range p.topics {
 		counted[name] = true
@@ -122,11 +120,11 @@ func (p *plan) addsTopic() bool {
 }
 
 // result completes the pins from the topics as they now are.
-func (p *plan) result(topics kadm.TopicDetails, limits map[string]int) (change.Provision, error) {
+func (p *plan) result(topics queue.Topics, limits map[string]int) (change.Provision, error) {
 	complete := func(pin change.Pin) change.Pin {
 		topic, need := topics[pin.Topic], p.topics[pin.Topic]
-		pin.TopicID, pin.Floor = topic.ID.String(), max(pin.Floor, need.floor)
-		pin.Partitions = cmp.Or(need.pinned.Partitions, need.shared, need.rule.InUse(int32(len(topic.Partitions))))
+		pin.TopicID, pin.Floor = topic.ID, max(pin.Floor, need.floor)
+		pin.Partitions = cmp.Or(need.pinned.Partitions, need.shared, need.rule.InUse(topic.Partitions))
 		return pin
 	}
 	result := change.Provision{Pins: map[change.TableName]change.Pin{}, Warnings: p.warnings}
@@ -161,6 +159,6 @@ func (p *plan) result(topics kadm.TopicDetails, limits map[string]int) (change.P
 	return result, nil
 }
 
-func (n need) replaced(topic kadm.TopicDetail) bool {
-	return n.pinned.Topic != "" && n.pinned.TopicID != topic.ID.String()
+func (n need) replaced(topic queue.Topic) bool {
+	return n.pinned.Topic != "" && n.pinned.TopicID != topic.ID
 }

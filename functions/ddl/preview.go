@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
 	"binrelay/shared/change"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue"
 )
 
 // Preview answers as Provision would, and changes nothing. Created names the topics that are
@@ -18,7 +16,7 @@ func (h *Handler) Preview(ctx context.Context, order change.Order) (change.Provi
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result, err := h.preview(ctx, order)
-	return result, kafka.Explain(h.cluster, err)
+	return result, h.queue.Explain(err)
 }
 
 func (h *Handler) preview(ctx context.Context, order change.Order) (change.Provision, error) {
@@ -26,7 +24,7 @@ func (h *Handler) preview(ctx context.Context, order change.Order) (change.Provi
 	if err != nil {
 		return change.Provision{}, err
 	}
-	maps.DeleteFunc(existing, func(name string, topic kadm.TopicDetail) bool {
+	maps.DeleteFunc(existing, func(name string, topic queue.Topic) bool {
 		_, needed := p.topics[name]
 		return !needed || p.retired.has(topic)
 	})
@@ -37,17 +35,13 @@ func (h *Handler) preview(ctx context.Context, order change.Order) (change.Provi
 	if err := h.shareCounts(ctx, &p, p.adopted(existing, nil)); err != nil {
 		return change.Provision{}, err
 	}
-	limits, err := h.limits(ctx, existing.Names())
+	limits, err := h.queue.Limits(ctx, existing.Names())
 	if err != nil {
 		return change.Provision{}, err
 	}
 	var created []string
 	for _, spec := range missing {
-		topic := kadm.TopicDetail{Topic: spec.Name, Partitions: kadm.PartitionDetails{}}
-		for partition := range spec.Partitions {
-			topic.Partitions[partition] = kadm.PartitionDetail{}
-		}
-		existing[spec.Name], created = topic, append(created, spec.Name)
+		existing[spec.Name], created = queue.Topic{Name: spec.Name, Partitions: spec.Partitions}, append(created, spec.Name)
 		limits[spec.Name], _ = strconv.Atoi(spec.Settings[maxBytesSetting]) // the broker would refuse any other
 	}
 	result, err := p.result(existing, limits)

@@ -7,22 +7,21 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
 	"binrelay/shared/change"
+	"binrelay/shared/queue"
 	"binrelay/shared/rules"
 )
 
 // retiredIDs holds, by name, the ids of the topics that the auditor has deleted.
 type retiredIDs map[string][]string
 
-func (r retiredIDs) has(topic kadm.TopicDetail) bool {
-	return slices.Contains(r[topic.Topic], topic.ID.String())
+func (r retiredIDs) has(topic queue.Topic) bool {
+	return slices.Contains(r[topic.Name], topic.ID)
 }
 
 // settleRetired takes back the pins of retired topics that have survived, as after a
 // refused deletion. It leaves the other retired tables without a pin, so that the rules place them anew.
-func settleRetired(order change.Order, existing kadm.TopicDetails) (change.Order, retiredIDs) {
+func settleRetired(order change.Order, existing queue.Topics) (change.Order, retiredIDs) {
 	successors := map[string]string{}
 	for _, pin := range order.Pins {
 		if !pin.Retired {
@@ -37,7 +36,7 @@ func settleRetired(order change.Order, existing kadm.TopicDetails) (change.Order
 		}
 		delete(order.Pins, name)
 		// A topic that has a successor is gone, whatever a lagging broker shows.
-		survives := existing.Has(pin.Topic) && existing[pin.Topic].ID.String() == pin.TopicID && cmp.Or(successors[pin.Topic], pin.TopicID) == pin.TopicID
+		survives := existing.Has(pin.Topic) && existing[pin.Topic].ID == pin.TopicID && cmp.Or(successors[pin.Topic], pin.TopicID) == pin.TopicID
 		if !survives {
 			deleted[pin.Topic] = append(deleted[pin.Topic], pin.TopicID)
 		} else if name != change.Tombstone(pin.Topic) {
@@ -50,7 +49,7 @@ func settleRetired(order change.Order, existing kadm.TopicDetails) (change.Order
 
 // revive checks the topics that take the name of a retired one. If a consumer
 // made the broker create one, it gets the rule's shape before any key is placed.
-func (h *Handler) revive(ctx context.Context, p plan, existing kadm.TopicDetails, created []string) error {
+func (h *Handler) revive(ctx context.Context, p plan, existing queue.Topics, created []string) error {
 	for name, need := range p.topics {
 		if p.retired.has(existing[name]) {
 			return fmt.Errorf("a broker still shows the retired topic %s", name)

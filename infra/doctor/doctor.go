@@ -64,7 +64,7 @@ func Examine(ctx context.Context, pipelines []config.Pipeline, timeout time.Dura
 					own.others[pipelines[n].Name] = other.pins
 				}
 			}
-			reports[i].checkShared(pipeline.Messages.Format, *own)
+			reports[i].checkShared(pipeline.Messages.Traits().BareKeys, *own)
 		}
 		for _, result := range reports[i].results(pipeline.Doctor.Acknowledge) {
 			result.Pipeline = pipeline.Name

@@ -99,7 +99,7 @@ func (c *cluster) connect(ctx context.Context, timeout time.Duration) (err error
 }
 
 func (c *cluster) checkTransactions(ctx context.Context) {
-	if c.pipeline.Kafka.Delivery != config.ExactlyOnce {
+	if !c.pipeline.ExactlyOnce() {
 		c.skip(checkTransactions, "kafka.delivery is at-least-once, so changes may repeat")
 		return
 	}

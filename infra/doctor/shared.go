@@ -9,7 +9,6 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 	"binrelay/shared/kafka"
 )
 
@@ -46,14 +45,12 @@ func (c *cluster) readLayout(ctx context.Context) {
 }
 
 // checkShared says where two rows can have one Kafka key, or one key two partitions.
-func (r *report) checkShared(format config.Format, own layout) {
+func (r *report) checkShared(bareKeys bool, own layout) {
 	tablesOn := map[string][]change.TableName{}
 	for _, name := range slices.SortedFunc(maps.Keys(own.pins), change.TableName.Compare) {
 		topic := own.pins[name].Topic
 		tablesOn[topic] = append(tablesOn[topic], name)
 	}
-	// The other formats' keys name the database and the table.
-	bareKeys := format == config.Debezium
 	if bareKeys {
 		r.collide(own, "another table", "use a topic for each table, or another messages.format", func(name change.TableName) bool {
 			return len(tablesOn[own.pins[name].Topic]) > 1

@@ -18,6 +18,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/queue/queues"
 	"binrelay/shared/rules"
 )
 
@@ -94,7 +95,7 @@ func (s *survey) list(ctx context.Context) (server *source.Server, err error) {
 }
 
 func (s *survey) readCatalog(ctx context.Context) error {
-	entries, err := catalog.ReadEntries(ctx, s.pipeline)
+	entries, err := queues.ReadCatalog(ctx, s.pipeline)
 	if err == nil {
 		s.pins, err = catalog.Pins.All(entries)
 	}

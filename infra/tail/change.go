@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
-	"binrelay/shared/format"
 	"binrelay/shared/format/message"
+	"binrelay/shared/kafka"
 )
 
 // shownRunes is how much of a value a line shows.
@@ -52,7 +52,7 @@ func (f Fields) MarshalJSON() ([]byte, error) {
 var rowKinds = map[change.Kind]string{change.Insert: "INSERT", change.Update: "UPDATE", change.Delete: "DELETE"}
 
 func (t *Tail) changesIn(record *kgo.Record) (changes []Change) {
-	if writer := format.Writer(record); writer != "" && writer != t.pipeline {
+	if writer := kafka.FromRecords([]*kgo.Record{record})[0].Pipeline(); writer != "" && writer != t.pipeline {
 		return nil
 	}
 	c := Change{TableName: t.Table, Partition: record.Partition, Offset: record.Offset, Time: record.Timestamp.UTC()}

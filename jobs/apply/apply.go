@@ -57,13 +57,12 @@ type Applier struct {
 
 // New makes no request, so an error is one of configuration.
 func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, error) {
-	settings := pipeline.Apply
+	settings, lack := pipeline.Apply, pipeline.Messages.Traits().Unappliable
 	switch {
 	case settings.Address == "":
 		return nil, errors.New("apply.address is not set; give the host:port of the MySQL to keep in step")
-	case pipeline.Messages.Format == config.Debezium:
-		return nil, errors.New("apply cannot read messages.format debezium, which tells neither DDL nor the scale of its numbers and times; " +
-			"feed it from a second pipeline in the format canal")
+	case lack != "":
+		return nil, fmt.Errorf("apply cannot read messages.format %s, which %s; feed it from a second pipeline in the format canal", pipeline.Messages.Format, lack)
 	case pipeline.MySQL.AcceptPartialRows:
 		return nil, errors.New("apply needs whole rows; set binlog_row_image=FULL, and remove mysql.accept_partial_rows")
 	case pipeline.Dispatch.Topic != "":
@@ -96,7 +95,7 @@ func (a *Applier) Close() { a.client.Close() }
 // Run applies until ctx ends or a fault needs an operator. With once it ends when it has applied all
 // that the relay had sent. Every passing fault has one cure: to begin again from what the target has stored.
 func (a *Applier) Run(ctx context.Context, once bool) error {
-	if messages := a.pipeline.Messages; !messages.SendsDDL() || messages.Format == config.Maxwell {
+	if !format.New(a.pipeline.Messages).Tells(change.TruncateTable) {
 		a.log.Warn("with these messages settings a TRUNCATE does not reach the target, and other DDL may not")
 	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {

@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/format"
 	"binrelay/shared/format/message"
@@ -150,7 +149,7 @@ func (s *session) open(ctx context.Context, c *cursor) (m *message.Message, err 
 	case m == nil || !m.Kind.IsDDL() && !s.maps(m.Table):
 		s.pop(c)
 		return nil, nil
-	case m.Seq < c.seq && s.pipeline.Kafka.Delivery == config.ExactlyOnce && m.Seq > s.applied(m.Table):
+	case m.Seq < c.seq && s.pipeline.ExactlyOnce() && m.Seq > s.applied(m.Table):
 		return nil, fault.Permanentf("the message at %s is out of order, so another pipeline writes table %q there too; give each its own topics", c.origin(), m.Table)
 	}
 	c.seq = m.Seq
@@ -221,7 +220,7 @@ func (s *session) entryOf(c *cursor, record *kgo.Record) (entry, bool) {
 			continue
 		}
 		if seq, err := strconv.ParseUint(string(header.Value), 10, 64); err == nil {
-			return entry{offset: record.Offset, seq: seq, writer: format.Writer(record), value: record.Value}, true
+			return entry{offset: record.Offset, seq: seq, writer: kafka.FromRecords([]*kgo.Record{record})[0].Pipeline(), value: record.Value}, true
 		}
 	}
 	if !c.warned {

@@ -9,7 +9,6 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/kafka"
 )
@@ -118,7 +117,7 @@ func (s *session) checkUnblocked(ctx context.Context, once bool) error {
 		}
 	}
 	// Without transactions a message comes before its mark.
-	exactly := s.pipeline.Kafka.Delivery == config.ExactlyOnce
+	exactly := s.pipeline.ExactlyOnce()
 	if furthest == nil || !exactly && !once {
 		return nil
 	}

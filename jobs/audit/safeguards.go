@@ -81,7 +81,7 @@ func (g guard) forbids(f Finding) string {
 	repins := h != nil && (f.Kind == config.Undersized || f.Kind == config.Misrouted || f.Action == Move)
 	_, hasTarget := g.topics[cmp.Or(f.plan.target, f.Topic)]
 	switch {
-	case (retires || repins) && g.pipeline.Kafka.Delivery != config.ExactlyOnce:
+	case (retires || repins) && !g.pipeline.ExactlyOnce():
 		return "this repair needs kafka.delivery: exactly-once"
 	case f.Action == Adopt && g.mark.ID == "":
 		return "the pipeline has no catalog until binrelay run has started once"

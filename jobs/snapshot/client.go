@@ -41,7 +41,7 @@ type Client struct {
 
 // NewClient makes no request, so an error is one of configuration. The caller must Close it.
 func NewClient(pipeline config.Pipeline) (*Client, error) {
-	if pipeline.Kafka.Delivery != config.ExactlyOnce {
+	if !pipeline.ExactlyOnce() {
 		return nil, errNeedsExactlyOnce
 	}
 	client, err := lease.Connect(pipeline.Redis)

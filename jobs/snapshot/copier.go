@@ -7,7 +7,6 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 	"binrelay/shared/database"
 	"binrelay/shared/fault"
 	"binrelay/shared/wait"
@@ -90,7 +89,7 @@ func (c *copier) report(err error) {
 }
 
 func (c *copier) copyChunk(ctx context.Context) (err error) {
-	if c.pipeline.Kafka.Delivery != config.ExactlyOnce {
+	if !c.pipeline.ExactlyOnce() {
 		return errNeedsExactlyOnce
 	}
 	if c.reader == nil {

@@ -48,7 +48,7 @@ type Source struct {
 
 // NewSource makes no request, so an error is one of configuration.
 func NewSource(pipeline config.Pipeline, relay leader.Source, log *slog.Logger) (*Source, error) {
-	if pipeline.Snapshot.Initial && pipeline.Kafka.Delivery != config.ExactlyOnce {
+	if pipeline.Snapshot.Initial && !pipeline.ExactlyOnce() {
 		return nil, errors.New("snapshot.initial needs kafka.delivery: exactly-once; change one of them")
 	}
 	return &Source{relay, pipeline, log}, nil

@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
-	"binrelay/shared/format"
 	"binrelay/shared/format/message"
 	"binrelay/shared/kafka"
 	"binrelay/shared/lineage"
@@ -87,7 +86,7 @@ func (r *replay) lost(seq uint64) {
 // take returns the record's sequence number, or 0 if it is not one of ours.
 func (r *replay) take(ctx context.Context, record *kgo.Record) (uint64, error) {
 	m, err := r.messages.Read(record)
-	if writer := format.Writer(record); writer != "" && writer != r.pipeline.Name {
+	if writer := kafka.FromRecords([]*kgo.Record{record})[0].Pipeline(); writer != "" && writer != r.pipeline.Name {
 		if err != nil {
 			return 0, nil //nolint:nilerr // it is another pipeline's
 		}
@@ -207,7 +206,7 @@ func (v *Verifier) countDeadLetters(ctx context.Context) (map[change.TableName]i
 	for _, extent := range extents {
 		if err := extent.Read(ctx, extent.Start, extent.End, func(record *kgo.Record) {
 			var name change.TableName
-			writer := format.Writer(record)
+			writer := kafka.FromRecords([]*kgo.Record{record})[0].Pipeline()
 			if (writer == "" || writer == v.pipeline.Name) && json.Unmarshal(record.Value, &name) == nil {
 				counts[name]++
 			}

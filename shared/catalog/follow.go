@@ -9,6 +9,15 @@ import (
 	"binrelay/shared/change"
 )
 
+// Follower keeps up with a catalog. It is not safe for concurrent use.
+type Follower interface {
+	// View returns a view that is no older than the mark. The caller must not change it.
+	View(context.Context, StoredMark) (View, error)
+}
+
+// Follow makes no request.
+func (s Store) Follow() Follower { return &PinFollower{Store: s} }
+
 // PinFollower keeps up with a pipeline's pins and the rest of a View, and reads each entry only once.
 type PinFollower struct {
 	Store Store

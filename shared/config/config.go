@@ -40,6 +40,9 @@ type Pipeline struct {
 	Functions Functions `yaml:"functions"`
 }
 
+// ExactlyOnce reports whether the queue commits a batch in one transaction, and fences earlier leaders.
+func (p Pipeline) ExactlyOnce() bool { return p.Kafka.Delivery == ExactlyOnce }
+
 // MySQL is the source.
 type MySQL struct {
 	// Address lists the servers that may be the primary.

@@ -9,8 +9,9 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/format/debezium"
+	"binrelay/shared/format/formats"
 	"binrelay/shared/format/maxwell"
-	"binrelay/shared/format/partition"
+	"binrelay/shared/format/message"
 	"binrelay/shared/rules"
 )
 
@@ -40,17 +41,19 @@ func defaultMessages() Messages {
 	return Messages{Format: Canal, Values: StringValues, DDL: FirstPartition, MaxBytes: 16 << 20}
 }
 
-// Hash names the partitioning that a new pin records.
-func (m Messages) Hash() string {
-	switch m.Format {
-	case Maxwell:
-		return m.Maxwell.HashName()
-	case Debezium:
-		return m.Debezium.HashName()
-	default:
-		return partition.Canal
-	}
+// Formats lists all formats, with the options that the settings give them.
+func (m Messages) Formats() []formats.Named {
+	return formats.All(formats.Options{Typed: m.Values == TypedValues, Maxwell: m.Maxwell, Debezium: m.Debezium})
 }
+
+// Traits describes the format that messages.format names.
+func (m Messages) Traits() message.Format {
+	all := m.Formats()
+	return all[max(0, slices.IndexFunc(all, func(f formats.Named) bool { return f.Name == string(m.Format) }))].Format
+}
+
+// Hash names the partitioning that a new pin records.
+func (m Messages) Hash() string { return m.Traits().Hash }
 
 // Skips reports whether messages.skip names the kind.
 func (m Messages) Skips(kind change.Kind) bool {
@@ -59,18 +62,15 @@ func (m Messages) Skips(kind change.Kind) bool {
 
 // SendsDDL reports whether statements reach the table topics.
 func (m Messages) SendsDDL() bool {
-	return m.DDL != NoPartition && m.Format != Debezium && (m.Format != Maxwell || m.Maxwell.DDL)
+	return m.DDL != NoPartition && m.Traits().Tells(change.CreateTable)
 }
 
 // SendsLabels reports whether ENUM and SET are written as their labels.
-func (m Messages) SendsLabels() bool {
-	return m.Values == TypedValues || m.Format == Maxwell || m.Format == Debezium
-}
+func (m Messages) SendsLabels() bool { return m.Values == TypedValues || m.Traits().Labels }
 
 // TimestampZone is the zone in which TIMESTAMP cells are spelled, or "" for the server's.
 func (p Pipeline) TimestampZone() string {
-	// Debezium's values name their zone, so no setting may shift them.
-	if p.Messages.Format == Debezium || p.Messages.Format == Maxwell && p.MySQL.TimeZone == "" {
+	if zone := p.Messages.Traits().Zone; zone == message.AlwaysUTC || zone == message.UTCByDefault && p.MySQL.TimeZone == "" {
 		return "UTC"
 	}
 	return p.MySQL.TimeZone
@@ -80,10 +80,10 @@ func (m Messages) validate(topics rules.Topics) error {
 	switch {
 	case m.MaxBytes < minMessageBytes || m.MaxBytes > maxMessageBytes:
 		return errors.New("messages.max_bytes must be from 1KiB to 96MiB")
-	case m.Pack && (m.Format == Maxwell || m.Format == Debezium):
+	case m.Pack && !m.Traits().Packs:
 		return fmt.Errorf("messages.pack does not go with messages.format %s, which has one row in a message; set messages.pack: false", m.Format)
-	case m.Values == TypedValues && m.Format == CanalProtobuf:
-		return errors.New("messages.values: typed does not go with messages.format canal-protobuf, whose values are strings; remove it")
+	case m.Values == TypedValues && m.Traits().OnlyStrings:
+		return fmt.Errorf("messages.values: typed does not go with messages.format %s, whose values are strings; remove it", m.Format)
 	case m.Format != Maxwell && !reflect.ValueOf(m.Maxwell).IsZero():
 		return errors.New("messages.maxwell has no effect without messages.format: maxwell; set that, or remove the section")
 	case m.Format != Debezium && m.Debezium != debezium.Options{}:
@@ -114,8 +114,11 @@ const (
 )
 
 // Choices lists the values that a configuration may give.
-func (Format) Choices() []string {
-	return []string{string(Canal), string(CanalProtobuf), string(Maxwell), string(Debezium)}
+func (Format) Choices() (names []string) {
+	for _, format := range formats.All(formats.Options{}) {
+		names = append(names, format.Name)
+	}
+	return names
 }
 
 // RowKind names a kind of row change.

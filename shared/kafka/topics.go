@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"binrelay/shared/change"
+
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,7 +18,7 @@ import (
 
 // BatchOverhead is the room that a topic's max.message.bytes must leave above
 // a message's key and value, for its headers and the record batch around it.
-const BatchOverhead = 1 << 10
+const BatchOverhead = change.RecordOverhead
 
 // Describe returns those of the named topics that exist, or with no names all
 // topics. It always asks a broker.

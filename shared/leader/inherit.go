@@ -9,7 +9,6 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
-	"binrelay/shared/config"
 	"binrelay/shared/fault"
 )
 
@@ -81,7 +80,7 @@ func (c *Candidate) catalogOf(ctx context.Context, mark change.Mark) (change.Ent
 		return nil, c.pace.reads.giveUp(err)
 	}
 	c.pace.reads = 0
-	if c.pipeline.Kafka.Delivery == config.ExactlyOnce {
+	if c.pipeline.ExactlyOnce() {
 		return entries, nil
 	}
 	// Without transactions an earlier leader can add a mark until this one has.

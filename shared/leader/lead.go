@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 	"binrelay/shared/lease"
 )
 
@@ -62,7 +61,7 @@ func (c *Candidate) newTerm(writing context.Context, held *lease.Lease, from inh
 		route: c.route, held: held, monitor: c.monitor, log: c.log, holds: newHoldBox(c.redis, c.pipeline.Name),
 		placer:  placer,
 		saver:   c.checkpoints.StartSaver(writing, held, from.Checkpoint, from.inRedis, c.log),
-		repeats: c.pipeline.Kafka.Delivery == config.AtLeastOnce,
+		repeats: !c.pipeline.ExactlyOnce(),
 		pace:    c.pace,
 		follows: from.follows,
 		mark:    change.Mark{Term: from.Mark.Term + 1, Seq: from.Mark.Seq},

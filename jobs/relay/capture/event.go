@@ -3,13 +3,7 @@ package capture
 import (
 	"binrelay/jobs/relay/binlog"
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 )
-
-// All formats but Canal's flat one tell where a change was logged, and in which transaction.
-func tellsEvents(messages config.Messages) bool {
-	return messages.Format != config.Canal && messages.Format != ""
-}
 
 // beginEvents notes what the events of a transaction share.
 func (w *writer) beginEvents(step *binlog.Step, t *transaction) {

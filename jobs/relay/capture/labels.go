@@ -17,7 +17,7 @@ func checkLabels(messages config.Messages, table *schema.Table, sent *change.Def
 		return nil
 	}
 	var settings []string
-	if messages.Format == config.Maxwell || messages.Format == config.Debezium {
+	if messages.Traits().Labels {
 		settings = append(settings, "messages.format: canal")
 	}
 	if messages.Values == config.TypedValues {

@@ -62,7 +62,7 @@ func NewReader(options Options, from Position, definitions *schema.Schema) *Read
 		Options: options, outbox: newOutbox(from, options.Pipeline.Functions.BatchBytes()), schema: definitions,
 		feeds: map[string]mappedTable{}, open: newTransaction(), logged: map[change.TableName][]string{},
 	}
-	r.writer = writer{reader: r, out: r.outbox, seen: map[change.TableName]int{}}
+	r.writer = writer{reader: r, out: r.outbox, seen: map[change.TableName]int{}, tellsEvents: r.Pipeline.Messages.Traits().Events}
 	return r
 }
 

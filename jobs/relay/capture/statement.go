@@ -118,7 +118,7 @@ func predecessor(st schema.Statement, name change.TableName) change.TableName {
 
 // shapesOf gives the tables as they are now, or nil if no message tells of that.
 func (r *Reader) shapesOf(names []change.TableName) map[change.TableName]*change.Shape {
-	if !r.Pipeline.Messages.Maxwell.DDL {
+	if !r.Pipeline.Messages.Traits().Shapes {
 		return nil
 	}
 	shapes := map[change.TableName]*change.Shape{}

@@ -9,7 +9,6 @@ import (
 	"binrelay/jobs/relay/binlog"
 	"binrelay/shared/change"
 	"binrelay/shared/charset"
-	"binrelay/shared/config"
 	"binrelay/shared/fault"
 )
 
@@ -56,7 +55,7 @@ func (w *writer) write(ctx context.Context, step *binlog.Step, t *transaction) e
 	if len(w.out.position.Partial) > 0 {
 		w.sent = w.out.position.sentOf(step.Transaction())
 	}
-	if w.tellsEvents = tellsEvents(w.reader.Pipeline.Messages); w.tellsEvents {
+	if w.tellsEvents {
 		w.beginEvents(step, t)
 	}
 	w.noteLengths()
@@ -145,7 +144,7 @@ func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
 
 // dividesEvents is false where a pack can repeat. A repeat that held more rows under the same number would be dropped with them.
 func (w *writer) dividesEvents() bool {
-	return !w.reader.Pipeline.Messages.Pack || w.reader.Pipeline.Kafka.Delivery != config.AtLeastOnce
+	return !w.reader.Pipeline.Messages.Pack || w.reader.Pipeline.ExactlyOnce()
 }
 
 // carryOver ends the batch before the row that was just decoded, and moves its cells to the next batch.

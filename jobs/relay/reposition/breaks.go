@@ -49,7 +49,7 @@ func (m *Mover) recordBreak(ctx context.Context, plan Plan, paused json.RawMessa
 		}
 		made = plan.repeated.asRepeats(now)
 	}
-	if m.pipeline.Kafka.Delivery != config.ExactlyOnce {
+	if !m.pipeline.ExactlyOnce() {
 		made.Void = beyondAnyBatch
 	}
 	if made.Harmless() {

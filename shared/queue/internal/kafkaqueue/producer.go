@@ -1,4 +1,4 @@
-package route
+package kafkaqueue
 
 import (
 	"context"
@@ -44,33 +44,37 @@ type producer struct {
 	// it could still arrive and end the next transaction, unless the epoch rises.
 	doubtful atomic.Bool
 
+	// converted holds the messages since the last flush.
+	converted kafka.Records
+
+	// mu guards limits, which the client's goroutines read too.
 	mu     sync.Mutex
-	limits map[string]int32
+	limits map[string]int
 }
 
-func (h *Handler) startProducer(ctx context.Context) (*producer, error) {
-	p := &producer{transactional: h.pipeline.Kafka.Delivery == config.ExactlyOnce, limits: map[string]int32{}}
+func (s *sink) startProducer(ctx context.Context) (*producer, error) {
+	p := &producer{transactional: s.cluster.Delivery == config.ExactlyOnce}
 	var err error
-	if p.catalogID, err = h.prepareCluster(ctx, p.limits); err != nil {
+	if p.catalogID, p.limits, err = s.prepareCluster(ctx); err != nil {
 		return nil, err
 	}
 	options := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchCompression(codecs[h.pipeline.Kafka.Compression]),
+		kgo.ProducerBatchCompression(codecs[s.cluster.Compression]),
 		kgo.ProducerBatchMaxBytesFn(p.limit),
 		kgo.ProducerLinger(linger),
 		kgo.MaxBufferedRecords(math.MaxInt32), // the batch is the bound
 		kgo.UnknownTopicRetries(8),
 		kgo.WithHooks(p),
 	}
-	id := catalog.TransactionalID(h.pipeline.Name)
+	id := catalog.TransactionalID(s.settings.Pipeline)
 	if p.transactional {
 		options = append(options,
 			kgo.TransactionalID(id),
 			kgo.TransactionTimeout(transactionTimeout),
 			kgo.ConcurrentTransactionsBackoff(2*time.Millisecond))
 	}
-	if p.client, err = kafka.NewClient(h.pipeline.Kafka, options...); err != nil {
+	if p.client, err = kafka.NewClient(s.cluster, options...); err != nil {
 		return nil, err
 	}
 	// Left to itself the client would fence at its first record, after the mark is read.
@@ -81,28 +85,14 @@ func (h *Handler) startProducer(ctx context.Context) (*producer, error) {
 	return p, nil
 }
 
-func (p *producer) write(ctx context.Context, records ...*kgo.Record) error {
-	return p.stream(ctx, func(out *sender) error {
-		out.send(records)
-		return nil
-	})
-}
-
-// stream returns once all that fill sends is stored, in one transaction if the producer has them.
-func (p *producer) stream(ctx context.Context, fill func(*sender) error) error {
-	if !p.transactional {
-		return p.produce(ctx, fill)
-	}
-	if err := p.client.BeginTransaction(); err != nil {
-		return fmt.Errorf("begin transaction: %w", err)
-	}
-	if err := p.produce(ctx, fill); err != nil {
+// write stores one record, in a transaction of its own if the producer has them.
+func (p *producer) write(ctx context.Context, record *kgo.Record) error {
+	out := p.newSender(ctx)
+	if err := out.begin(); err != nil {
 		return err
 	}
-	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return fmt.Errorf("commit transaction: %w", err)
-	}
-	return nil
+	out.produce(record)
+	return out.end()
 }
 
 // explainRefusal stops the pipeline at a record that its topic can never take. The limits of the other
@@ -123,19 +113,16 @@ func (p *producer) learnLimits(tables []change.Table) {
 	defer p.mu.Unlock()
 	for i := range tables {
 		if placement := &tables[i].Placement; placement.Topic != "" {
-			p.limits[placement.Topic] = int32(min(placement.TopicMaxBytes, maxRecordBatchBytes))
+			p.limits[placement.Topic] = placement.TopicMaxBytes
 		}
 	}
 }
-
-// maxRecordBatchBytes keeps a request under the broker's default limit of 100 MiB.
-const maxRecordBatchBytes = 99 << 20
 
 func (p *producer) limit(topic string) int32 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if limit, known := p.limits[topic]; known {
-		return limit
+		return int32(min(limit, maxRecordBatchBytes))
 	}
 	return catalog.MaxRecordBytes
 }

@@ -1,13 +1,10 @@
-package route
+package encode
 
 import (
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"binrelay/shared/change"
-	"binrelay/shared/format"
 )
 
 const (
@@ -21,49 +18,37 @@ const (
 	recordBytes, headerBytes = 176, 40
 )
 
-// outlet takes a batch's records while the rest is encoded.
-type outlet interface {
-	send([]*kgo.Record)
-	// flush returns once all that was sent is stored.
-	flush() error
-}
-
 // records collects a batch's messages in buffers that the next batch reuses.
 type records struct {
-	// pipeline is the value of format.PipelineHeader, which all records share.
+	// pipeline is the value of change.PipelineHeader, which all records share.
 	pipeline []byte
 	// text holds each message's sequence number, key and value, in that order.
 	text []byte
 	time time.Time
-	// list holds the latest records, and all points to every one.
-	list    []kgo.Record
-	all     []*kgo.Record
-	headers []kgo.RecordHeader
+	// list and headers hold the records that the outlet has yet to get.
+	list    []change.Record
+	headers []change.Header
 
-	// outlet is nil where all records are to be kept.
-	outlet outlet
-	// sent counts the records that the outlet has. unsent is the size of the others, and waiting that of all.
-	sent, unsent, waiting int
+	outlet Outlet
+	// unsent is the size of the listed records, and waiting that of all that are not stored yet.
+	unsent, waiting int
 	// err is the outlet's first. No record is kept after it.
 	err error
 }
 
-// message is one that is being written at the end of the text.
-type message struct {
+// draft is a message that is being written at the end of the text.
+type draft struct {
 	topic                       string
 	partition                   int32
 	seq                         uint64
 	start, keyStart, valueStart int
 }
 
-func (r *records) reset(now time.Time, to outlet) {
+func (r *records) reset(now time.Time, to Outlet) {
 	if cap(r.text) > keptBytes {
 		r.text = nil
 	}
-	clear(r.list) // let go of buffers that the text has outgrown
-	clear(r.all)
-	clear(r.headers)
-	*r = records{pipeline: r.pipeline, text: r.text[:0], outlet: to, time: now, list: r.list[:0], all: r.all[:0], headers: r.headers[:0]}
+	*r = records{pipeline: r.pipeline, text: r.text[:0], outlet: to, time: now, list: r.list[:0], headers: r.headers[:0]}
 }
 
 // reserve makes room before a message is begun. It copies nothing, since earlier records keep their own block.
@@ -74,46 +59,46 @@ func (r *records) reserve(bytes int) {
 }
 
 // begin starts a message without a key. The caller appends to the text, and moves valueStart past a key.
-func (r *records) begin(topic string, partition int32, seq uint64) message {
+func (r *records) begin(topic string, partition int32, seq uint64) draft {
 	if cap(r.text) >= leastBlock {
 		r.reserve(leastRoom)
 	}
 	start := len(r.text)
 	r.text = strconv.AppendUint(r.text, seq, 10)
-	return message{topic, partition, seq, start, len(r.text), len(r.text)}
+	return draft{topic, partition, seq, start, len(r.text), len(r.text)}
 }
 
-func (r *records) key(m message) []byte {
+func (r *records) key(m draft) []byte {
 	if m.keyStart == m.valueStart {
 		return nil
 	}
 	return r.text[m.keyStart:m.valueStart]
 }
 
-func (r *records) size(m message) int { return len(r.text) - m.keyStart }
+func (r *records) size(m draft) int { return len(r.text) - m.keyStart }
 
-func (r *records) discard(m message) { r.text = r.text[:m.start] }
+func (r *records) discard(m draft) { r.text = r.text[:m.start] }
 
 // addOwnHeaders begins a record with the headers of every message, and returns the
-// index of the first. They count against kafka.BatchOverhead, not against messages.max_bytes.
-func (r *records) addOwnHeaders(m message) int {
-	if r.waiting > mostWaiting && r.outlet != nil {
+// index of the first. They count against change.RecordOverhead, not against messages.max_bytes.
+func (r *records) addOwnHeaders(m draft) int {
+	if r.waiting > mostWaiting {
 		r.drain()
 	}
 	first := len(r.headers)
-	r.headers = append(r.headers, kgo.RecordHeader{Key: format.SeqHeader, Value: r.text[m.start:m.keyStart]})
+	r.headers = append(r.headers, change.Header{Key: change.SeqHeader, Value: r.text[m.start:m.keyStart]})
 	if len(r.pipeline) > 0 {
-		r.headers = append(r.headers, kgo.RecordHeader{Key: format.PipelineHeader, Value: r.pipeline})
+		r.headers = append(r.headers, change.Header{Key: change.PipelineHeader, Value: r.pipeline})
 	}
 	return first
 }
 
-func (r *records) add(m message) {
+func (r *records) add(m draft) {
 	first := r.addOwnHeaders(m)
-	r.push(kgo.Record{
+	r.push(change.Record{
 		Topic:     m.topic,
 		Partition: m.partition,
-		Timestamp: r.time,
+		Time:      r.time,
 		Key:       r.key(m),
 		Value:     r.text[m.valueStart:],
 		Headers:   r.headers[first:],
@@ -126,43 +111,40 @@ func (r *records) addHeader(extra header) {
 		return
 	}
 	last := &r.list[len(r.list)-1]
-	r.headers = append(r.headers, kgo.RecordHeader{Key: extra.key, Value: r.keep(extra.value)})
+	r.headers = append(r.headers, change.Header{Key: extra.key, Value: r.keep(extra.value)})
 	last.Headers = r.headers[len(r.headers)-len(last.Headers)-1:]
 }
 
 // addTombstone adds the key without a value.
-func (r *records) addTombstone(m message) {
+func (r *records) addTombstone(m draft) {
 	r.add(m)
 	r.list[len(r.list)-1].Value = nil
 }
 
-// push never moves an earlier record, which the producer may hold by now.
-func (r *records) push(record kgo.Record) {
-	if len(r.list) == cap(r.list) {
-		r.list = make([]kgo.Record, 0, 2*cap(r.list)+1)
-	}
+func (r *records) push(record change.Record) {
 	r.list = append(r.list, record)
-	r.all = append(r.all, &r.list[len(r.list)-1])
 	size := len(record.Key) + len(record.Value)
 	r.unsent += size
 	r.waiting += size + recordBytes + headerBytes*len(record.Headers)
 }
 
-// send gives the outlet the records that it lacks.
+// send gives the outlet the listed records.
 func (r *records) send() {
-	if r.outlet != nil && r.err == nil {
-		r.outlet.send(r.all[r.sent:])
+	if r.err == nil {
+		r.outlet.Send(r.list)
 	}
-	r.sent, r.unsent = len(r.all), 0
+	clear(r.list) // let go of buffers that the text has outgrown
+	clear(r.headers)
+	r.list, r.headers, r.unsent = r.list[:0], r.headers[:0], 0
 }
 
-// drain waits until all records are stored, and lets go of them. So memory does not follow what a batch expands to.
+// drain waits until all records are stored, so that memory does not follow what a batch expands to.
 func (r *records) drain() {
 	r.send()
 	if r.err == nil {
-		r.err = r.outlet.flush()
+		r.err = r.outlet.Flush()
 	}
-	r.list, r.all, r.headers, r.sent, r.waiting = nil, nil, nil, 0, 0
+	r.waiting = 0
 }
 
 // addCopy adds a message of another program's, with our headers in place of any that it had.
@@ -173,14 +155,14 @@ func (r *records) addCopy(m *change.Message, topic string, partition int32, seq 
 	}
 	first := r.addOwnHeaders(r.begin(topic, partition, seq))
 	for _, header := range m.Headers {
-		if header.Key != format.SeqHeader && header.Key != format.PipelineHeader {
-			r.headers = append(r.headers, kgo.RecordHeader{Key: header.Key, Value: r.keep(header.Value)})
+		if header.Key != change.SeqHeader && header.Key != change.PipelineHeader {
+			r.headers = append(r.headers, change.Header{Key: header.Key, Value: r.keep(header.Value)})
 		}
 	}
 	// Copied, because a closing client may read the record after the batch is reused.
 	key, value := r.keep(m.Key), r.keep(m.Value)
-	r.push(kgo.Record{
-		Topic: topic, Partition: partition, Timestamp: time.UnixMilli(m.Time), Key: key, Value: value, Headers: r.headers[first:],
+	r.push(change.Record{
+		Topic: topic, Partition: partition, Time: time.UnixMilli(m.Time), Key: key, Value: value, Headers: r.headers[first:],
 	})
 }
 

@@ -1,7 +1,10 @@
-package route
+package encode
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,6 +13,8 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/fault"
+	"binrelay/shared/format"
 	"binrelay/shared/format/canal"
 	"binrelay/shared/format/maxwell"
 )
@@ -40,16 +45,51 @@ func updates(from, to int, moveKey bool) *change.Batch {
 	return batch
 }
 
-func encode(t *testing.T, encoder *Encoder, batch *change.Batch, seq uint64) Encoded {
-	t.Helper()
-	encoded, err := encoder.Encode(batch, seq, time.Unix(0, 0))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return encoded
+// kept is an outlet that keeps every record.
+type kept struct {
+	Result
+	Records         []change.Record
+	deadLetterLimit int
 }
 
-func describe(encoded Encoded) (lines []string) {
+func (k *kept) Send(records []change.Record) {
+	for _, record := range records {
+		record.Headers = slices.Clone(record.Headers)
+		k.Records = append(k.Records, record)
+	}
+}
+
+func (*kept) Flush() error { return nil }
+
+func (k *kept) DeadLetterLimit() int { return cmp.Or(k.deadLetterLimit, 99<<20) }
+
+func encode(t *testing.T, encoder *Encoder, batch *change.Batch, seq uint64) (out kept) {
+	t.Helper()
+	var err error
+	if out.Result, err = encoder.Encode(t.Context(), batch, seq, time.Unix(0, 0), &out); err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func TestAFormatThatCannotPrepareATableIsAskedAgain(t *testing.T) {
+	encoder, away, calls := New("", settings), errors.New("the registry is away"), 0
+	encoder.format.Prepare = func(context.Context, format.Table) error {
+		calls++
+		return map[int]error{1: away}[calls]
+	}
+	var out kept
+	if _, err := encoder.Encode(t.Context(), updates(1, 3, false), 0, time.Unix(0, 0), &out); !errors.Is(err, away) || fault.IsPermanent(err) || len(out.Records) > 0 {
+		t.Fatalf("%d records, and the error %v", len(out.Records), err)
+	}
+	for range 2 {
+		if got := len(encode(t, encoder, updates(1, 3, false), 0).Records); got != 2 || calls != 2 {
+			t.Errorf("%d records after %d calls", got, calls)
+		}
+	}
+}
+
+func describe(encoded kept) (lines []string) {
 	for _, record := range encoded.Records {
 		lines = append(lines, fmt.Sprintf("%s %d %s %s", record.Headers[0].Value, record.Partition, record.Key, record.Value))
 	}
@@ -57,7 +97,7 @@ func describe(encoded Encoded) (lines []string) {
 }
 
 func TestSequenceNumbersDoNotDependOnBatches(t *testing.T) {
-	encoder := NewEncoder(settings)
+	encoder := New("", settings)
 	whole := describe(encode(t, encoder, updates(1, 10, true), 100))
 	first := encode(t, encoder, updates(1, 4, true), 100)
 	parts := describe(first)
@@ -70,7 +110,7 @@ func TestSequenceNumbersDoNotDependOnBatches(t *testing.T) {
 func TestPackThatIsTooLargeIsSplitInOrder(t *testing.T) {
 	packed := settings
 	packed.Pack, packed.MaxBytes = true, 1000
-	encoded := encode(t, NewEncoder(packed), updates(1, 301, false), 0)
+	encoded := encode(t, New("", packed), updates(1, 301, false), 0)
 	last, rows := map[int32]int{}, 0
 	for _, record := range encoded.Records {
 		var message struct {
@@ -104,9 +144,11 @@ func TestEncodingAllocatesNothingPerRow(t *testing.T) {
 	} {
 		chosen.MaxBytes = settings.MaxBytes
 		for _, moveKey := range []bool{false, true} {
-			encoder, batch := newPipelineEncoder(config.Pipeline{Name: "shop", Messages: chosen}), updates(1, 1001, moveKey)
+			encoder, batch := New("shop", chosen), updates(1, 1001, moveKey)
 			batch.Tables[0].Placement.Hash = chosen.Hash()
-			if allocations := testing.AllocsPerRun(3, func() { encode(t, encoder, batch, 0) }); allocations > 5 {
+			var out tally
+			allocations := testing.AllocsPerRun(3, func() { _, _ = encoder.Encode(t.Context(), batch, 0, time.Unix(0, 0), &out) })
+			if allocations > 5 || out.records == 0 {
 				t.Errorf("%+v: %v allocations for 1000 rows", chosen, allocations)
 			}
 		}
@@ -120,7 +162,7 @@ func TestAPinPlacesAlikeInEveryFormat(t *testing.T) {
 			chosen, batch := settings, updates(1, 30, false)
 			chosen.Format, batch.Tables[0].Placement.Hash = config.Format(name), hash
 			var partitions []int32
-			for _, record := range encode(t, NewEncoder(chosen), batch, 0).Records {
+			for _, record := range encode(t, New("", chosen), batch, 0).Records {
 				partitions = append(partitions, record.Partition)
 			}
 			placed[fmt.Sprint(partitions)] = true
@@ -136,7 +178,7 @@ func TestDDLFollowsRowsThatShareAPartition(t *testing.T) {
 		batch := updates(1, 1, false)
 		batch.Tables[0].Placement.Hash, batch.Statements = hash, []change.Statement{{}}
 		batch.Changes = []change.Change{{Kind: change.AlterTable}}
-		if records := encode(t, NewEncoder(settings), batch, 0).Records; len(records) != 1 || records[0].Partition != want {
+		if records := encode(t, New("", settings), batch, 0).Records; len(records) != 1 || records[0].Partition != want {
 			t.Errorf("%s: %d records, the first in partition %d, want %d", hash, len(records), records[0].Partition, want)
 		}
 	}

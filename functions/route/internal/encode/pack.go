@@ -1,4 +1,4 @@
-package route
+package encode
 
 import (
 	"binrelay/shared/change"

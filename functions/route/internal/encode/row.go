@@ -1,4 +1,4 @@
-package route
+package encode
 
 import (
 	"bytes"
@@ -13,7 +13,7 @@ type header struct {
 }
 
 // encodeUpdate writes the row in hand. If its key changed it may become a
-// delete and an insert, since each partition must tell a true story by itself.
+// delete and an insert, so that a consumer of one partition sees each key's whole life.
 func (e *Encoder) encodeUpdate(to *destination) error {
 	update, commit := e.row[0], e.stamp.Commit
 	moves := to.placer.MovesKey(&e.row[0])
@@ -90,7 +90,7 @@ func (e *Encoder) encodeTombstone(to *destination, partition int32, extra header
 	return nil
 }
 
-func (e *Encoder) beginKeyed(to *destination, partition int32) message {
+func (e *Encoder) beginKeyed(to *destination, partition int32) draft {
 	m := e.out.begin(to.Placement.Topic, partition, e.seq)
 	e.out.text = to.format.AppendKey(e.out.text, &e.row[0])
 	m.valueStart = len(e.out.text)

@@ -1,27 +1,26 @@
-package route
+// Package encode turns a batch into records. It knows the formats, and no queue.
+package encode
 
 import (
 	"cmp"
+	"context"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/format"
+	"binrelay/shared/format/message"
 	"binrelay/shared/format/partition"
 )
 
-// Encoder turns batches into records. It reuses its buffers, so it is not safe
-// for concurrent use, and a result is valid only until the next call.
+// Encoder reuses its buffers, so it is not safe for concurrent use, and a
+// record's key and value are valid only until the next batch.
 type Encoder struct {
 	settings config.Messages
 	format   format.Format
 	known    knownTables
 	out      records
 	packs    packs
-	// deadLetterMaxBytes is the dead-letter topic's max.message.bytes.
-	deadLetterMaxBytes int
 
 	// The batch in hand.
 	batch        *change.Batch
@@ -35,44 +34,38 @@ type Encoder struct {
 	// row, keys and meter are kept here so that they are not allocated for each change.
 	row   [1]change.RowChange
 	keys  [2][]byte
-	meter format.Meter
+	meter message.Meter
 }
 
-// Encoded is a batch as records.
-type Encoded struct {
-	Records []*kgo.Record
+// Outlet takes a batch's records while the rest is encoded. queue.Write says what its methods promise.
+type Outlet interface {
+	Send([]change.Record)
+	Flush() error
+	DeadLetterLimit() int
+}
+
+// Result is what became of a batch.
+type Result struct {
 	// Seq is the last sequence number that was given out.
 	Seq         uint64
 	DeadLetters int
 }
 
-// NewEncoder makes an encoder for previews and measurements: its messages name no pipeline.
-func NewEncoder(settings config.Messages) *Encoder {
+// New makes an encoder whose messages name the pipeline, unless that is empty.
+func New(pipeline string, settings config.Messages) *Encoder {
 	return &Encoder{
-		settings: settings, format: format.New(settings), deadLetterMaxBytes: maxRecordBatchBytes,
+		settings: settings, format: format.New(settings), out: records{pipeline: []byte(pipeline)},
 		known: knownTables{byName: map[change.TableName]*destination{}}, told: map[string]int32{},
 	}
-}
-
-// newPipelineEncoder makes an encoder whose messages name the pipeline.
-func newPipelineEncoder(pipeline config.Pipeline) *Encoder {
-	e := NewEncoder(pipeline.Messages)
-	e.out.pipeline = []byte(pipeline.Name)
-	return e
-}
-
-// Encode numbers the batch's changes from seq+1. The numbers depend on the
-// changes alone, not on where batches end, so a repeat keeps its own.
-func (e *Encoder) Encode(batch *change.Batch, seq uint64, now time.Time) (Encoded, error) {
-	return e.encodeInParts(batch, seq, now, nil)
 }
 
 // partBytes is how much of a large batch is encoded for each partition before it
 // is passed on. Less would cost the broker an append for too few rows.
 const partBytes = 128 << 10
 
-// encodeInParts passes each record to the outlet, so that the first parts of a batch can travel while the rest is encoded.
-func (e *Encoder) encodeInParts(batch *change.Batch, seq uint64, now time.Time, to outlet) (Encoded, error) {
+// Encode passes the batch's records to the outlet, in parts. It numbers them from seq+1. The
+// numbers depend on the changes alone, not on where batches end, so a repeat keeps its own.
+func (e *Encoder) Encode(ctx context.Context, batch *change.Batch, seq uint64, now time.Time, to Outlet) (Result, error) {
 	e.batch, e.seq, e.deadLetters = batch, seq, 0
 	e.stamp = format.Stamp{Built: now.UnixMilli(), Batch: batch.Number}
 	e.out.reset(now, to)
@@ -80,7 +73,7 @@ func (e *Encoder) encodeInParts(batch *change.Batch, seq uint64, now time.Time, 
 	defer e.letGo()
 	e.packs.reset()
 	if err := e.prepareTables(); err != nil {
-		return Encoded{}, err
+		return Result{}, err
 	}
 	part := 0
 	for i := range batch.Tables {
@@ -90,25 +83,26 @@ func (e *Encoder) encodeInParts(batch *change.Batch, seq uint64, now time.Time, 
 		if e.out.unsent >= part {
 			e.out.send()
 		}
-		if err := e.encodeChange(i, c); err != nil || e.out.err != nil {
-			return Encoded{}, cmp.Or(e.out.err, err)
+		if err := e.encodeChange(ctx, i, c); err != nil || e.out.err != nil {
+			return Result{}, cmp.Or(e.out.err, err)
 		}
 	}
 	if err := e.flushPacks(); err != nil {
-		return Encoded{}, err
+		return Result{}, err
 	}
 	if err := e.forwardAll(); err != nil {
-		return Encoded{}, err
+		return Result{}, err
 	}
 	e.out.send()
-	return Encoded{e.out.all, e.seq, e.deadLetters}, e.out.err
+	return Result{e.seq, e.deadLetters}, e.out.err
 }
 
 // letGo keeps an idle encoder from holding on to a large batch.
 func (e *Encoder) letGo() { e.batch, e.row[0] = nil, change.RowChange{} }
 
-func (e *Encoder) encodeChange(index int, c change.Change) error {
-	if e.stamp.Row++; !c.Joined {
+func (e *Encoder) encodeChange(ctx context.Context, index int, c change.Change) error {
+	e.stamp.Row++
+	if !c.Joined {
 		if err := e.flushPacks(); err != nil {
 			return err
 		}
@@ -121,7 +115,7 @@ func (e *Encoder) encodeChange(index int, c change.Change) error {
 		return e.encodeStatement(to, index)
 	}
 	if to.format == nil {
-		if err := e.prepare(to); err != nil {
+		if err := e.prepare(ctx, to); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package route
+package encode
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/format/foreign"
-	"binrelay/shared/kafka"
 )
 
 // forwardAll passes on the messages that another program wrote.
@@ -88,7 +87,7 @@ func (e *Encoder) forwardTo(m change.Message, to change.Placement, first, count 
 
 // limit returns the most that a message may hold, and the setting that says so.
 func (e *Encoder) limit(to change.Placement) (int, string) {
-	if room := to.TopicMaxBytes - kafka.BatchOverhead; room < int(e.settings.MaxBytes) {
+	if room := to.TopicMaxBytes - change.RecordOverhead; room < int(e.settings.MaxBytes) {
 		return room, "the table topic's max.message.bytes"
 	}
 	return int(e.settings.MaxBytes), "messages.max_bytes"
@@ -106,7 +105,7 @@ func (e *Encoder) reject(m change.Message, reason, remedy string) error {
 		{Key: "binrelay.source.partition", Value: fmt.Append(nil, m.Origin.Partition)},
 		{Key: "binrelay.source.offset", Value: fmt.Append(nil, m.Origin.Offset)},
 	}
-	if m.Headers = append(own, m.Headers...); m.Size() > e.deadLetterMaxBytes-kafka.BatchOverhead {
+	if m.Headers = append(own, m.Headers...); m.Size() > e.out.outlet.DeadLetterLimit()-change.RecordOverhead {
 		m = change.Message{Time: m.Time, Headers: append(own, change.Header{Key: "binrelay.omitted", Value: []byte("true")})}
 	}
 	e.seq++

@@ -1,4 +1,4 @@
-package route
+package encode
 
 import (
 	"bytes"
@@ -7,9 +7,8 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/format"
 	"binrelay/shared/format/jsontext"
-	"binrelay/shared/kafka"
+	"binrelay/shared/format/message"
 )
 
 // notice stands in for a message that was too large.
@@ -24,7 +23,7 @@ type notice struct {
 }
 
 func (e *Encoder) fits(to *destination, size int) bool {
-	return size <= min(int(e.settings.MaxBytes), to.Placement.TopicMaxBytes-kafka.BatchOverhead)
+	return size <= min(int(e.settings.MaxBytes), to.Placement.TopicMaxBytes-change.RecordOverhead)
 }
 
 // measuredFrom is the text of rows below which their message is simply built, which is quicker.
@@ -40,7 +39,7 @@ func (e *Encoder) measure(to *destination, rows []change.RowChange) int {
 	if text < measuredFrom {
 		return 0
 	}
-	e.meter, e.stamp.Meter = format.Meter{}, &e.meter
+	e.meter, e.stamp.Meter = message.Meter{}, &e.meter
 	size := len(to.format.AppendRows(nil, &e.stamp, rows))
 	size += e.meter.Omitted
 	e.stamp.Meter = nil
@@ -64,16 +63,16 @@ func keyOf(to *destination, row *change.RowChange) []byte {
 }
 
 // oversized refuses a message that does not fit.
-func (e *Encoder) oversized(to *destination, m message, key []byte, size int) error {
+func (e *Encoder) oversized(to *destination, m draft, key []byte, size int) error {
 	limit := fmt.Sprintf("messages.max_bytes (%d)", e.settings.MaxBytes)
 	if size <= int(e.settings.MaxBytes) {
-		limit = fmt.Sprintf("max.message.bytes or segment.bytes of topic %s (%d, of which %d are overhead)", m.topic, to.Placement.TopicMaxBytes, kafka.BatchOverhead)
+		limit = fmt.Sprintf("max.message.bytes or segment.bytes of topic %s (%d, of which %d are overhead)", m.topic, to.Placement.TopicMaxBytes, change.RecordOverhead)
 	}
 	return e.refuse(to, m, key, size, limit)
 }
 
 // refuse stops the pipeline, or by choice replaces the message with a notice.
-func (e *Encoder) refuse(to *destination, m message, key []byte, size int, limit string) error {
+func (e *Encoder) refuse(to *destination, m draft, key []byte, size int, limit string) error {
 	if key = bytes.Clone(key); key == nil {
 		key = []byte("null")
 	} else if !json.Valid(key) {
@@ -90,7 +89,7 @@ func (e *Encoder) refuse(to *destination, m message, key []byte, size int, limit
 	}
 	n := notice{to.Name, key, m.topic, m.partition, size, "larger than " + limit}
 	value, err := json.Marshal(n)
-	if len(key)+len(value) > e.deadLetterMaxBytes-kafka.BatchOverhead { // the key itself is too large
+	if len(key)+len(value) > e.out.outlet.DeadLetterLimit()-change.RecordOverhead { // the key itself is too large
 		n.Key = []byte("null")
 		value, err = json.Marshal(n)
 	}

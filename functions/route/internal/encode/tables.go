@@ -1,6 +1,8 @@
-package route
+package encode
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	"binrelay/shared/change"
@@ -66,17 +68,23 @@ func placesAlike(a, b change.Pin) bool {
 	return a.Hash == b.Hash && a.Partitions == b.Partitions && a.KeyFrom == b.KeyFrom && slices.Equal(a.Key, b.Key)
 }
 
-func (e *Encoder) prepare(d *destination) (err error) {
+func (e *Encoder) prepare(ctx context.Context, d *destination) (err error) {
 	if old := e.known.byName[d.Name]; old != nil && old.Definition.Equal(d.Definition) && placesAlike(old.Placement.Pin, d.Placement.Pin) {
 		d.format, d.placer, d.overhead = old.format, old.placer, old.overhead
-	} else {
-		d.overhead = d.Definition.Overhead()
-		if d.placer, err = partition.New(d.Name, d.Placement.Pin, d.Definition); err == nil {
-			d.format, err = e.format.NewTable(d.Table)
-		}
+		e.known.add(d)
+		return nil
+	}
+	d.overhead = d.Definition.Overhead()
+	if d.placer, err = partition.New(d.Name, d.Placement.Pin, d.Definition); err == nil {
+		d.format, err = e.format.NewTable(d.Table)
 	}
 	if err != nil {
 		return fault.Permanentf("table %q does not fit its pin: %w", d.Name, err)
+	}
+	if e.format.Prepare != nil {
+		if err := e.format.Prepare(ctx, d.format); err != nil {
+			return fmt.Errorf("prepare table %q: %w", d.Name, err)
+		}
 	}
 	e.known.add(d)
 	return nil

@@ -1,4 +1,4 @@
-package route
+package encode
 
 import (
 	"bytes"
@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
 	"binrelay/shared/config"
@@ -40,7 +38,7 @@ func largeUpdate(columnType string, before, after []byte) *change.Batch {
 func noticeOf(t *testing.T, layout config.Messages, batch *change.Batch) (n notice) {
 	t.Helper()
 	layout.DeadLetterTopic = "dead"
-	records := encode(t, NewEncoder(layout), batch, 0).Records
+	records := encode(t, New("", layout), batch, 0).Records
 	if len(records) != 1 || records[0].Topic != "dead" || json.Unmarshal(records[0].Value, &n) != nil {
 		t.Fatalf("%+v: %d records, the first for topic %s", layout, len(records), records[0].Topic)
 	}
@@ -77,13 +75,13 @@ func TestAMeasuredMessageHasTheSizeOfTheBuiltOne(t *testing.T) {
 		batch := largeUpdate(column.kind, column.value(), column.value())
 		for _, layout := range layouts {
 			layout.MaxBytes = 96 << 20
-			record := encode(t, NewEncoder(layout), batch, 0).Records[0]
+			record := encode(t, New("", layout), batch, 0).Records[0]
 			built, short := len(record.Key)+len(record.Value), 0
 			if layout.Format == config.CanalProtobuf {
 				short = 16
 			}
 			layout.MaxBytes = config.Size(built)
-			if !bytes.Equal(encode(t, NewEncoder(layout), batch, 0).Records[0].Value, record.Value) {
+			if !bytes.Equal(encode(t, New("", layout), batch, 0).Records[0].Value, record.Value) {
 				t.Errorf("%s, %+v: a message of exactly the limit differs", column.kind, layout)
 			}
 			for _, limit := range []int{built - 1, 1000} {
@@ -113,7 +111,7 @@ func TestAMessageThatIsTooLargeIsNeverBuilt(t *testing.T) {
 			t.Errorf("%+v: a notice took %d bytes", layout, took)
 		}
 		var err error
-		took := allocatedBy(func() { _, err = NewEncoder(layout).Encode(batch, 0, time.Unix(0, 0)) })
+		took := allocatedBy(func() { _, err = New("", layout).Encode(t.Context(), batch, 0, time.Unix(0, 0), &kept{}) })
 		if took > size/10 || !fault.IsPermanent(err) || errors.Is(err, change.ErrSnapshotRow) {
 			t.Errorf("%+v: %d bytes to say: %v", layout, took, err)
 		}
@@ -126,9 +124,11 @@ func TestANoticeFitsItsTopicWhateverTheKey(t *testing.T) {
 			layout.MaxBytes, layout.DeadLetterTopic = 1<<10, "dead"
 			batch := largeUpdate("longblob", make([]byte, size), bytes.Repeat([]byte{1}, size))
 			batch.Tables[0].Definition.PrimaryKey = []string{"v"}
-			encoder := NewEncoder(layout)
-			encoder.deadLetterMaxBytes = 2 << 10
-			for _, record := range encode(t, encoder, batch, 0).Records {
+			out := kept{deadLetterLimit: 2 << 10}
+			if _, err := New("", layout).Encode(t.Context(), batch, 0, time.Unix(0, 0), &out); err != nil || len(out.Records) == 0 {
+				t.Fatalf("%+v: %d records, and the error %v", layout, len(out.Records), err)
+			}
+			for _, record := range out.Records {
 				if got := len(record.Key) + len(record.Value); record.Topic != "dead" || got > 1<<10 {
 					t.Errorf("%+v: %d bytes for topic %s", layout, got, record.Topic)
 				}
@@ -138,9 +138,12 @@ func TestANoticeFitsItsTopicWhateverTheKey(t *testing.T) {
 }
 
 // tally is an outlet that notes the most that it had to hold.
-type tally struct{ records, held, most int }
+type tally struct {
+	kept
+	records, held, most int
+}
 
-func (o *tally) send(records []*kgo.Record) {
+func (o *tally) Send(records []change.Record) {
 	for _, record := range records {
 		o.records++
 		o.held += recordBytes + len(record.Value)
@@ -148,7 +151,7 @@ func (o *tally) send(records []*kgo.Record) {
 	o.most = max(o.most, o.held)
 }
 
-func (o *tally) flush() error {
+func (o *tally) Flush() error {
 	o.held = 0
 	return nil
 }
@@ -160,7 +163,7 @@ func TestABatchThatExpandsIsStoredAsItIsEncoded(t *testing.T) {
 	batch.Statements = []change.Statement{{SQL: strings.Repeat("x", 200_000)}, {SQL: "y"}}
 	batch.Changes = []change.Change{{Kind: change.AlterTable}, {Kind: change.AlterTable, Index: 1}}
 	var out tally
-	_, err := NewEncoder(config.Messages{DDL: config.AllPartitions, MaxBytes: 1 << 20}).encodeInParts(batch, 0, time.Unix(0, 0), &out)
+	_, err := New("", config.Messages{DDL: config.AllPartitions, MaxBytes: 1 << 20}).Encode(t.Context(), batch, 0, time.Unix(0, 0), &out)
 	if err != nil || out.records != 2*partitions || out.most > mostWaiting+1<<20 {
 		t.Errorf("%+v: %v", out, err)
 	}

@@ -1,0 +1,60 @@
+package queue
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Admin manages topics. Settings go by Kafka's names.
+type Admin interface {
+	// Describe returns those of the named topics that exist, or with no names all topics.
+	Describe(ctx context.Context, names ...string) (Topics, error)
+	// Create returns the names of the topics that did not exist before.
+	Create(context.Context, []Spec) ([]string, error)
+	// AutoCreate has the brokers create topics with their own defaults. No other request makes them do so.
+	AutoCreate(ctx context.Context, names []string) error
+	// AwaitWritable waits until each topic can be written in at least the given number of partitions.
+	AwaitWritable(ctx context.Context, partitions map[string]int32) (Topics, error)
+	// Grow raises each topic's partitions to the given count, and waits until they can be written.
+	Grow(ctx context.Context, partitions map[string]int32) Failures
+	// Delete spares a later topic of the same name, sends no request after the deadline,
+	// and waits until the topics are gone. A permanent failure has left its topic as it was.
+	Delete(ctx context.Context, topics Topics, deadline time.Time) Failures
+	// Settings returns, by topic, the values that are in force.
+	Settings(ctx context.Context, topics []string, keys ...string) (map[string]map[string]string, error)
+	// Configure sets some settings of each topic, and leaves its others alone.
+	Configure(ctx context.Context, settings map[string]map[string]string) Failures
+	// Limits returns, by topic, the most bytes that it takes at once.
+	Limits(ctx context.Context, topics []string) (map[string]int, error)
+}
+
+// Topic is a topic as it was when it was described.
+type Topic struct {
+	Name string
+	// ID tells the topic from an earlier one of that name.
+	ID         string
+	Partitions int32
+}
+
+// Topics holds topics by name.
+type Topics map[string]Topic
+
+// Has reports whether the named topic is among them.
+func (t Topics) Has(name string) bool { return t[name].Name != "" }
+
+// Names lists the topics in order.
+func (t Topics) Names() []string { return slices.Sorted(maps.Keys(t)) }
+
+// Spec describes a topic to create.
+type Spec struct {
+	Name       string
+	Partitions int32
+	// Replication leaves the choice to the broker when it is 0.
+	Replication int16
+	Settings    map[string]string
+}
+
+// Failures holds, by topic, why a request in bulk failed for it.
+type Failures = map[string]error

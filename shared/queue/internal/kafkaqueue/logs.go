@@ -1,0 +1,103 @@
+package kafkaqueue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/kafka"
+	"binrelay/shared/queue"
+)
+
+func (c *connection) Partitions(ctx context.Context, reach catalog.Reach, names ...string) (map[string][]queue.Partition, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	details, err := kafka.Describe(ctx, c.client, names...)
+	if err != nil || len(details) == 0 {
+		return nil, classify(err)
+	}
+	admin := kadm.NewClient(c.client)
+	listEnds := admin.ListCommittedOffsets
+	if reach == catalog.Whole {
+		listEnds = admin.ListEndOffsets
+	}
+	starts, startErr := admin.ListStartOffsets(ctx, details.Names()...)
+	ends, endErr := listEnds(ctx, details.Names()...)
+	if err = errors.Join(details.Error(), startErr, endErr, starts.Error(), ends.Error()); err != nil {
+		err = fmt.Errorf("find the ends of topics: %w", classify(err))
+	}
+	partitions := map[string][]queue.Partition{}
+	for name, topic := range topicsOf(details) {
+		for p := range topic.Partitions {
+			start, hasStart := starts.Lookup(name, p)
+			end, hasEnd := ends.Lookup(name, p)
+			if !hasStart || !hasEnd || start.Err != nil || end.Err != nil {
+				delete(partitions, name)
+				err = cmp.Or(err, fmt.Errorf("partition %d of topic %s is not visible yet", p, name))
+				break
+			}
+			log := kafka.Log{Client: c.client, Topic: details[name], Partition: p}
+			partitions[name] = append(partitions[name], queue.Partition{
+				Topic: topic, Number: p, Start: start.Offset, End: end.Offset, Unreadable: kafka.CheckReadable(log.Topic),
+				NewReader: func() queue.Reader { return &reader{log: log} },
+			})
+		}
+	}
+	return partitions, err
+}
+
+func (c *connection) OffsetsAt(ctx context.Context, since time.Time, topics ...string) (map[string]map[int32]int64, error) {
+	listed, err := kadm.NewClient(c.client).ListOffsetsAfterMilli(ctx, max(0, since.UnixMilli()), topics...)
+	offsets := map[string]map[int32]int64{}
+	for topic, partitions := range listed {
+		offsets[topic] = map[int32]int64{}
+		for p, found := range partitions {
+			if found.Err == nil {
+				offsets[topic][p] = found.Offset
+			}
+		}
+	}
+	return offsets, errors.Join(err, listed.Error())
+}
+
+// reader implements queue.Reader. What it holds stays compressed.
+type reader struct {
+	log     kafka.Log
+	batches kafka.Batches
+}
+
+func (r *reader) Read(ctx context.Context, from int64, maxBytes int32) ([]change.Record, int64, error) {
+	records, next, err := r.batches.Read(ctx, r.log, from, maxBytes)
+	return kafka.FromRecords(records), next, classify(err)
+}
+
+func (r *reader) Release(offset int64) int {
+	r.batches.Release(offset)
+	return r.batches.Size()
+}
+
+// classifiedError keeps an error's text, and makes it one of package queue's too.
+type classifiedError struct {
+	error
+	class error
+}
+
+func (e classifiedError) Unwrap() []error { return []error{e.error, e.class} }
+
+func classify(err error) error {
+	switch {
+	case errors.Is(err, kerr.TopicAuthorizationFailed):
+		return classifiedError{err, queue.ErrDenied}
+	case errors.Is(err, kerr.OffsetOutOfRange):
+		return classifiedError{err, queue.ErrTrimmed}
+	}
+	return err
+}

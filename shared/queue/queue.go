@@ -1,0 +1,53 @@
+// Package queue says what binrelay needs of a message queue. Package queues lists the implementations.
+package queue
+
+import (
+	"context"
+	"errors"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+)
+
+// Queue is one pipeline's connection to its cluster. It is safe for concurrent use.
+type Queue interface {
+	Admin
+	Logs
+	// State gives the stored state of the named pipeline, which may be another one in the cluster.
+	State(pipeline string) State
+	// NewSink makes no request. The caller must Reset the sink when it is done.
+	NewSink() Sink
+	// CheckTransactions returns what would keep the pipeline from starting a transaction. It disturbs no leader.
+	CheckTransactions(context.Context) []error
+	// Explain adds the remedy to an error of any of these, and makes it permanent if no retry can cure it.
+	Explain(error) error
+	Close()
+}
+
+// Settings are what every queue needs to know of its pipeline.
+type Settings struct {
+	Pipeline string
+	// DeadLetterTopic, if set, is created with this Replication, and with room for MaxBytes.
+	DeadLetterTopic string
+	Replication     int16
+	MaxBytes        int
+}
+
+// The faults of reading that a caller may be able to work around. Test for them with errors.Is.
+var (
+	ErrDenied  = errors.New("the user lacks a right")
+	ErrTrimmed = errors.New("the messages were deleted")
+)
+
+// State reads a pipeline's mark and catalog. Only its Sink changes them.
+type State interface {
+	// LastMark returns the current mark, which is zero before the pipeline's first start.
+	LastMark(context.Context, catalog.Reach) (catalog.StoredMark, error)
+	// Entries reads the whole catalog.
+	Entries(context.Context, catalog.Reach) (change.Entries, error)
+	// Follow is for a reader that asks again and again.
+	Follow() catalog.Follower
+	// Neighbours reads the pins, and the given sections, of the other pipelines. It takes
+	// the names of all the cluster's topics. With an error it returns those that it could read.
+	Neighbours(ctx context.Context, topics []string, sections ...string) (map[string]catalog.Neighbour, error)
+}

@@ -1,0 +1,37 @@
+// Package queues is the list of message queues. A new queue is a package
+// under shared/queue/internal that implements queue.Queue, and one line of Open.
+package queues
+
+import (
+	"context"
+	"time"
+
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+	"binrelay/shared/queue"
+	"binrelay/shared/queue/internal/kafkaqueue"
+)
+
+// Open gives the queue that the pipeline's settings name. It makes no
+// request, so an error is one of configuration. The caller must Close the queue.
+func Open(p config.Pipeline) (queue.Queue, error) {
+	settings := queue.Settings{
+		Pipeline: p.Name, DeadLetterTopic: p.Messages.DeadLetterTopic, Replication: p.Topics.Replication, MaxBytes: int(p.Messages.MaxBytes),
+	}
+	return kafkaqueue.Open(p.Kafka, settings)
+}
+
+// ReadCatalog is for a command that asks once: it has a connection and a time limit of its own, and explains its errors.
+func ReadCatalog(ctx context.Context, p config.Pipeline) (change.Entries, error) {
+	const limit = 25 * time.Second
+	q, err := Open(p)
+	if err != nil {
+		return nil, err
+	}
+	defer q.Close()
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	entries, err := q.State(p.Name).Entries(ctx, catalog.Settled)
+	return entries, q.Explain(err)
+}

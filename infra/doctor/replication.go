@@ -23,7 +23,8 @@ func (c *cluster) checkReplication(ctx context.Context, replicas map[string]int)
 			count = topic.Partitions.NumReplicas()
 			inSync = count
 			for _, partition := range topic.Partitions {
-				if inSync = min(inSync, len(partition.ISR)); partition.Leader < 0 {
+				inSync = min(inSync, len(partition.ISR))
+				if partition.Leader < 0 {
 					inSync = 0
 				}
 			}

@@ -100,7 +100,8 @@ func (r *report) checkPatterns(pipeline config.Pipeline, names []change.TableNam
 	var all []string
 	applies := map[int]bool{}
 	for _, name := range names {
-		if all = append(all, name.String()); pipeline.Tables.Captures(name) {
+		all = append(all, name.String())
+		if pipeline.Tables.Captures(name) {
 			captured = append(captured, name)
 			for _, i := range pipeline.Topics.Matching(name) {
 				applies[i] = true

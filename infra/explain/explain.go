@@ -140,7 +140,8 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 	missing, used, exists := set(provision.Created), map[string]bool{}, set(s.names)
 	for i, placement := range provision.Placements {
 		if name := order.Tables[i].Name; exists[name] && !s.pins[name].Retired && !used[placement.Topic] {
-			if used[placement.Topic] = true; missing[placement.Topic] {
+			used[placement.Topic] = true
+			if missing[placement.Topic] {
 				report.Creates = append(report.Creates, placement.Topic)
 			}
 		}

@@ -27,7 +27,8 @@ func Suggest(typed string, known []change.TableName) string {
 	}
 	spelled := make([]string, len(known))
 	for i, name := range known {
-		if spelled[i] = name.String(); !strings.Contains(typed, ".") {
+		spelled[i] = name.String()
+		if !strings.Contains(typed, ".") {
 			spelled[i] = name.Table
 		}
 	}

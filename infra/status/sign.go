@@ -70,7 +70,8 @@ func (s *signer) sign(ctx context.Context) error {
 	if err := s.observer.roster.sign(ctx, s.id, self, news); err != nil {
 		return err
 	}
-	if s.recorded = last; self.State != leader.Leading || self.Term == s.tidied {
+	s.recorded = last
+	if self.State != leader.Leading || self.Term == s.tidied {
 		return nil
 	}
 	return s.tidy(ctx, self)

@@ -53,7 +53,8 @@ func (o *Observer) report(ctx context.Context, settings config.Audit, withTopics
 	asking.Go(func() { kafkaErr = kafka.Explain(o.pipeline.Kafka, o.askKafka(ctx, &r, settings, withTopics)) })
 	measured := measure()
 	asking.Wait()
-	if r.Position, r.Lag = measured.position, &measured.lag; measured.err != nil {
+	r.Position, r.Lag = measured.position, &measured.lag
+	if measured.err != nil {
 		r.Lag, r.LagError = nil, measured.err.Error()
 	}
 	if r.State == Stopped && errors.Is(measured.err, errNeverRun) {

@@ -64,7 +64,8 @@ func readCanal(path string, environ map[string]string) (files []file, notices []
 		}
 		own := common
 		own.Name = name
-		if instance.instance(&own.Pipeline); instance.err != nil {
+		instance.instance(&own.Pipeline)
+		if instance.err != nil {
 			return nil, nil, instance.err
 		}
 		files = append(files, own)
@@ -135,7 +136,8 @@ func (k *canalKeys) common() file {
 		common.HTTP.Listen = Address("127.0.0.1:" + strconv.Itoa(int(port)))
 	}
 	k.kafka(&common.Kafka)
-	if common.Messages.Pack = true; !k.flag("canal.mq.flatMessage", true) {
+	common.Messages.Pack = true
+	if !k.flag("canal.mq.flatMessage", true) {
 		common.Messages.Format = CanalProtobuf
 	}
 	return common
@@ -182,7 +184,8 @@ func (k *canalKeys) withScanned(listed []string) []string {
 		if _, err := os.Stat(filepath.Join(k.path, folder.Name(), canalInstanceFile)); err != nil {
 			continue
 		}
-		if found = append(found, folder.Name()); len(listed) > 0 && !slices.Contains(listed, folder.Name()) {
+		found = append(found, folder.Name())
+		if len(listed) > 0 && !slices.Contains(listed, folder.Name()) {
 			k.notice("the folder %q is not in canal.destinations, but is a pipeline, since canal.auto.scan starts it in Canal too", folder.Name())
 		}
 	}

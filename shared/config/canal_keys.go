@@ -100,7 +100,8 @@ func (k *canalKeys) text(key string) string { return k.tidied(key, asValue) }
 
 // firstSet returns the first of two keys that has a value, or else the second.
 func (k *canalKeys) firstSet(winner, other string) string {
-	if k.read[other] = true; k.text(winner) != "" {
+	k.read[other] = true
+	if k.text(winner) != "" {
 		return winner
 	}
 	return other

@@ -57,7 +57,8 @@ func TestExamplesLoad(t *testing.T) {
 			default:
 				continue
 			}
-			if loaded[filepath.Base(page)]++; err != nil {
+			loaded[filepath.Base(page)]++
+			if err != nil {
 				t.Errorf("%s: %v in:\n%s", page, err, example)
 			}
 		}

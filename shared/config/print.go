@@ -66,7 +66,8 @@ func encode(value, unset reflect.Value, variable string) *yaml.Node {
 		list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 		for _, item := range value.Seq2() {
 			node := encode(item, reflect.Zero(item.Type()), variable)
-			if list.Content = append(list.Content, node); node.Kind == yaml.MappingNode {
+			list.Content = append(list.Content, node)
+			if node.Kind == yaml.MappingNode {
 				list.Style = 0
 			}
 		}

@@ -42,7 +42,8 @@ log: {format: json}`),
 				t.Fatalf("without the secrets: %v in:\n%s", err, &printed)
 			}
 			got, err := load(t, printed.String(), secrets...)
-			if got.Notices = want.Notices; err != nil || !reflect.DeepEqual(got, want) {
+			got.Notices = want.Notices
+			if err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%v\n got %+v\nwant %+v\nfrom:\n%s", err, got, want, &printed)
 			}
 		}

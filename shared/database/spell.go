@@ -58,7 +58,8 @@ func (r *Reader) newColumn(def change.Column) (c column, err error) {
 	case def.Type == "timestamp" && r.source.Zone != time.UTC:
 		c.spell = timestampSpeller(r.source.Zone)
 	case def.Type == "json":
-		if c.spell, err = r.textSpeller("utf8mb4", false); r.isMySQL57() {
+		c.spell, err = r.textSpeller("utf8mb4", false)
+		if r.isMySQL57() {
 			c.spell = mendingEscapes(c.spell)
 		}
 	case def.Spelling() == change.Text && def.Charset != "":

@@ -29,7 +29,8 @@ func (b *Batches) Size() int { return b.size }
 // The offset must not go back behind the batch that was last read.
 func (b *Batches) Read(ctx context.Context, log Log, from int64, maxBytes int32) (records []*kgo.Record, next int64, err error) {
 	raw := &kmsg.FetchResponseTopicPartition{}
-	if b.Release(from); len(b.rest) == 0 {
+	b.Release(from)
+	if len(b.rest) == 0 {
 		if raw, err = log.fetch(ctx, from, maxBytes); err != nil {
 			return nil, from, fmt.Errorf("read topic %s at offset %d: %w", log.Topic.Topic, from, err)
 		}

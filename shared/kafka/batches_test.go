@@ -46,7 +46,8 @@ func TestBatchesLeaveOutAbortedTransactions(t *testing.T) {
 		for from := int64(0); from < extents[0].End; {
 			var records []*kgo.Record
 			records, from, err = batches.Read(t.Context(), extents[0].Log, from, maxBytes)
-			if must(err); len(records) > 0 {
+			must(err)
+			if len(records) > 0 {
 				got, from = append(got, string(records[0].Value)), records[0].Offset+1
 			}
 		}

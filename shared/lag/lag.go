@@ -84,7 +84,8 @@ func (m *Meter) Measure(ctx context.Context, source Source, position json.RawMes
 			return Lag{}, err
 		}
 	}
-	if m.pass(position); len(m.ahead) == 0 {
+	m.pass(position)
+	if len(m.ahead) == 0 {
 		return Lag{Backlog: source.None()}, nil
 	}
 	return m.behind(ctx, source, position)

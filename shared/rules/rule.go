@@ -51,7 +51,8 @@ func matching(rules []Rule, name change.TableName) []int {
 	var found []int
 	for i, rule := range rules {
 		if rule.Matches(name) {
-			if found = append(found, i); !rule.Continue {
+			found = append(found, i)
+			if !rule.Continue {
 				break
 			}
 		}

@@ -69,12 +69,14 @@ func (c *Cursor) HandleEvent(event *replication.BinlogEvent) error {
 		c.advance(header, nil)
 		return c.pass()
 	case *replication.GenericEvent:
-		if c.advance(header, parsed.Data); c.skipping() {
+		c.advance(header, parsed.Data)
+		if c.skipping() {
 			return nil
 		}
 		return c.handle(header, parsed.Data)
 	case *Payload:
-		if c.advance(header, nil); c.skipping() {
+		c.advance(header, nil)
+		if c.skipping() {
 			return nil
 		}
 		return c.inflater.each(parsed.Body, c.handle)

@@ -112,7 +112,8 @@ func TestShortCutKeepsTheExecutedSetRight(t *testing.T) {
 	plain := mysql.NewMysqlGTIDSet()
 	id := gtid{number: 1}
 	for range 3000 {
-		if id.number++; random.IntN(5) == 0 {
+		id.number++
+		if random.IntN(5) == 0 {
 			id.uuid[0], id.tag, id.number = byte(random.IntN(3)), mysql.NewTag([]string{"", "job"}[random.IntN(2)]), 1+random.Uint64N(900)
 		}
 		before := plain.String()

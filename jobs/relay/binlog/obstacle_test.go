@@ -12,7 +12,8 @@ import (
 func TestOverlookedObstacleLeadsToTheNextPoint(t *testing.T) {
 	var ends []string
 	cursor, _ := NewCursor(Point{GTIDs: server + ":1", Complete: true}, schema.Dialect{}, func(step *Step) error {
-		if step.Overlook(); step.Kind.Ends() {
+		step.Overlook()
+		if step.Kind.Ends() {
 			ends = append(ends, step.After.Place.String()+step.After.GTIDs[len(server):])
 		}
 		return nil

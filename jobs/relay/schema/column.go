@@ -95,7 +95,8 @@ func (r *reader) skipColumnAttribute() {
 
 // skipEngineOption passes name=value, by which MariaDB's engines take options.
 func (r *reader) skipEngineOption() {
-	if r.Skip(); !r.Accept("=") {
+	r.Skip()
+	if !r.Accept("=") {
 		r.Fail("a clause is not known")
 	}
 	r.skipOperand()
@@ -134,14 +135,16 @@ func (r *reader) skipCase() {
 		case "END":
 			depth--
 		}
-		if r.Skip(); depth == 0 {
+		r.Skip()
+		if depth == 0 {
 			return
 		}
 	}
 }
 
 func (r *reader) skipReference() {
-	if r.tableName(); r.Is("(") {
+	r.tableName()
+	if r.Is("(") {
 		r.Skip()
 	}
 	if r.Accept("MATCH") {

@@ -42,7 +42,8 @@ func (c databaseChange) reshapes() ([]change.TableName, []string) { return nil, 
 func (r *reader) createDatabase(replace bool) Statement {
 	// A new database has no tables, whatever was in doubt before.
 	c := databaseChange{dropTables: true, ifAbsent: r.Accept("IF", "NOT", "EXISTS") && !r.status.hasXID}
-	if c.name = r.dialect.fold(r.Name()); r.Failure() != "" {
+	c.name = r.dialect.fold(r.Name())
+	if r.Failure() != "" {
 		return r.unreadable()
 	}
 	c.result = cmp.Or(r.databaseOptions(), &Database{Charset: r.status.serverCharset})
@@ -55,7 +56,8 @@ func (r *reader) createDatabase(replace bool) Statement {
 func (r *reader) alterDatabase() Statement {
 	c := databaseChange{name: r.database}
 	if !r.atDatabaseOption() {
-		if c.name = r.dialect.fold(r.Name()); r.Failure() != "" {
+		c.name = r.dialect.fold(r.Name())
+		if r.Failure() != "" {
 			return r.unreadable()
 		}
 	}

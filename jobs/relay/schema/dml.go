@@ -129,7 +129,8 @@ func (r *reader) sources() []source {
 		if r.Accept("PARTITION") {
 			r.Skip()
 		}
-		if s.alias = s.table.Table; r.AcceptAny("AS", "=") || r.AtName() && !r.Is(afterTable...) {
+		s.alias = s.table.Table
+		if r.AcceptAny("AS", "=") || r.AtName() && !r.Is(afterTable...) {
 			s.alias = r.Name()
 		}
 		sources = append(sources, s)

@@ -30,7 +30,8 @@ func (r *reader) constraint() constraint {
 		c.primaryKey = r.keyParts()
 	case r.Accept("PERIOD"):
 		c.ifAbsent = r.Accept("IF", "NOT", "EXISTS")
-		if r.Expect("FOR"); !r.Is("SYSTEM_TIME") {
+		r.Expect("FOR")
+		if !r.Is("SYSTEM_TIME") {
 			c.period = r.period()
 		}
 	default:

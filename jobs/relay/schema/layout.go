@@ -25,7 +25,8 @@ func (s slot) column(setting coltype.Setting) (change.Column, error) {
 		return s.clause.typ.Column(s.name, setting)
 	}
 	column := *s.old
-	if column.Name = s.name; setting.Converting {
+	column.Name = s.name
+	if setting.Converting {
 		return coltype.Convert(column, setting)
 	}
 	return column, nil

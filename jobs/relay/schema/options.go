@@ -54,7 +54,8 @@ var inertOptions = []string{
 // defaultCharset reads the CHARACTER SET or COLLATE option of a table or a database.
 func (r *reader) defaultCharset() (name string, ok bool) {
 	resets := !settlesDefaultsLate(r.Syntax()) && (r.At("COLLATE", "DEFAULT") || r.At("COLLATE", "=", "DEFAULT"))
-	if name, ok = coltype.ReadCharset(&r.Scanner); resets {
+	name, ok = coltype.ReadCharset(&r.Scanner)
+	if resets {
 		name = coltype.DefaultCharset
 	}
 	return name, ok

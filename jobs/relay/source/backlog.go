@@ -80,7 +80,8 @@ func (s *Server) nextTransaction(ctx context.Context, from binlog.Point) (next w
 		if next.logged == 0 {
 			next.place = step.Before.Place
 		}
-		if next.logged = step.Time; step.Kind.Ends() || step.After.Offset > next.place.Offset+enough {
+		next.logged = step.Time
+		if step.Kind.Ends() || step.After.Offset > next.place.Offset+enough {
 			return ErrEnough
 		}
 		return nil

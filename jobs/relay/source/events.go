@@ -56,7 +56,8 @@ func (r *eventReader) next() (*replication.BinlogEvent, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.streamed = nil; r.isLargePayload(length) {
+	r.streamed = nil
+	if r.isLargePayload(length) {
 		r.streamed, err = r.stream(length)
 		r.event = replication.BinlogEvent{Header: &r.header, Event: &binlog.Payload{Body: r.streamed}}
 		return &r.event, err

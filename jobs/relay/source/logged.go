@@ -60,7 +60,8 @@ func (s *Server) hasEventAt(ctx context.Context, logged config.Logged, place bin
 		// The events that open a transaction are no steps.
 		opens := open.first == 0 && step.Before.Offset < place.Offset && place.Offset <= step.Offset
 		begins = begins || opens || step.Offset+1 == place.Offset
-		if open.add(step); step.Kind.Ends() {
+		open.add(step)
+		if step.Kind.Ends() {
 			fits, open = begins && open.holds(logged), span{}
 		}
 		return nil
@@ -81,7 +82,8 @@ func (s *Server) precedes(ctx context.Context, logged config.Logged, set binlog.
 		if step.Kind == binlog.Pass {
 			return nil
 		}
-		if open.add(step); step.Kind.Ends() {
+		open.add(step)
+		if step.Kind.Ends() {
 			fits, open = open.holds(logged), span{}
 		}
 		return nil

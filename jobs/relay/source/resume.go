@@ -64,7 +64,8 @@ func lacksOnMariaDB(c session, gtids string) (lacking string, related bool, err 
 			return "", false, fault.Permanentf("GTID set %q is not MariaDB's", gtids)
 		}
 		last, known := reached[mysql.MariadbGTID{DomainID: id.DomainID, ServerID: id.ServerID}]
-		if related = related || known; last < id.SequenceNumber {
+		related = related || known
+		if last < id.SequenceNumber {
 			lacked = append(lacked, "up to "+text)
 		}
 	}

@@ -129,7 +129,8 @@ func firstUnsent(place binlog.Place, side config.EventSide) func(*binlog.Step) b
 	var last binlog.Step
 	return func(step *binlog.Step) bool {
 		previous := last
-		if last = *step; !step.Kind.Ends() && step.Kind != binlog.Obstacle || step.After.Compare(place) <= 0 {
+		last = *step
+		if !step.Kind.Ends() && step.Kind != binlog.Obstacle || step.After.Compare(place) <= 0 {
 			return false
 		}
 		if side == "" || step.Kind == binlog.Obstacle || step.Before.Compare(place) >= 0 || previous.Kind.Ends() {

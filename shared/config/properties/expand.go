@@ -40,7 +40,8 @@ func (e *expander) expand(text string) string {
 		e.references++
 		name, fallback, hasFallback := strings.Cut(e.expand(rest[:end]), ":")
 		value, set := e.lookup(name)
-		if e.bytes += len(value); set {
+		e.bytes += len(value)
+		if set {
 			fallback = e.expand(value)
 		} else if !hasFallback {
 			e.unset = append(e.unset, name)

@@ -56,7 +56,8 @@ func (p *parser) image(columns [][]byte) (fields []message.Field, key []string) 
 			text := c.last(columnValue).bytes
 			value = gjson.Result{Type: gjson.String, Str: string(text), Raw: string(jsontext.AppendText(nil, text))}
 		}
-		if fields = append(fields, message.Field{Name: name, Value: value}); c.last(columnIsKey).number != 0 {
+		fields = append(fields, message.Field{Name: name, Value: value})
+		if c.last(columnIsKey).number != 0 {
 			key = append(key, name)
 		}
 	}

@@ -89,7 +89,8 @@ func clockMicros(clock []byte) int64 {
 		}
 	}
 	for i := range 6 {
-		if micros *= 10; i < len(fraction) {
+		micros *= 10
+		if i < len(fraction) {
 			micros += int64(fraction[i] - '0')
 		}
 	}

@@ -36,7 +36,8 @@ func (m *Message) readCanalRows(data gjson.Result) error {
 		if !item.IsObject() {
 			return errors.New("its data holds something other than rows")
 		}
-		if rows[i].data = membersOf(item); len(olds) > 0 {
+		rows[i].data = membersOf(item)
+		if len(olds) > 0 {
 			rows[i].old = membersOf(olds[i])
 		}
 	}

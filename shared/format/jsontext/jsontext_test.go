@@ -19,7 +19,8 @@ func TestStringsReadBack(t *testing.T) {
 		// Mostly plain, so that escapes fall at every offset of a word.
 		raw, runes := make([]byte, random.IntN(40)), []rune{}
 		for i := range raw {
-			if raw[i] = 'a'; random.IntN(8) == 0 {
+			raw[i] = 'a'
+			if random.IntN(8) == 0 {
 				raw[i] = byte(random.IntN(256))
 			}
 			runes = append(runes, rune(raw[i]))

@@ -40,7 +40,8 @@ const (
 func appendGeometry(dst, cell []byte) []byte {
 	w := wktWriter{text: append(dst, '"'), rest: cell}
 	w.take(sridBytes)
-	if w.geometry(true, 0); w.broken || len(w.rest) > 0 {
+	w.geometry(true, 0)
+	if w.broken || len(w.rest) > 0 {
 		return jsontext.AppendBase64(dst, cell)
 	}
 	return append(w.text, '"')

@@ -20,7 +20,8 @@ const murmurSeed = 25342
 // ParseHash is the reverse of [Options.HashName].
 func ParseHash(name string) (options Options, known bool) {
 	family, by, _ := strings.Cut(name, ":")
-	if options.PartitionBy = PartitionBy(by); family == "maxwell-murmur3" {
+	options.PartitionBy = PartitionBy(by)
+	if family == "maxwell-murmur3" {
 		options.Hash = Murmur3
 	}
 	return options, options.HashName() == name && slices.Contains(options.PartitionBy.Choices(), by)
@@ -149,7 +150,8 @@ func appendBigDecimal(dst, text []byte, scale int) []byte {
 		dst = append(dst, '-')
 	}
 	digits := text[len(text)-max(1, len(bytes.TrimLeft(text, "-0."))):]
-	if dst = append(dst, digits[0]); len(digits) > 1 {
+	dst = append(dst, digits[0])
+	if len(digits) > 1 {
 		dst = append(append(dst, '.'), digits[1:]...)
 	}
 	return strconv.AppendInt(append(dst, 'E'), int64(len(digits)-1-scale), 10)

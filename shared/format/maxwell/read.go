@@ -27,7 +27,8 @@ func Read(envelope []message.Field) (*message.Message, error) {
 		}
 		return m, nil
 	}
-	if m.Kind = change.Kind(max(0, slices.Index(rowTypes[:], kind))); m.Snapshot {
+	m.Kind = change.Kind(max(0, slices.Index(rowTypes[:], kind)))
+	if m.Snapshot {
 		m.Kind = change.Insert
 	}
 	if m.Kind == 0 || !get("data").IsObject() {

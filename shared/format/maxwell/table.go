@@ -42,7 +42,8 @@ func NewTable(name change.TableName, definition *change.Definition, options Opti
 	database, table := jsontext.AppendString(nil, name.Database), jsontext.AppendString(nil, name.Table)
 	t.names = slices.Concat([]byte(`{"database":`), database, []byte(`,"table":`), table)
 	prefix := "pk."
-	if t.keyHead = t.names; t.arrayKey {
+	t.keyHead = t.names
+	if t.arrayKey {
 		prefix, t.keyHead = "", slices.Concat([]byte("["), database, []byte(","), table, []byte(",["))
 	}
 	for _, source := range definition.Columns {

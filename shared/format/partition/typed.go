@@ -91,7 +91,8 @@ func appendTyped(dst []byte, c *change.Column, text string) ([]byte, error) {
 				return dst, err
 			}
 		}
-		if dst = append(dst, raw...); c.Type == "binary" {
+		dst = append(dst, raw...)
+		if c.Type == "binary" {
 			dst = append(dst, make([]byte, max(0, c.Length-len(raw)))...)
 		}
 		return dst, nil

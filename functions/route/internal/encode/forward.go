@@ -105,7 +105,8 @@ func (e *Encoder) reject(m change.Message, reason, remedy string) error {
 		{Key: "binrelay.source.partition", Value: fmt.Append(nil, m.Origin.Partition)},
 		{Key: "binrelay.source.offset", Value: fmt.Append(nil, m.Origin.Offset)},
 	}
-	if m.Headers = append(own, m.Headers...); m.Size() > e.out.outlet.DeadLetterLimit()-change.RecordOverhead {
+	m.Headers = append(own, m.Headers...)
+	if m.Size() > e.out.outlet.DeadLetterLimit()-change.RecordOverhead {
 		m = change.Message{Time: m.Time, Headers: append(own, change.Header{Key: "binrelay.omitted", Value: []byte("true")})}
 	}
 	e.seq++

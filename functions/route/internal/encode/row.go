@@ -22,7 +22,8 @@ func (e *Encoder) encodeUpdate(to *destination) error {
 		e.keys[0] = to.format.AppendKey(e.keys[0][:0], &e.row[0])
 		e.row[0] = change.RowChange{Row: update.Before}
 		e.keys[1] = to.format.AppendKey(e.keys[1][:0], &e.row[0])
-		if e.row[0] = update; !bytes.Equal(e.keys[0], e.keys[1]) {
+		e.row[0] = update
+		if !bytes.Equal(e.keys[0], e.keys[1]) {
 			moves, newKey, oldKey = true, header{e.format.NewKeyHeader, e.keys[0]}, header{e.format.OldKeyHeader, e.keys[1]}
 		}
 	}

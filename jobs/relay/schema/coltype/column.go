@@ -91,7 +91,8 @@ func (t Type) displayWidth(syntax scan.Syntax) []int {
 
 func (t Type) spellNumber(c *change.Column, sizes ...int) {
 	c.FullType += parenthesised(sizes...)
-	if c.Unsigned = t.unsigned; t.unsigned {
+	c.Unsigned = t.unsigned
+	if t.unsigned {
 		c.FullType += " unsigned"
 	}
 	if t.zerofill {
@@ -127,7 +128,8 @@ func (t Type) textColumn(name string, in Setting) (change.Column, error) {
 	c := change.Column{Name: name, Type: t.storedAs(width, in.Syntax), Charset: t.charset}
 	size := ""
 	if c.Type == "char" || c.Type == "varchar" {
-		if c.Length = t.size(0); t.sizes == nil {
+		c.Length = t.size(0)
+		if t.sizes == nil {
 			c.Length = 1
 		}
 		size = parenthesised(c.Length)
@@ -135,7 +137,8 @@ func (t Type) textColumn(name string, in Setting) (change.Column, error) {
 	if c.Charset == binary {
 		c.Type, c.Charset = binaryTwin.Replace(c.Type), ""
 	}
-	if c.FullType = c.Type + size; t.compressed {
+	c.FullType = c.Type + size
+	if t.compressed {
 		c.FullType += compressedMark
 	}
 	return c, nil

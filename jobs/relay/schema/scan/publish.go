@@ -23,7 +23,8 @@ func Publishable(text []byte, syntax Syntax) string {
 			return out.String()
 		}
 		out.WriteString(l.publishable(t, before))
-		if written = t.to; text[t.from] != '=' {
+		written = t.to
+		if text[t.from] != '=' {
 			before = upper(text[t.from:t.to])
 		}
 	}

@@ -87,7 +87,8 @@ func (s *Scanner) Skip() {
 		case ")", "}":
 			depth--
 		}
-		if s.advance(); depth <= 0 {
+		s.advance()
+		if depth <= 0 {
 			return
 		}
 	}

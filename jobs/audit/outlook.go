@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/lease"
+	"binrelay/shared/queue"
 )
 
 // Pending is a repair that was begun and is not finished.
@@ -23,8 +23,8 @@ type Pending struct {
 	Detail string `json:"detail"`
 }
 
-// PendingRepairs reads them from a catalog, given the cluster's topics.
-func PendingRepairs(entries change.Entries, topics kadm.TopicDetails, settings config.Audit) ([]Pending, error) {
+// ListPending reads the pending repairs from a catalog, given the cluster's topics.
+func ListPending(entries change.Entries, topics queue.Topics, settings config.Audit) ([]Pending, error) {
 	l, err := decodeLedger(entries)
 	if err != nil {
 		return nil, err
@@ -36,13 +36,14 @@ func PendingRepairs(entries change.Entries, topics kadm.TopicDetails, settings c
 		}
 	}
 	pending := []Pending{}
-	for _, topic := range topics.Sorted() {
+	for _, name := range topics.Names() {
+		topic := topics[name]
 		add := func(action Action, format string, args ...any) {
-			pending = append(pending, Pending{topic.Topic, action, fmt.Sprintf(format, args...)})
+			pending = append(pending, Pending{name, action, fmt.Sprintf(format, args...)})
 		}
-		id, n := topic.ID.String(), l.notes[topic.Topic]
-		if used := int(inUse[id]); 0 < used && used < len(topic.Partitions) {
-			add(Switch, "has %d partitions, of which %d are in use", len(topic.Partitions), used)
+		id, n := topic.ID, l.notes[name]
+		if used := inUse[id]; 0 < used && used < topic.Partitions {
+			add(Switch, "has %d partitions, of which %d are in use", topic.Partitions, used)
 		}
 		switch {
 		case n.TopicID != id:

@@ -21,6 +21,8 @@ const RecordOverhead = 1 << 10
 type Record struct {
 	Topic     string
 	Partition int32
+	// Restamped says that Time is the broker's, and not the one that the record was written with.
+	Restamped bool
 	// Offset is set only in a record that was read.
 	Offset int64
 	Time   time.Time

@@ -15,7 +15,7 @@ func FromRecords(read []*kgo.Record) []change.Record {
 			headers = append(headers, change.Header(header))
 		}
 		records[i] = change.Record{
-			Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Timestamp,
+			Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Timestamp, Restamped: r.Attrs.TimestampType() != 0,
 			Key: r.Key, Value: r.Value, Headers: headers[first:len(headers):len(headers)],
 		}
 	}

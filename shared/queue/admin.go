@@ -36,6 +36,10 @@ type Topic struct {
 	// ID tells the topic from an earlier one of that name.
 	ID         string
 	Partitions int32
+	// NoID says that the cluster has no such ids, so that ID is the same for every topic.
+	NoID bool
+	// MinReplicas and MaxReplicas differ only if the partitions do.
+	MinReplicas, MaxReplicas int
 }
 
 // Topics holds topics by name.

@@ -16,6 +16,8 @@ type Logs interface {
 	Partitions(ctx context.Context, reach catalog.Reach, topics ...string) (map[string][]Partition, error)
 	// OffsetsAt returns, by topic and partition, the offset of the first message since the time, or else the end.
 	OffsetsAt(ctx context.Context, since time.Time, topics ...string) (map[string]map[int32]int64, error)
+	// Newest returns, by topic and partition, the latest time of any message, where the queue can tell.
+	Newest(ctx context.Context, topics ...string) map[string]map[int32]time.Time
 }
 
 // Partition is one partition, with the offsets that it held when it was looked at.

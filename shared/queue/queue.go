@@ -13,10 +13,14 @@ import (
 type Queue interface {
 	Admin
 	Logs
+	Groups
 	// State gives the stored state of the named pipeline, which may be another one in the cluster.
 	State(pipeline string) State
 	// NewSink makes no request. The caller must Reset the sink when it is done.
 	NewSink() Sink
+	// NewCopier fences the pipeline's earlier Copier. maxBytes is the most that the topic to be written takes at once.
+	// A queue without transactions returns a permanent error that says so.
+	NewCopier(ctx context.Context, maxBytes int) (Copier, error)
 	// CheckTransactions returns what would keep the pipeline from starting a transaction. It disturbs no leader.
 	CheckTransactions(context.Context) []error
 	// Explain adds the remedy to an error of any of these, and makes it permanent if no retry can cure it.
@@ -37,6 +41,7 @@ type Settings struct {
 var (
 	ErrDenied  = errors.New("the user lacks a right")
 	ErrTrimmed = errors.New("the messages were deleted")
+	ErrPartial = errors.New("the brokers answered, but not for every partition")
 )
 
 // State reads a pipeline's mark and catalog. Only its Sink changes them.

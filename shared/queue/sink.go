@@ -37,3 +37,10 @@ type Write interface {
 	// last sequence number. It returns that mark. After an error nobody knows whether it did.
 	Commit(seq uint64) (change.Mark, error)
 }
+
+// Copier writes the copy of a topic, while the leader's Sink goes on writing to the original.
+type Copier interface {
+	// Write stores all of the records or none. After an error, only Close may be called.
+	Write(context.Context, []change.Record) error
+	Close()
+}

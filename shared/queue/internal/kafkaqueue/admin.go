@@ -27,7 +27,12 @@ func (c *connection) Describe(ctx context.Context, names ...string) (queue.Topic
 func topicsOf(details kadm.TopicDetails) queue.Topics {
 	topics := make(queue.Topics, len(details))
 	for name, detail := range details {
-		topics[name] = queue.Topic{Name: name, ID: detail.ID.String(), Partitions: int32(len(detail.Partitions))}
+		t := queue.Topic{Name: name, ID: detail.ID.String(), NoID: detail.ID == kadm.TopicID{}, Partitions: int32(len(detail.Partitions))}
+		for _, partition := range detail.Partitions {
+			n := len(partition.Replicas)
+			t.MinReplicas, t.MaxReplicas = min(cmp.Or(t.MinReplicas, n), n), max(t.MaxReplicas, n)
+		}
+		topics[name] = t
 	}
 	return topics
 }

@@ -51,6 +51,9 @@ func (c *connection) Partitions(ctx context.Context, reach catalog.Reach, names 
 			})
 		}
 	}
+	if err != nil && startErr == nil && endErr == nil {
+		err = classifiedError{err, queue.ErrPartial}
+	}
 	return partitions, err
 }
 
@@ -66,6 +69,20 @@ func (c *connection) OffsetsAt(ctx context.Context, since time.Time, topics ...s
 		}
 	}
 	return offsets, errors.Join(err, listed.Error())
+}
+
+func (c *connection) Newest(ctx context.Context, topics ...string) map[string]map[int32]time.Time {
+	listed, _ := kadm.NewClient(c.client).ListMaxTimestampOffsets(ctx, topics...) // Kafka before 3.0 cannot say
+	newest := map[string]map[int32]time.Time{}
+	for topic, partitions := range listed {
+		newest[topic] = map[int32]time.Time{}
+		for p, last := range partitions {
+			if last.Err == nil && last.Timestamp > 0 {
+				newest[topic][p] = time.UnixMilli(last.Timestamp)
+			}
+		}
+	}
+	return newest
 }
 
 // reader implements queue.Reader. What it holds stays compressed.

@@ -39,7 +39,7 @@ func settleRetired(order change.Order, existing queue.Topics) (change.Order, ret
 		survives := existing.Has(pin.Topic) && existing[pin.Topic].ID == pin.TopicID && cmp.Or(successors[pin.Topic], pin.TopicID) == pin.TopicID
 		if !survives {
 			deleted[pin.Topic] = append(deleted[pin.Topic], pin.TopicID)
-		} else if name != change.Tombstone(pin.Topic) {
+		} else if name != change.RetirementName(pin.Topic) {
 			pin.Retired = false
 			order.Pins[name] = pin
 		}

@@ -12,7 +12,7 @@ import (
 // Pinned lists the tables that have a topic.
 func Pinned(pins change.Pins) (names []change.TableName) {
 	for name, pin := range pins {
-		if !pin.Retired && name != change.Tombstone(pin.Topic) {
+		if !pin.Retired && name != change.RetirementName(pin.Topic) {
 			names = append(names, name)
 		}
 	}

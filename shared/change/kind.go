@@ -3,7 +3,7 @@ package change
 // Kind says what a change did.
 type Kind uint8
 
-// The kinds of change: first those of a row, then those of DDL.
+// The kinds of change: first those of a row, then those of DDL. Their numbers are sent to the functions, so add new ones at the end.
 const (
 	Insert Kind = iota + 1
 	Update
@@ -18,5 +18,5 @@ const (
 	DropDatabase
 )
 
-// IsDDL tells a statement from a row.
-func (k Kind) IsDDL() bool { return k >= CreateTable }
+// IsDDL reports whether the change is a statement. A kind that is added later is none, unless it is included here.
+func (k Kind) IsDDL() bool { return CreateTable <= k && k <= DropDatabase }

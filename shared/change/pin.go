@@ -39,9 +39,9 @@ type Departure struct {
 	RenamedTo TableName `json:"renamed_to,omitzero"`
 }
 
-// Tombstone is the name, which no table can have, under which a retired topic
-// keeps a pin of its own. It speaks for the topic to tables that were never on it.
-func Tombstone(topic string) TableName { return TableName{Table: topic} }
+// RetirementName is the name of a topic's retirement pin: the pin that a retired topic keeps, so that
+// tables which were never on it also learn that it is retired. No table can have this name.
+func RetirementName(topic string) TableName { return TableName{Table: topic} }
 
 // WithoutRetired removes the tables whose topic was retired, which only a change may bring back.
 func WithoutRetired(tables []Table, pins map[TableName]Pin) []Table {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/queue"
 )
 
@@ -52,4 +53,14 @@ func (h *Handler) preview(ctx context.Context, order change.Order) (change.Provi
 		}
 	}
 	return result, err
+}
+
+// Preview is Handler.Preview for a command that asks once.
+func Preview(ctx context.Context, pipeline config.Pipeline, order change.Order) (change.Provision, error) {
+	h, err := New(pipeline)
+	if err != nil {
+		return change.Provision{}, err
+	}
+	defer h.Close()
+	return h.Preview(ctx, order)
 }

@@ -2,6 +2,7 @@ package route
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -47,5 +48,8 @@ func (*collector) DeadLetterLimit() int           { return 99 << 20 }
 
 // CheckTransactions returns what would keep the pipeline from starting a transaction.
 func (h *Handler) CheckTransactions(ctx context.Context) []error {
-	return h.queue.CheckTransactions(ctx)
+	if q, has := h.queue.(interface{ CheckTransactions(context.Context) []error }); has {
+		return q.CheckTransactions(ctx)
+	}
+	return []error{errors.New("the queue has no transactions")}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 )
 
@@ -11,32 +12,32 @@ const checkAcknowledged = "doctor.acknowledge"
 
 // results makes warnings of the problems that are acknowledged. A problem
 // with some acknowledged tables becomes two results, so that no table hides another.
-func (r report) results(entries []config.Acknowledgement) (results []Result) {
+func (r *report) results(entries []config.Acknowledgement) (results []Result) {
 	used := make([]bool, len(entries))
-	acknowledged := func(f finding, table *subject) (found bool) {
+	acknowledged := func(f checkup.Finding, table *checkup.Subject) (found bool) {
 		for i, entry := range entries {
-			if entry.Check == f.Check && (entry.Tables == nil || table != nil && entry.Tables.Match(table.name.String())) {
+			if entry.Check == f.Check && (entry.Tables == nil || table != nil && entry.Tables.Match(table.Name.String())) {
 				used[i], found = true, f.Verdict == Problem
 			}
 		}
 		return found
 	}
-	for _, f := range r {
+	for _, f := range r.Report {
 		if f.Verdict != Problem && f.Verdict != Warning {
-			results = append(results, f.Result)
+			results = append(results, resultOf(f, nil, false))
 			continue
 		}
-		if len(f.tables) == 0 {
-			results = append(results, f.result(nil, acknowledged(f, nil)))
+		if len(f.Tables) == 0 {
+			results = append(results, resultOf(f, nil, acknowledged(f, nil)))
 		}
-		groups := map[bool][]subject{}
-		for _, table := range f.tables {
+		groups := map[bool][]checkup.Subject{}
+		for _, table := range f.Tables {
 			known := acknowledged(f, &table)
 			groups[known] = append(groups[known], table)
 		}
 		for _, known := range []bool{false, true} {
 			if len(groups[known]) > 0 {
-				results = append(results, f.result(groups[known], known))
+				results = append(results, resultOf(f, groups[known], known))
 			}
 		}
 	}
@@ -52,13 +53,13 @@ func (r report) results(entries []config.Acknowledgement) (results []Result) {
 	return results
 }
 
-// result lists every table, since each needs a decision of its own.
-func (f finding) result(tables []subject, acknowledged bool) Result {
+// resultOf lists every table, since each needs a decision of its own.
+func resultOf(f checkup.Finding, tables []checkup.Subject, acknowledged bool) Result {
 	var names []string
 	for _, table := range tables {
-		name := table.name.String()
-		if table.note != "" {
-			name += " (" + table.note + ")"
+		name := table.Name.String()
+		if table.Note != "" {
+			name += " (" + table.Note + ")"
 		}
 		names = append(names, name)
 	}
@@ -66,7 +67,7 @@ func (f finding) result(tables []subject, acknowledged bool) Result {
 		f.Detail += ": " + strings.Join(names, ", ")
 	}
 	if acknowledged {
-		f.Verdict, f.Acknowledged = Warning, true
+		f.Verdict = Warning
 	}
-	return f.Result
+	return Result{Check: f.Check, Verdict: f.Verdict, Server: f.Server, Detail: f.Detail, Remedy: f.Remedy, Acknowledged: acknowledged}
 }

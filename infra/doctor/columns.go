@@ -7,6 +7,7 @@ import (
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 	"binrelay/shared/rules"
 )
@@ -23,43 +24,41 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 	}
 	tracker, err := withheld.Load(pipeline.Topics, entries)
 	if err != nil {
-		r.fail(checkColumns, err)
+		r.Fail(checkColumns, err)
 		return nil
 	}
-	var keyless, empty []subject
+	var keyless, empty []checkup.Subject
 	for _, name := range found.captured {
 		table, _, err := capture.DescribeSent(tracker, found.definitions, name)
-		if err != nil {
-			r.fail(checkColumns, err)
-		}
+		r.Fail(checkColumns, err)
 		tables = append(tables, table)
 		switch {
 		case table.Definition == nil:
 		case len(table.Definition.Columns) == 0:
-			empty = append(empty, subject{name: name})
+			empty = append(empty, checkup.Subject{Name: name})
 		case len(table.Definition.PrimaryKey) == 0 && len(pipeline.Topics.For(name).Key) == 0:
-			keyless = append(keyless, subject{name: name})
+			keyless = append(keyless, checkup.Subject{Name: name})
 		}
 	}
-	r.addTables(checkKeys, Problem, keyless, "no primary key is sent, so consumers cannot tell the rows apart, and all go to one partition",
+	r.AddTables(checkKeys, Problem, keyless, "no primary key is sent, so consumers cannot tell the rows apart, and all go to one partition",
 		"add a primary key, name the columns as key in topics.rules, or exclude the table")
-	r.pass(checkKeys, "every captured table has a key")
+	r.Pass(checkKeys, "every captured table has a key")
 
-	r.addTables(checkColumns, Problem, empty, "the rules leave no column, so a row would stop the relay", "correct columns or drop_columns in topics.rules")
+	r.AddTables(checkColumns, Problem, empty, "the rules leave no column, so a row would stop the relay", "correct columns or drop_columns in topics.rules")
 	for _, mistake := range tracker.Mistakes(pipeline.Tables, found.definitions) {
 		if len(mistake.Tables) == 0 {
-			r.add(checkColumns, Problem, mistake.Detail, mistake.Remedy)
+			r.Add(checkColumns, Problem, mistake.Detail, mistake.Remedy)
 		}
-		r.addTables(checkColumns, Problem, subjects(mistake.Tables), mistake.Detail, mistake.Remedy)
+		r.AddTables(checkColumns, Problem, subjects(mistake.Tables), mistake.Detail, mistake.Remedy)
 	}
-	r.addTables(checkColumns, Warning, namesakes(pipeline.Topics, tables), "a column is sent although a rule for other tables drops its name",
+	r.AddTables(checkColumns, Warning, namesakes(pipeline.Topics, tables), "a column is sent although a rule for other tables drops its name",
 		"if the table holds a copy of those values, widen that rule's tables")
-	r.pass(checkColumns, "every rule that chooses columns takes effect")
+	r.Pass(checkColumns, "every rule that chooses columns takes effect")
 	return tables
 }
 
 // namesakes finds what may be a copy that a query has filled, which no DDL ties to its original.
-func namesakes(topics rules.Topics, tables []change.Table) (found []subject) {
+func namesakes(topics rules.Topics, tables []change.Table) (found []checkup.Subject) {
 	for _, table := range tables {
 		var columns []string
 		for _, rule := range topics.Rules {
@@ -71,15 +70,15 @@ func namesakes(topics rules.Topics, tables []change.Table) (found []subject) {
 		columns = slices.DeleteFunc(columns, func(name string) bool { return table.Definition.Index(name) < 0 || own.Lists(name) })
 		if len(columns) > 0 {
 			slices.Sort(columns)
-			found = append(found, subject{table.Name, strings.Join(slices.Compact(columns), ", ")})
+			found = append(found, checkup.Subject{Name: table.Name, Note: strings.Join(slices.Compact(columns), ", ")})
 		}
 	}
 	return found
 }
 
-func subjects(names []change.TableName) (tables []subject) {
+func subjects(names []change.TableName) (tables []checkup.Subject) {
 	for _, name := range names {
-		tables = append(tables, subject{name: name})
+		tables = append(tables, checkup.Subject{Name: name})
 	}
 	return tables
 }

@@ -9,21 +9,23 @@ import (
 	"time"
 
 	"binrelay/shared/change"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 )
 
 // Verdict is how a check came out.
-type Verdict string
+type Verdict = checkup.Verdict
 
 // The verdicts.
 const (
-	OK Verdict = "ok"
-	// Warning is a risk that a working pipeline may live with.
-	Warning Verdict = "warning"
-	Problem Verdict = "problem"
-	// Skipped is a check that could not be made.
-	Skipped Verdict = "skipped"
+	OK      = checkup.OK
+	Warning = checkup.Warning
+	Problem = checkup.Problem
+	Skipped = checkup.Skipped
 )
+
+// report has doctor's own checks as its methods.
+type report struct{ checkup.Report }
 
 // Result is one check's outcome. A check may have several.
 type Result struct {
@@ -64,7 +66,7 @@ func Examine(ctx context.Context, pipelines []config.Pipeline, timeout time.Dura
 					own.others[pipelines[n].Name] = other.pins
 				}
 			}
-			reports[i].checkShared(pipeline.Messages.Traits().BareKeys, *own)
+			reports[i].checkShared(queueCheck(pipeline, checkShared), pipeline.Messages.Traits().BareKeys, *own)
 		}
 		for _, result := range reports[i].results(pipeline.Doctor.Acknowledge) {
 			result.Pipeline = pipeline.Name
@@ -74,9 +76,9 @@ func Examine(ctx context.Context, pipelines []config.Pipeline, timeout time.Dura
 	return results
 }
 
-// examine returns no layout if Kafka does not answer.
+// examine returns no layout if the queue does not answer.
 func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duration) (_ report, placed *layout) {
-	var mysql, columns, kafka, redis, functions report
+	var mysql, columns, cluster, redis, functions report
 	list := sync.OnceValue(func() inventory {
 		if pipeline.Dispatch.Topic != "" {
 			return inventory{}
@@ -86,7 +88,7 @@ func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duratio
 	sent := func(entries change.Entries) []change.Table { return columns.checkSent(pipeline, list(), entries) }
 	var all sync.WaitGroup
 	all.Go(func() { list() })
-	all.Go(func() { placed = kafka.checkKafka(ctx, pipeline, timeout, sent) })
+	all.Go(func() { placed = cluster.checkQueue(ctx, pipeline, timeout, sent) })
 	all.Go(func() { redis.checkRedis(ctx, pipeline, timeout) })
 	all.Go(func() { functions.checkFunctions(ctx, pipeline, timeout) })
 	all.Wait()
@@ -94,11 +96,11 @@ func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duratio
 		sent(nil)
 	}
 	if pipeline.Dispatch.Topic == "" {
-		if mysql.failed(checkConnection, checkBinlog, checkGrants) || kafka.failed(checkBrokers) {
-			mysql.skip(checkPosition, "it needs MySQL's binlog and Kafka")
+		if mysql.Failed(checkConnection, checkBinlog, checkGrants) || placed == nil {
+			mysql.Skip(checkPosition, "it needs MySQL's binlog and "+pipeline.QueueName())
 		} else {
 			mysql.checkPosition(ctx, pipeline)
 		}
 	}
-	return slices.Concat(mysql, columns, kafka, redis, functions), placed
+	return report{slices.Concat(mysql.Report, columns.Report, cluster.Report, redis.Report, functions.Report)}, placed
 }

@@ -20,9 +20,9 @@ func (r *report) checkFunctions(ctx context.Context, pipeline config.Pipeline, t
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		if err := call(ctx); err != nil {
-			r.add(check, Problem, err.Error(), "check "+setting+" and functions.token, and see the handler's log")
+			r.Add(check, Problem, err.Error(), "check "+setting+" and functions.token, and see the handler's log")
 		}
-		r.pass(check, "the handler answers")
+		r.Pass(check, "the handler answers")
 	}
 	if pipeline.Functions.RouteURL != "" {
 		ask(checkRoute, "functions.route_url", func(ctx context.Context) error {

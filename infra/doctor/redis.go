@@ -27,27 +27,27 @@ func (r *report) checkRedis(ctx context.Context, pipeline config.Pipeline, timeo
 	defer cancel()
 	client, err := lease.Connect(pipeline.Redis)
 	if err != nil {
-		r.fail(checkRedis, err)
+		r.Fail(checkRedis, err)
 		return
 	}
 	defer client.Close()
 	if _, err := checkpoint.NewStore(client, pipeline.Name).Progress(ctx); err != nil && !errors.Is(err, checkpoint.ErrDamaged) {
-		r.fail(checkRedis, err)
+		r.Fail(checkRedis, err)
 		return
 	}
 	key := lease.Key(pipeline.Name, "doctor")
 	if err := client.Eval(ctx, tryWrite, []string{key}).Err(); errors.As(err, new(redis.Error)) {
-		r.add(checkRedis, Problem, "Redis refuses to write: "+err.Error(),
+		r.Add(checkRedis, Problem, "Redis refuses to write: "+err.Error(),
 			"point redis.url at a master with free memory and disk, and allow its user ~binrelay:* +@read +@write +@scripting +@connection")
 	} else if err != nil {
-		r.fail(checkRedis, lease.Explain(client, err))
+		r.Fail(checkRedis, lease.Explain(client, err))
 	}
-	r.pass(checkRedis, "it takes writes and runs scripts")
+	r.Pass(checkRedis, "it takes writes and runs scripts")
 
 	info, err := infoOf(ctx, client, key)
 	if err != nil {
-		r.skip(checkPersistence, "INFO fails: "+err.Error())
-		r.skip(checkEviction, "INFO fails: "+err.Error())
+		r.Skip(checkPersistence, "INFO fails: "+err.Error())
+		r.Skip(checkEviction, "INFO fails: "+err.Error())
 		return
 	}
 	r.checkPersistence(ctx, client, info["Persistence"])
@@ -70,15 +70,15 @@ func (r *report) checkPersistence(ctx context.Context, client redis.UniversalCli
 	snapshots, err := client.ConfigGet(ctx, "save").Result()
 	switch {
 	case info["aof_last_write_status"] == "err" || info["rdb_last_bgsave_status"] == "err":
-		r.add(checkPersistence, Problem, "Redis cannot save to its disk", "see its log, and free some space")
+		r.Add(checkPersistence, Problem, "Redis cannot save to its disk", "see its log, and free some space")
 	case info["aof_enabled"] == "1":
-		r.pass(checkPersistence, "it keeps an append-only file")
+		r.Pass(checkPersistence, "it keeps an append-only file")
 	case err != nil:
-		r.skip(checkPersistence, "it keeps no append-only file, and does not tell whether it takes snapshots")
+		r.Skip(checkPersistence, "it keeps no append-only file, and does not tell whether it takes snapshots")
 	case snapshots["save"] != "":
-		r.pass(checkPersistence, "it takes snapshots")
+		r.Pass(checkPersistence, "it takes snapshots")
 	default:
-		r.add(checkPersistence, Warning, "Redis saves nothing. That loses no change, since Kafka rebuilds the checkpoint, but leaves no copy should a state topic be deleted",
+		r.Add(checkPersistence, Warning, "Redis saves nothing. That loses no change, since Kafka rebuilds the checkpoint, but leaves no copy should a state topic be deleted",
 			"set appendonly yes")
 	}
 }
@@ -87,12 +87,12 @@ func (r *report) checkEviction(info map[string]string) {
 	const remedy = "set maxmemory-policy noeviction, or use a Redis that is no cache"
 	switch policy := info["maxmemory_policy"]; {
 	case policy == "":
-		r.skip(checkEviction, "the server does not tell its maxmemory-policy")
+		r.Skip(checkEviction, "the server does not tell its maxmemory-policy")
 	case policy == "noeviction":
-		r.pass(checkEviction, "maxmemory-policy is noeviction")
+		r.Pass(checkEviction, "maxmemory-policy is noeviction")
 	case info["maxmemory"] == "0":
-		r.add(checkEviction, Warning, fmt.Sprintf("maxmemory-policy %s would evict the lease once a maxmemory is set", policy), remedy)
+		r.Add(checkEviction, Warning, fmt.Sprintf("maxmemory-policy %s would evict the lease once a maxmemory is set", policy), remedy)
 	default:
-		r.add(checkEviction, Problem, fmt.Sprintf("maxmemory-policy %s may evict the lease, and then relays interrupt each other", policy), remedy)
+		r.Add(checkEviction, Problem, fmt.Sprintf("maxmemory-policy %s may evict the lease, and then relays interrupt each other", policy), remedy)
 	}
 }

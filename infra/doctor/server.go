@@ -41,13 +41,13 @@ type server struct {
 func (s *server) examine(ctx context.Context) {
 	conn, err := s.Connect(ctx)
 	if err != nil {
-		s.fail(checkConnection, err)
+		s.Fail(checkConnection, err)
 		return
 	}
 	rows, err := conn.Query("SHOW GLOBAL VARIABLES")
 	if err != nil {
 		conn.Close()
-		s.fail(checkConnection, s.Explain(err))
+		s.Fail(checkConnection, s.Explain(err))
 		return
 	}
 	s.conn, s.variables = conn, map[string]string{}
@@ -55,7 +55,7 @@ func (s *server) examine(ctx context.Context) {
 		s.variables[row[0]] = row[1]
 	}
 	s.dialect = source.DialectOf(s.variables)
-	s.pass(checkConnection, "%s at %s", s.variables["version"], s.Address)
+	s.Pass(checkConnection, "%s at %s", s.variables["version"], s.Address)
 	s.checkBinlog()
 	s.checkGalera()
 	s.checkRetention()
@@ -67,29 +67,29 @@ func (s *server) checkBinlog() {
 	const oldest = 50700
 	v := s.variables
 	if s.dialect.Version < oldest {
-		s.add(checkBinlog, Problem, "version "+v["version"]+" is too old", "upgrade to 5.7 or later")
+		s.Add(checkBinlog, Problem, "version "+v["version"]+" is too old", "upgrade to 5.7 or later")
 	}
 	if v["log_bin"] != "ON" {
-		s.add(checkBinlog, Problem, "the server writes no binlog (log_bin is OFF)", "restart it with --log-bin and a --server-id")
+		s.Add(checkBinlog, Problem, "the server writes no binlog (log_bin is OFF)", "restart it with --log-bin and a --server-id")
 	}
 	const setting = "run SET GLOBAL %[1]s, put %[1]s in the server's option file, and have the applications connect again"
 	if format := v["binlog_format"]; format != "ROW" {
-		s.add(checkBinlog, Problem, "binlog_format="+format+" does not log every row", fmt.Sprintf(setting, "binlog_format=ROW"))
+		s.Add(checkBinlog, Problem, "binlog_format="+format+" does not log every row", fmt.Sprintf(setting, "binlog_format=ROW"))
 	}
 	if image := v["binlog_row_image"]; image != "FULL" {
 		verdict := Problem
 		if s.pipeline.MySQL.AcceptPartialRows {
 			verdict = Warning
 		}
-		s.add(checkBinlog, verdict, "binlog_row_image="+image+" leaves columns out", fmt.Sprintf(setting, "binlog_row_image=FULL"))
+		s.Add(checkBinlog, verdict, "binlog_row_image="+image+" leaves columns out", fmt.Sprintf(setting, "binlog_row_image=FULL"))
 	}
 	if len(s.pipeline.MySQL.Address) > 1 && !s.dialect.MariaDB && v["gtid_mode"] != "ON" {
-		s.add(checkBinlog, Problem, "without GTIDs the relay cannot follow to another server of mysql.address", "set gtid_mode=ON on all of them")
+		s.Add(checkBinlog, Problem, "without GTIDs the relay cannot follow to another server of mysql.address", "set gtid_mode=ON on all of them")
 	}
 	if len(s.pipeline.MySQL.Address) > 1 && v["log_slave_updates"] != "ON" && v["log_replica_updates"] != "ON" {
-		s.add(checkBinlog, Warning, "it does not log what it replicates, so a relay that lags could not follow to it", "restart it with --log-slave-updates")
+		s.Add(checkBinlog, Warning, "it does not log what it replicates, so a relay that lags could not follow to it", "restart it with --log-slave-updates")
 	}
-	s.pass(checkBinlog, "on, with binlog_format=ROW and binlog_row_image=FULL")
+	s.Pass(checkBinlog, "on, with binlog_format=ROW and binlog_row_image=FULL")
 }
 
 func (s *server) checkGalera() {
@@ -98,16 +98,16 @@ func (s *server) checkGalera() {
 		return
 	}
 	if s.variables["log_slave_updates"] != "ON" && s.variables["log_replica_updates"] != "ON" {
-		s.add(checkGalera, Problem, "this Galera node does not log the other nodes' writes", "restart it with --log-slave-updates")
+		s.Add(checkGalera, Problem, "this Galera node does not log the other nodes' writes", "restart it with --log-slave-updates")
 	}
 	if galera.OwnNumbers {
 		verdict := Warning
 		if len(s.pipeline.MySQL.Address) > 1 {
 			verdict = Problem
 		}
-		s.add(checkGalera, verdict, "this Galera node numbers transactions its own way, so the relay stops at a change of node, or after a state transfer", source.GaleraRemedy)
+		s.Add(checkGalera, verdict, "this Galera node numbers transactions its own way, so the relay stops at a change of node, or after a state transfer", source.GaleraRemedy)
 	}
-	s.pass(checkGalera, "the node's GTIDs are the cluster's, so the relay can change nodes")
+	s.Pass(checkGalera, "the node's GTIDs are the cluster's, so the relay can change nodes")
 }
 
 func (s *server) checkRetention() {
@@ -118,14 +118,14 @@ func (s *server) checkRetention() {
 	count, _ := strconv.ParseFloat(s.variables[setting], 64)
 	switch kept := time.Duration(count * float64(unit)); {
 	case s.variables["log_bin"] != "ON":
-		s.skip(checkRetention, "there is no binlog")
+		s.Skip(checkRetention, "there is no binlog")
 	case kept == 0 || s.variables["binlog_expire_logs_auto_purge"] == "OFF":
-		s.pass(checkRetention, "the server purges no binlog by age")
+		s.Pass(checkRetention, "the server purges no binlog by age")
 	case kept < leastRetention:
-		s.add(checkRetention, Problem, fmt.Sprintf("the binlog is kept for only %s, and a relay that stops for longer loses changes", kept),
+		s.Add(checkRetention, Problem, fmt.Sprintf("the binlog is kept for only %s, and a relay that stops for longer loses changes", kept),
 			fmt.Sprintf("raise %s to %d, which is a week", setting, 7*24*time.Hour/unit))
 	default:
-		s.pass(checkRetention, "the binlog is kept for %.4g days", kept.Hours()/24)
+		s.Pass(checkRetention, "the binlog is kept for %.4g days", kept.Hours()/24)
 	}
 }
 
@@ -143,7 +143,7 @@ func (s *server) checkGrants() {
 	account, _ := s.conn.Value("SELECT CURRENT_USER()") // its error would come again
 	rows, err := s.conn.Query("SHOW GRANTS")
 	if err != nil {
-		s.fail(checkGrants, s.Explain(err))
+		s.Fail(checkGrants, s.Explain(err))
 		return
 	}
 	var lacked []string
@@ -153,10 +153,11 @@ func (s *server) checkGrants() {
 		}
 	}
 	if at := strings.LastIndexByte(account, '@'); len(lacked) > 0 && at >= 0 {
-		s.add(checkGrants, Problem, account+" lacks "+list(lacked),
-			fmt.Sprintf("run GRANT %s ON *.* TO %s@%s", list(lacked), database.Quote(account[:at]), database.Quote(account[at+1:])))
+		grants := strings.Join(lacked, ", ")
+		s.Add(checkGrants, Problem, account+" lacks "+grants,
+			fmt.Sprintf("run GRANT %s ON *.* TO %s@%s", grants, database.Quote(account[:at]), database.Quote(account[at+1:])))
 	}
-	s.pass(checkGrants, "%s has SELECT, REPLICATION SLAVE and REPLICATION CLIENT", account)
+	s.Pass(checkGrants, "%s has SELECT, REPLICATION SLAVE and REPLICATION CLIENT", account)
 }
 
 func (s *server) checkTimeZone() {
@@ -167,10 +168,10 @@ func (s *server) checkTimeZone() {
 		location, err = zone.OfServer(func(sql string) ([][]string, error) { return s.conn.Query(sql) })
 	}
 	if err != nil {
-		s.fail(checkTimeZone, err)
+		s.Fail(checkTimeZone, err)
 		return
 	}
-	s.pass(checkTimeZone, "TIMESTAMP is written in %s, now UTC%s: %s", location, time.Now().In(location).Format("-07:00"), chooser)
+	s.Pass(checkTimeZone, "TIMESTAMP is written in %s, now UTC%s: %s", location, time.Now().In(location).Format("-07:00"), chooser)
 }
 
 // logs reports whether binlog_do_db and binlog_ignore_db let a database into the binlog.

@@ -29,11 +29,11 @@ func (r *report) checkSource(ctx context.Context, pipeline config.Pipeline) inve
 	all.Wait()
 	var reached []*server
 	for _, s := range servers {
-		for _, result := range s.report {
+		for _, result := range s.Report {
 			if len(servers) > 1 {
 				result.Server = s.Address
 			}
-			*r = append(*r, result)
+			r.Report = append(r.Report, result)
 		}
 		if s.conn != nil {
 			defer s.conn.Close()
@@ -41,7 +41,7 @@ func (r *report) checkSource(ctx context.Context, pipeline config.Pipeline) inve
 		}
 	}
 	if len(reached) == 0 {
-		r.skip("tables", "no MySQL could be asked")
+		r.Skip("tables", "no MySQL could be asked")
 		return inventory{}
 	}
 	r.checkServerIDs(reached)
@@ -71,7 +71,7 @@ func (r *report) checkServerIDs(servers []*server) {
 		}
 		add(member{v["server_id"], uuid, s.Address})
 		if v["server_id"] == "0" {
-			r.add(checkServerID, Problem, "MySQL at "+s.Address+" has server_id=0, and so sends its binlog to nobody", "give it a server_id of its own")
+			r.Add(checkServerID, Problem, "MySQL at "+s.Address+" has server_id=0, and so sends its binlog to nobody", "give it a server_id of its own")
 		}
 	}
 	for _, s := range servers {
@@ -81,12 +81,12 @@ func (r *report) checkServerIDs(servers []*server) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(byID)) {
 		if members := byID[id]; len(members) > 1 {
-			r.add(checkServerID, Problem,
+			r.Add(checkServerID, Problem,
 				fmt.Sprintf("%s and %s share server_id %s, so a replica drops the other's changes as its own, or is cut off", members[0].name, members[1].name, id),
 				"give each server a server_id of its own")
 		}
 	}
-	r.pass(checkServerID, "no clash; the relay picks a random id for each connection")
+	r.Pass(checkServerID, "no clash; the relay picks a random id for each connection")
 }
 
 // replicas is empty on MariaDB, which wants a further grant and names no uuid.
@@ -116,12 +116,12 @@ func (r *report) checkPosition(ctx context.Context, pipeline config.Pipeline) {
 		state, err = mover.Look(ctx)
 	}
 	if err != nil {
-		r.fail(checkPosition, fmt.Errorf("it cannot be read: %w", err))
+		r.Fail(checkPosition, fmt.Errorf("it cannot be read: %w", err))
 		return
 	}
 	position, started := state.InBinlog()
 	if !started && state.Position != nil {
-		r.add(checkPosition, Problem, "the name belongs to a dispatcher", "choose another name")
+		r.Add(checkPosition, Problem, "the name belongs to a dispatcher", "choose another name")
 		return
 	}
 	server, err := source.Find(ctx, pipeline.MySQL, position.Point)
@@ -132,12 +132,9 @@ func (r *report) checkPosition(ctx context.Context, pipeline config.Pipeline) {
 	case pipeline.MySQL.Start != (config.Start{}):
 		_, err = server.Locate(ctx, pipeline.MySQL.Start)
 	}
-	switch {
-	case err != nil:
-		r.fail(checkPosition, err)
-	case started:
-		r.pass(checkPosition, "the binlog holds all that follows %s", position.Point)
-	default:
-		r.pass(checkPosition, "the pipeline has never run, and can begin at mysql.start")
+	r.Fail(checkPosition, err)
+	if started {
+		r.Pass(checkPosition, "the binlog holds all that follows %s", position.Point)
 	}
+	r.Pass(checkPosition, "the pipeline has never run, and can begin at mysql.start")
 }

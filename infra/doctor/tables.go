@@ -10,6 +10,7 @@ import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
 	"binrelay/shared/change"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
 	"binrelay/shared/rules"
@@ -30,12 +31,12 @@ type inventory struct {
 func (r *report) checkTables(s *server, all []*server) (found inventory) {
 	names, err := source.TablesOn(s.conn, s.dialect)
 	if err != nil {
-		r.fail(checkPatterns, s.Explain(err))
+		r.Fail(checkPatterns, s.Explain(err))
 		return found
 	}
 	r.checkLogged(all, r.checkPatterns(s.pipeline, names))
 	found.definitions = &schema.Schema{Tables: map[change.TableName]*schema.Table{}}
-	var unread, cascading []subject
+	var unread, cascading []checkup.Subject
 	for _, name := range names {
 		captured := s.pipeline.Tables.Captures(name)
 		if !captured && !slices.ContainsFunc(s.pipeline.Topics.Rules, func(rule rules.Rule) bool { return rule.Selects() && rule.Matches(name) }) {
@@ -49,7 +50,7 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 			cascades = cascadesIn(rows[0][1])
 			table, err = s.dialect.ReadCreateTable(rows[0][1])
 		case code == 0:
-			r.fail(checkReadable, s.Explain(err))
+			r.Fail(checkReadable, s.Explain(err))
 			return inventory{}
 		case code == mysql.ER_NO_SUCH_TABLE:
 			continue // just dropped
@@ -63,35 +64,35 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 		}
 		found.captured = append(found.captured, name)
 		if err != nil {
-			unread = append(unread, subject{name: name})
+			unread = append(unread, checkup.Subject{Name: name})
 		}
 		if len(cascades) > 0 {
-			cascading = append(cascading, subject{name, strings.Join(cascades, ", ")})
+			cascading = append(cascading, checkup.Subject{Name: name, Note: strings.Join(cascades, ", ")})
 		}
 	}
-	r.addTables(checkReadable, Problem, unread, "the definition cannot be read", "grant SELECT on these tables, or put them in tables.exclude")
-	r.pass(checkReadable, "every captured table can be read, and is logged")
+	r.AddTables(checkReadable, Problem, unread, "the definition cannot be read", "grant SELECT on these tables, or put them in tables.exclude")
+	r.Pass(checkReadable, "every captured table can be read, and is logged")
 	if s.variables["innodb_native_foreign_keys"] == "OFF" {
-		r.pass(checkCascades, "this server logs what foreign keys change")
+		r.Pass(checkCascades, "this server logs what foreign keys change")
 		return found
 	}
-	r.addTables(checkCascades, Problem, cascading, "foreign keys change rows, and the binlog does not show that",
+	r.AddTables(checkCascades, Problem, cascading, "foreign keys change rows, and the binlog does not show that",
 		"have the application make those changes; if they never happen, or consumers follow the parent table's, say so in doctor.acknowledge")
-	r.pass(checkCascades, "no foreign key changes a captured table")
+	r.Pass(checkCascades, "no foreign key changes a captured table")
 	return found
 }
 
 // checkLogged asks every server, since any of them may become the primary.
 func (r *report) checkLogged(servers []*server, captured []change.TableName) {
 	for _, s := range servers {
-		var unlogged []subject
+		var unlogged []checkup.Subject
 		logs := s.logs()
 		for _, name := range captured {
 			if !logs(name.Database) {
-				unlogged = append(unlogged, subject{name: name})
+				unlogged = append(unlogged, checkup.Subject{Name: name})
 			}
 		}
-		r.addTables(checkReadable, Problem, unlogged, "MySQL at "+s.Address+" logs no changes", "correct its binlog_do_db and binlog_ignore_db, and restart it")
+		r.AddTables(checkReadable, Problem, unlogged, "MySQL at "+s.Address+" logs no changes", "correct its binlog_do_db and binlog_ignore_db, and restart it")
 	}
 }
 
@@ -112,7 +113,7 @@ func (r *report) checkPatterns(pipeline config.Pipeline, names []change.TableNam
 		for i, pattern := range patterns {
 			if !slices.ContainsFunc(all, patterns[i:i+1].Match) {
 				count++
-				r.add(checkPatterns, verdict, fmt.Sprintf("%s '%s' matches no table that mysql.user can see", setting, pattern), patternRemedy(pattern, all))
+				r.Add(checkPatterns, verdict, fmt.Sprintf("%s '%s' matches no table that mysql.user can see", setting, pattern), patternRemedy(pattern, all))
 			}
 		}
 		return count
@@ -121,14 +122,14 @@ func (r *report) checkPatterns(pipeline config.Pipeline, names []change.TableNam
 	unmatched("tables.exclude", pipeline.Tables.Exclude, Warning)
 	for i, rule := range pipeline.Topics.Rules {
 		if setting := fmt.Sprintf("topics.rules[%d]", i); unmatched(setting, rule.Tables, Warning) == 0 && !applies[i] {
-			r.add(checkPatterns, Warning, setting+" applies to no table: those that it matches are not captured, or an earlier rule takes them",
+			r.Add(checkPatterns, Warning, setting+" applies to no table: those that it matches are not captured, or an earlier rule takes them",
 				"move it up, or remove it")
 		}
 	}
-	if len(captured) == 0 && !r.failed(checkPatterns) {
-		r.add(checkPatterns, Problem, "no table is captured", "check tables.include and tables.exclude, and what mysql.user may SELECT")
+	if len(captured) == 0 && !r.Failed(checkPatterns) {
+		r.Add(checkPatterns, Problem, "no table is captured", "check tables.include and tables.exclude, and what mysql.user may SELECT")
 	}
-	r.pass(checkPatterns, "%d of %d tables are captured, and every pattern matches some", len(captured), len(names))
+	r.Pass(checkPatterns, "%d of %d tables are captured, and every pattern matches some", len(captured), len(names))
 	return captured
 }
 

@@ -132,7 +132,10 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 		}
 		index[name], order.Tables = len(order.Tables), append(order.Tables, table)
 	}
-	provision, err := s.preview(ctx, order)
+	// The limits are lifted so that they hide no table. stops reports them.
+	unlimited := s.pipeline
+	unlimited.Topics.Max, unlimited.Topics.Create = math.MaxInt, rules.CreateByAdmin
+	provision, err := ddl.Preview(ctx, unlimited, order)
 	if err != nil {
 		return Report{}, err
 	}
@@ -161,18 +164,6 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 		report.Tables = append(report.Tables, table)
 	}
 	return report, nil
-}
-
-// preview lifts the limits that stops reports, so that they hide no table.
-func (s *survey) preview(ctx context.Context, order change.Order) (change.Provision, error) {
-	pipeline := s.pipeline
-	pipeline.Topics.Max, pipeline.Topics.Create = math.MaxInt, rules.CreateByAdmin
-	provisioner, err := ddl.New(pipeline)
-	if err != nil {
-		return change.Provision{}, err
-	}
-	defer provisioner.Close()
-	return provisioner.Preview(ctx, order)
 }
 
 func (s *survey) stops(topics, missing int) (stops []string) {

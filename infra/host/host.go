@@ -10,8 +10,12 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"binrelay/shared/config"
 )
@@ -31,13 +35,18 @@ type Host struct {
 	functions []Function
 	pipelines []*pipeline
 	bodies    gate
-	metrics   metrics
+	registry  *prometheus.Registry
+	calls     *prometheus.HistogramVec
 	log       *slog.Logger
 }
 
 // New makes no request, so an error is one of configuration. The caller must Close the host.
 func New(pipelines []config.Pipeline, functions []Function, log *slog.Logger) (*Host, error) {
-	h := &Host{settings: pipelines[0].Functions, functions: functions, metrics: newMetrics(), log: log}
+	h := &Host{settings: pipelines[0].Functions, functions: functions, registry: prometheus.NewRegistry(), log: log}
+	h.calls = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "binrelay_function_call_seconds", Help: "Calls of a function, by the status of their answer.",
+	}, []string{"function", "status"})
+	h.registry.MustRegister(h.calls, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	h.bodies = newBodyGate(int(h.settings.MaxBody), len(pipelines))
 	wholes := newTurnstile()
 	for _, settings := range pipelines {
@@ -56,7 +65,7 @@ func New(pipelines []config.Pipeline, functions []Function, log *slog.Logger) (*
 	return h, nil
 }
 
-// Close ends the connections to Kafka.
+// Close ends the connections to the queues.
 func (h *Host) Close() {
 	for _, p := range h.pipelines {
 		p.close()
@@ -72,7 +81,7 @@ func (h *Host) Answer(request *http.Request) Answer {
 		h.log.Warn("call failed", "path", request.URL.Path, "status", answer.Status, "error", err)
 	}
 	if function, served := h.functionAt(request.URL.Path); served {
-		h.metrics.count(function, answer.Status, time.Since(began))
+		h.calls.WithLabelValues(string(function), strconv.Itoa(answer.Status)).Observe(time.Since(began).Seconds())
 	}
 	return answer
 }
@@ -134,10 +143,10 @@ func (h *Host) pipelineNamed(name string) (*pipeline, error) {
 	return nil, refuse(http.StatusNotFound, "the event's subject is the pipeline %.100q, but this function serves %q; give both sides the same name", name, names)
 }
 
-// ready returns nil if the Kafka of every pipeline answers.
+// ready returns nil if the queue of every pipeline answers.
 func (h *Host) ready(ctx context.Context) error {
 	for _, p := range h.pipelines {
-		if err := p.parts.ping(ctx); err != nil {
+		if err := p.parts.Explain(p.parts.Ping(ctx)); err != nil {
 			return fmt.Errorf("pipeline %s: %w", p.name, err)
 		}
 	}

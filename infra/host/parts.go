@@ -6,11 +6,12 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"binrelay/infra/protocol"
+	"binrelay/shared/catalog"
+	"binrelay/shared/change"
 	"binrelay/shared/config"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue"
+	"binrelay/shared/queue/queues"
 	"binrelay/shared/rules"
 )
 
@@ -18,74 +19,42 @@ const (
 	partTimeout = 20 * time.Second
 	// partLife is far longer than a call. A part is of no use after its call.
 	partLife        = time.Hour
-	partRecordBytes = protocol.MaxPartBytes + kafka.BatchOverhead
+	partRecordBytes = protocol.MaxPartBytes + change.RecordOverhead
 )
 
 // partStore keeps parts in a topic that is made when the first one comes.
 type partStore struct {
-	cluster config.Kafka
-	client  *kgo.Client
-	topic   kafka.Spec
+	queue.Queue
+	topic queue.Spec
 }
 
 func newPartStore(settings config.Pipeline) (*partStore, error) {
-	client, err := kafka.NewClient(settings.Kafka)
+	q, err := queues.Open(settings)
 	life := strconv.FormatInt(partLife.Milliseconds(), 10)
-	return &partStore{settings.Kafka, client, kafka.Spec{
+	return &partStore{q, queue.Spec{
 		Name: rules.StateTopic(settings.Name, "parts"), Partitions: 1, Replication: settings.Topics.Replication,
 		Settings: map[string]string{"cleanup.policy": "delete", "retention.ms": life, "max.message.bytes": strconv.Itoa(partRecordBytes)},
 	}}, err
 }
 
-func (s *partStore) close() { s.client.Close() }
-
-func (s *partStore) ping(ctx context.Context) error {
-	return kafka.Explain(s.cluster, s.client.Ping(ctx))
-}
-
-func (s *partStore) put(ctx context.Context, chunk []byte) (protocol.Part, error) {
+func (s *partStore) put(ctx context.Context, chunk []byte) (part protocol.Part, err error) {
 	ctx, cancel := context.WithTimeout(ctx, partTimeout)
 	defer cancel()
-	if err := s.prepare(ctx); err != nil {
-		return protocol.Part{}, kafka.Explain(s.cluster, err)
+	if err = queue.Ensure(ctx, s, s.topic); err == nil {
+		part.Offset, err = s.Append(ctx, s.topic.Name, chunk)
 	}
-	// Parts are rare, and a new client cannot remember a topic that was deleted
-	// since. A part that is written twice does no harm.
-	producer, err := kafka.NewClient(s.cluster, kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(partRecordBytes))
-	if err != nil {
-		return protocol.Part{}, err
-	}
-	defer producer.Close()
-	record, err := producer.ProduceSync(ctx, &kgo.Record{Topic: s.topic.Name, Value: chunk}).First()
-	if err != nil {
-		return protocol.Part{}, kafka.Explain(s.cluster, fmt.Errorf("write to topic %s: %w", s.topic.Name, kafka.Needs(err, "Write", s.topic.Name)))
-	}
-	return protocol.Part{Offset: record.Offset}, nil
+	return part, s.Explain(err)
 }
 
-func (s *partStore) prepare(ctx context.Context) error {
-	existing, err := kafka.Describe(ctx, s.client, s.topic.Name)
-	if err != nil || len(existing) > 0 {
-		return err
-	}
-	if _, err := kafka.Create(ctx, s.client, []kafka.Spec{s.topic}); err != nil {
-		return err
-	}
-	_, err = kafka.AwaitWritable(ctx, s.client, map[string]int32{s.topic.Name: 1})
-	return err
-}
-
-func (s *partStore) get(ctx context.Context, part protocol.Part) ([]byte, error) {
+func (s *partStore) get(ctx context.Context, part protocol.Part) (chunk []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, partTimeout)
 	defer cancel()
-	topics, err := kafka.Describe(ctx, s.client, s.topic.Name)
-	var chunk []byte
-	if topic, exists := topics[s.topic.Name]; exists {
-		log := kafka.Log{Client: s.client, Topic: topic}
-		err = log.Read(ctx, part.Offset, part.Offset+1, func(record *kgo.Record) { chunk = record.Value })
+	topics, err := s.Partitions(ctx, catalog.Whole, s.topic.Name)
+	if partitions := topics[s.topic.Name]; len(partitions) > 0 {
+		err = partitions[0].Read(ctx, part.Offset, part.Offset+1, func(record *change.Record) { chunk = record.Value })
 	}
 	if err == nil && chunk == nil {
 		err = fmt.Errorf("topic %s has no part at offset %d; send the parts again", s.topic.Name, part.Offset)
 	}
-	return chunk, kafka.Explain(s.cluster, err)
+	return chunk, s.Explain(err)
 }

@@ -37,11 +37,11 @@ func newPipeline(settings config.Pipeline, wholes gate) (*pipeline, error) {
 		return nil, err
 	}
 	if p.route, err = route.New(settings); err != nil {
-		p.parts.close()
+		p.parts.Close()
 		return nil, err
 	}
 	if p.ddl, err = ddl.New(settings); err != nil {
-		p.parts.close()
+		p.parts.Close()
 		p.route.Close()
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func newPipeline(settings config.Pipeline, wholes gate) (*pipeline, error) {
 }
 
 func (p *pipeline) close() {
-	p.parts.close()
+	p.parts.Close()
 	p.route.Close()
 	p.ddl.Close()
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -64,10 +65,12 @@ func (s *Server) Serve(ctx context.Context) error {
 		Handler: s.routes(), ErrorLog: slog.NewLogLogger(s.host.log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 15 * time.Minute,
 	}
+	var serving sync.WaitGroup
+	defer serving.Wait()
 	defer server.Close()
 	s.host.log.Info("serving", "functions", s.host.paths(), "address", listener.Addr().String(), "tls", s.tls != nil)
 	failure := make(chan error, 1)
-	go func() { failure <- server.Serve(listener) }()
+	serving.Go(func() { failure <- server.Serve(listener) })
 	select {
 	case err := <-failure:
 		return err
@@ -84,7 +87,7 @@ func (s *Server) Serve(ctx context.Context) error {
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(s.host.metrics.registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.host.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, request *http.Request) {
 		ctx, cancel := context.WithTimeout(request.Context(), readyWait)

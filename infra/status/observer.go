@@ -8,19 +8,19 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/jobs/dispatch"
 	"binrelay/jobs/relay"
 	"binrelay/shared/catalog"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
-	"binrelay/shared/kafka"
 	"binrelay/shared/lag"
 	"binrelay/shared/lease"
+	"binrelay/shared/queue"
+	"binrelay/shared/queue/queues"
 )
 
-// An onlooker waits less than the relay does: a report is most wanted when a server is down.
+// These timeouts are shorter than the relay's, since a report matters most when a server is down.
 const (
 	positionWait = 3 * time.Second
 	serverWait   = 8 * time.Second
@@ -28,14 +28,14 @@ const (
 
 var errNeverRun = errors.New("the pipeline has no position yet")
 
-// Observer looks at one pipeline's servers, on connections of its own. It is safe for concurrent use.
+// Observer reads the status of one pipeline from Redis, the queue and the source, on its own connections.
+// It is safe for concurrent use.
 type Observer struct {
 	pipeline    config.Pipeline
 	redis       redis.UniversalClient
-	kafka       *kgo.Client
-	roster      roster
+	queue       queue.Queue
+	registry    registry
 	checkpoints checkpoint.Store
-	store       catalog.Store
 }
 
 // NewObserver makes no request, so an error is one of configuration. The caller must Close it.
@@ -44,26 +44,26 @@ func NewObserver(pipeline config.Pipeline) (o *Observer, err error) {
 	if o.redis, err = lease.Connect(pipeline.Redis); err != nil {
 		return nil, err
 	}
-	if o.kafka, err = kafka.NewClient(pipeline.Kafka); err != nil {
+	if o.queue, err = queues.Open(pipeline); err != nil {
 		return nil, errors.Join(err, o.redis.Close())
 	}
-	o.roster, o.checkpoints, o.store = roster{o.redis, pipeline.Name}, checkpoint.NewStore(o.redis, pipeline.Name), catalog.NewStore(o.kafka, pipeline.Name)
+	o.registry, o.checkpoints = registry{o.redis, pipeline.Name}, checkpoint.NewStore(o.redis, pipeline.Name)
 	return o, nil
 }
 
 // Close ends the observer's connections.
 func (o *Observer) Close() {
-	o.kafka.Close()
+	o.queue.Close()
 	_ = o.redis.Close()
 }
 
-// gauge is a source as an onlooker sees it.
+// gauge measures a source's backlog, and formats its positions for people.
 type gauge interface {
 	lag.Source
 	Describe(json.RawMessage) (string, error)
 }
 
-// reading is one measurement. It may have a position beside an error.
+// reading is one measurement of the lag. The position may be known although err is set.
 type reading struct {
 	position *Position
 	lag      lag.Lag
@@ -75,12 +75,18 @@ func (o *Observer) measure(ctx context.Context, meter *lag.Meter) (r reading) {
 	if err != nil {
 		return reading{err: err}
 	}
-	var source gauge = relay.Gauge{MySQL: o.pipeline.MySQL}
-	if dispatch.Owns(progress.Mark) {
-		source = dispatch.Gauge{Client: o.kafka}
-	}
 	ctx, cancel := context.WithTimeout(ctx, serverWait)
 	defer cancel()
+	var source gauge = relay.Gauge{MySQL: o.pipeline.MySQL}
+	if dispatch.Owns(progress.Mark) {
+		central, err := dispatch.NewGauge(o.pipeline.Kafka)
+		if err != nil {
+			return reading{err: err}
+		}
+		defer central.Close()
+		defer context.AfterFunc(ctx, central.Close)() // only closing ends a handshake with a silent broker
+		source = central
+	}
 	r.lag, r.err = meter.Measure(ctx, source, progress.Position, func() (json.RawMessage, error) {
 		if newer, err := o.fetch(ctx, inRedis); err == nil && !older(newer, progress) {
 			progress = newer
@@ -96,18 +102,19 @@ func (o *Observer) measure(ctx context.Context, meter *lag.Meter) (r reading) {
 	return r
 }
 
-// progress returns where a new leader would resume, from whichever of Redis and Kafka answers.
+// progress returns where a new leader would resume, from whichever of Redis and the queue answers.
+// inRedis says that Redis answers, so that the caller can poll it for a newer position.
 func (o *Observer) progress(ctx context.Context) (progress checkpoint.Progress, inRedis bool, err error) {
-	// Kafka first: a checkpoint that is older than a mark read before it has fallen behind.
-	marked, kafkaErr := o.fetch(ctx, false)
+	// The mark is read first. A checkpoint that is read later, and is still older, is out of date.
+	marked, queueErr := o.fetch(ctx, false)
 	saved, redisErr := o.fetch(ctx, true)
 	switch {
 	case saved.Mark.ID != "" && !older(saved, marked):
 		return saved, true, nil
 	case marked.Mark.ID != "":
 		return marked, redisErr == nil, nil
-	case kafkaErr != nil:
-		return progress, false, fmt.Errorf("the position cannot be read: %w", kafkaErr)
+	case queueErr != nil:
+		return progress, false, fmt.Errorf("the position cannot be read: %w", queueErr)
 	}
 	return progress, false, errNeverRun
 }
@@ -118,8 +125,8 @@ func (o *Observer) fetch(ctx context.Context, fromRedis bool) (checkpoint.Progre
 	if fromRedis {
 		return o.checkpoints.Progress(ctx)
 	}
-	stored, err := o.store.LastMark(ctx, catalog.Settled)
-	return checkpoint.Progress{Mark: stored.Mark, Position: stored.Position}, kafka.Explain(o.pipeline.Kafka, err)
+	stored, err := o.queue.State(o.pipeline.Name).LastMark(ctx, catalog.Settled)
+	return checkpoint.Progress{Mark: stored.Mark, Position: stored.Position}, o.queue.Explain(err)
 }
 
 func older(a, b checkpoint.Progress) bool {

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// pageLife is how long requests share the servers' answers.
+	// pageLife is how long the reports are cached between requests.
 	pageLife = 3 * time.Second
-	// What one page shows at most of a pipeline, a topic and a chart.
+	// The most rows of a pipeline, tables of a topic and bars of a chart that the page shows.
 	maxRows, maxTables, maxBars = 100, 3, 48
-	// laggingSeconds is where the page stops showing a running pipeline as well.
+	// laggingSeconds is the lag from which a running pipeline is no longer shown in green.
 	laggingSeconds = 30
 )
 
@@ -27,14 +27,15 @@ var pageSource string
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"number": func(n int64) string { return spellNumber(float64(n)) },
+		"number": func(n int64) string { return formatNumber(float64(n)) },
 	}).Parse(pageSource))
 })
 
-// Page serves the reports of a process's pipelines. The servers are asked only while somebody looks.
+// Page serves the reports of a process's pipelines. It asks the servers only when it gets a request.
 type Page struct {
 	witnesses []*Witness
 
+	// mu guards the cached reports. It stays locked while they are made, so that requests share the work.
 	mu      sync.Mutex
 	reports []Report
 	made    time.Time
@@ -50,11 +51,11 @@ type pageView struct {
 
 type pipelineView struct {
 	Report
-	// Self is this process, which has a state even when Redis does not answer.
+	// Self is this process. Its state is known even when Redis does not answer.
 	Self  Process
 	Tone  string
 	Lines []Line
-	// Rows are the first of the topics that match the filter, and Findings likewise.
+	// Rows and Findings are the first maxRows that match the filter.
 	Rows                     []topicView
 	Findings                 []audit.Finding
 	MoreTopics, MoreFindings int
@@ -68,11 +69,11 @@ type topicView struct {
 	Busiest int64
 }
 
-// bar stands for a partition, or for the fullest of a run of them.
+// bar shows one partition or, if there are more than maxBars, the fullest of several.
 type bar struct{ X, Y, Height int }
 
 func (p *Page) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	// One who leaves must not spoil the answers that others wait for.
+	// A client that disconnects must not cancel the reports, since other requests share them.
 	reports, made := p.current(context.WithoutCancel(request.Context()))
 	view := pageView{Time: made.UTC().Format(time.DateTime), Filter: request.URL.Query().Get("filter")}
 	for i, report := range reports {

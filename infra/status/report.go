@@ -1,5 +1,5 @@
-// Package status reports on a pipeline from what its servers hold, so the
-// report is the same from any machine and needs no process to be alive.
+// Package status reports on a pipeline from what Redis, the queue and the source have stored.
+// So the report is the same on any machine, and needs no running binrelay process.
 package status
 
 import (
@@ -12,7 +12,7 @@ import (
 	"binrelay/shared/leader"
 )
 
-// Report is a pipeline at one moment. What is nil is unknown, or there is none.
+// Report is a pipeline at one moment. A nil field is unknown or does not apply.
 type Report struct {
 	Pipeline string   `json:"pipeline"`
 	State    State    `json:"state"`
@@ -23,7 +23,7 @@ type Report struct {
 	Lag      *lag.Lag  `json:"lag"`
 	// LagError says why the lag is unknown.
 	LagError string `json:"lag_error,omitempty"`
-	// Rate is the leader's changes a second.
+	// Rate is how many changes a second the leader sends.
 	Rate      *float64          `json:"rate"`
 	LastError *Fault            `json:"last_error"`
 	Snapshots []snapshot.Status `json:"snapshots"`
@@ -43,7 +43,7 @@ const (
 	// Starting says that the lease is taken, but no process reports that it leads.
 	Starting State = "starting"
 	Retrying State = "retrying"
-	// Failed says that no process leads, and none has since a permanent fault.
+	// Failed says that the last error was permanent, and that no process has led since.
 	Failed     State = "failed"
 	Stopped    State = "stopped"
 	NeverRun   State = "never run"
@@ -63,29 +63,29 @@ type Position struct {
 type Fault struct {
 	leader.Fault
 	Process string `json:"process"`
-	// Overcome says that a process has led since.
+	// Overcome says that a process has led since the error.
 	Overcome bool `json:"overcome,omitempty"`
 }
 
 // Healthy says that a process leads, and that everything could be measured.
 func (r Report) Healthy() bool { return r.State == Running && r.Lag != nil && len(r.Problems) == 0 }
 
-// seat finds the leader and the state.
-func (r *Report) seat(roll roll) {
-	r.Standbys, r.LastError = append([]Process{}, roll.processes...), roll.fault
+// setProcesses picks the leader from the live processes, and sets the state. If two claim to lead, the later term wins.
+func (r *Report) setProcesses(stored registered) {
+	r.Standbys, r.LastError = append([]Process{}, stored.processes...), stored.fault
 	slices.SortFunc(r.Standbys, func(a, b Process) int { return cmp.Or(cmp.Compare(b.Term, a.Term), cmp.Compare(a.Name, b.Name)) })
 	in := func(state leader.State) int {
 		return slices.IndexFunc(r.Standbys, func(p Process) bool { return p.State == state })
 	}
 	switch i := in(leader.Leading); {
-	case i >= 0 && roll.leased:
+	case i >= 0 && stored.leased:
 		r.State, r.Leader = Running, new(r.Standbys[i])
 		r.Standbys, r.Rate = slices.Delete(r.Standbys, i, i+1), &r.Leader.Rate
 	case in(leader.Retrying) >= 0:
 		r.State = Retrying
-	case roll.leased || in(leader.Starting) >= 0 || in(leader.Standby) >= 0:
+	case stored.leased || in(leader.Starting) >= 0 || in(leader.Standby) >= 0:
 		r.State = Starting
-	case roll.fault != nil && roll.fault.Permanent && !roll.fault.Overcome:
+	case stored.fault != nil && stored.fault.Permanent && !stored.fault.Overcome:
 		r.State = Failed
 	default:
 		r.State = Stopped

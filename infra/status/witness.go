@@ -12,20 +12,22 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/lag"
 	"binrelay/shared/leader"
+	"binrelay/shared/wait"
 )
 
 const measureEvery = 5 * time.Second
 
-// Witness is a process's observer of its own pipeline. It measures the lag for
-// the metrics and signs the roster, whatever state the pipeline is in.
+// Witness reports on a pipeline from inside a process that runs it. It measures the lag for the metrics,
+// and writes the process's heartbeat to Redis, whether the process leads, stands by or retries.
 type Witness struct {
 	observer *Observer
 	monitor  *leader.Monitor
 	log      *slog.Logger
-	// A vector without labels can be absent, as an unknown lag must be.
+	// These are vectors without labels, since a plain gauge cannot be absent while the lag is unknown.
 	seconds, bytes, messages *prometheus.GaugeVec
 	known, reloadFailed      prometheus.Gauge
 
+	// mu guards the rest, which the page, the heartbeat, the measurement and reloads share.
 	mu      sync.Mutex
 	self    Process
 	audit   config.Audit
@@ -61,7 +63,7 @@ func NewWitness(pipeline config.Pipeline, listen config.Address, version string,
 // Close ends the witness's connections.
 func (w *Witness) Close() { w.observer.Close() }
 
-// InForce records the settings that the process runs with, and why it refused others, if it did.
+// InForce records the settings that the process runs with, and the error if it has refused a reload.
 func (w *Witness) InForce(pipeline config.Pipeline, refusal error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -74,11 +76,13 @@ func (w *Witness) InForce(pipeline config.Pipeline, refusal error) {
 	w.reloadFailed.Set(1)
 }
 
-// Run returns when ctx has ended and the process's last fault is recorded.
+// Run works until ctx ends. It then records the process's last fault, and ends the witness's connections.
 func (w *Witness) Run(ctx context.Context) {
-	// Nobody waits for a measurement, since its server may be silent.
-	go w.keepMeasuring(ctx)
-	w.keepSigning(ctx)
+	var measuring sync.WaitGroup
+	measuring.Go(func() { w.keepMeasuring(ctx) })
+	w.sendHeartbeats(ctx)
+	w.Close() // only closing ends a measurement that waits for a silent server
+	measuring.Wait()
 }
 
 func (w *Witness) keepMeasuring(ctx context.Context) {
@@ -90,10 +94,7 @@ func (w *Witness) keepMeasuring(ctx context.Context) {
 		if errors.Is(r.err, errNeverRun) {
 			pause = time.Second // the first mark is about to be committed
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		wait.For(ctx, pause)
 	}
 }
 
@@ -120,7 +121,7 @@ func (w *Witness) record(r reading) {
 	w.log.Debug("measured the lag", "seconds", r.lag.Seconds, "position", r.position.Text)
 }
 
-// report has the topics, and the lag as it was last measured.
+// report includes the topics. It uses the last measurement of the lag, and makes no new one.
 func (w *Witness) report(ctx context.Context) Report {
 	w.mu.Lock()
 	settings := w.audit

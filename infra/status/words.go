@@ -21,36 +21,36 @@ type Line struct {
 	Texts []string
 }
 
-// Lines spells all of the report but its state, topics and findings.
+// Lines formats the whole report, except its state, topics and findings.
 func (r Report) Lines(now time.Time) []Line {
 	fromRedis := func(texts ...string) []string { return listOr(r.State != NotVisible, texts) }
 	var leaders, standbys, faults, repairs []string
 	if r.Leader != nil {
-		leaders = r.Leader.spell(now, r.Leader.Rules)
+		leaders = r.Leader.format(now, r.Leader.Rules)
 	}
 	for _, p := range r.Standbys {
 		rules := p.Rules
 		if r.Leader != nil {
 			rules = r.Leader.Rules
 		}
-		standbys = append(standbys, p.spell(now, rules)...)
+		standbys = append(standbys, p.format(now, rules)...)
 	}
 	if r.LastError != nil {
-		faults = r.LastError.spell(now)
+		faults = r.LastError.format(now)
 	}
 	for _, repair := range r.Repairs {
 		repairs = append(repairs, fmt.Sprintf("%s: %s %s", repair.Action, repair.Topic, repair.Detail))
 	}
 	lines := []Line{
-		{"Lag", []string{r.spellLag()}},
-		{"Rate", []string{r.spellRate()}},
-		{"Position", []string{r.spellPosition()}},
+		{"Lag", []string{r.formatLag()}},
+		{"Rate", []string{r.formatRate()}},
+		{"Position", []string{r.formatPosition()}},
 		{"Leader", fromRedis(leaders...)},
 		{"Standbys", fromRedis(standbys...)},
 		{"Last error", fromRedis(faults...)},
-		{"Snapshots", listOr(r.Snapshots != nil, r.spellSnapshots())},
+		{"Snapshots", listOr(r.Snapshots != nil, r.formatSnapshots())},
 		{"Pending repairs", listOr(r.Repairs != nil, abridged(repairs))},
-		{"Last audit", []string{r.spellAudit(now)}},
+		{"Last audit", []string{r.formatAudit(now)}},
 	}
 	if len(r.Problems) > 0 {
 		lines = append(lines, Line{"Cannot ask", r.Problems})
@@ -76,8 +76,8 @@ func abridged(texts []string) []string {
 	return append(texts[:shown], fmt.Sprintf("and %d more; binrelay status --json has all", len(texts)-shown))
 }
 
-// spellSnapshots puts first those that run, and only counts those that are done.
-func (r Report) spellSnapshots() []string {
+// formatSnapshots lists running snapshots first, and gives only the number of finished ones.
+func (r Report) formatSnapshots() []string {
 	var running, others []string
 	done := 0
 	for _, s := range r.Snapshots {
@@ -97,7 +97,7 @@ func (r Report) spellSnapshots() []string {
 	return texts
 }
 
-func (p Process) spell(now time.Time, leadersRules string) []string {
+func (p Process) format(now time.Time, leadersRules string) []string {
 	texts := []string{fmt.Sprintf("%s, %s for %s (%s, release %s)", p.Name, p.State, elapsed(p.Since, now), p.Listen, p.Version)}
 	if p.Error != "" && p.State != leader.Leading {
 		texts = append(texts, "its error: "+p.Error)
@@ -111,7 +111,7 @@ func (p Process) spell(now time.Time, leadersRules string) []string {
 	return texts
 }
 
-func (f Fault) spell(now time.Time) []string {
+func (f Fault) format(now time.Time) []string {
 	outcome := "passing"
 	if f.Permanent {
 		outcome = "permanent"
@@ -122,24 +122,24 @@ func (f Fault) spell(now time.Time) []string {
 	return []string{f.Error, fmt.Sprintf("%s ago, at %s in %s; %s", elapsed(f.Time, now), f.Time.Format(time.RFC3339), f.Process, outcome)}
 }
 
-func (r Report) spellLag() string {
+func (r Report) formatLag() string {
 	if r.Lag == nil {
 		return unknown + ": " + r.LagError
 	}
-	return spellSeconds(r.Lag.Seconds) + ", " + spellBacklog(r.Lag.Backlog)
+	return formatSeconds(r.Lag.Seconds) + ", " + formatBacklog(r.Lag.Backlog)
 }
 
-func (r Report) spellRate() string {
+func (r Report) formatRate() string {
 	switch {
 	case r.Rate != nil:
-		return spellNumber(*r.Rate) + " changes/s"
+		return formatNumber(*r.Rate) + " changes/s"
 	case r.State == NotVisible || r.State == Starting:
 		return unknown
 	}
 	return "nothing is being sent"
 }
 
-func (r Report) spellPosition() string {
+func (r Report) formatPosition() string {
 	switch {
 	case r.Position != nil:
 		return fmt.Sprintf("%s; term %d, binrelay.seq %d", r.Position.Text, r.Position.Term, r.Position.Seq)
@@ -149,7 +149,7 @@ func (r Report) spellPosition() string {
 	return unknown
 }
 
-func (r Report) spellAudit(now time.Time) string {
+func (r Report) formatAudit(now time.Time) string {
 	switch {
 	case r.Audit == nil:
 		return unknown
@@ -159,19 +159,19 @@ func (r Report) spellAudit(now time.Time) string {
 	return fmt.Sprintf("%s ago; findings: %d", elapsed(r.Audit.Time, now), len(r.Audit.Findings))
 }
 
-func spellBacklog(b lag.Backlog) string {
+func formatBacklog(b lag.Backlog) string {
 	if b.Bytes == nil {
-		return spellNumber(float64(*b.Messages)) + " messages"
+		return formatNumber(float64(*b.Messages)) + " messages"
 	}
 	size, units := float64(*b.Bytes), []string{"B", "kB", "MB", "GB", "TB"}
 	for ; size >= 1000 && len(units) > 1; units = units[1:] {
 		size /= 1000
 	}
-	return spellNumber(size) + " " + units[0]
+	return formatNumber(size) + " " + units[0]
 }
 
-// spellNumber groups thousands, and keeps a decimal where it matters.
-func spellNumber(n float64) string {
+// formatNumber groups thousands, and keeps a decimal where it matters.
+func formatNumber(n float64) string {
 	format := "%.0f"
 	if n < 100 {
 		format = "%.1f"
@@ -179,9 +179,9 @@ func spellNumber(n float64) string {
 	return strings.TrimSuffix(message.NewPrinter(language.English).Sprintf(format, n), ".0")
 }
 
-func elapsed(since, now time.Time) string { return spellSeconds(max(0, now.Sub(since).Seconds())) }
+func elapsed(since, now time.Time) string { return formatSeconds(max(0, now.Sub(since).Seconds())) }
 
-func spellSeconds(seconds float64) string {
+func formatSeconds(seconds float64) string {
 	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
 	switch s := int64(seconds); {
 	case s < minute:

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/kafka"
 	"binrelay/shared/lag"
 )
@@ -21,6 +22,15 @@ func Owns(mark change.Mark) bool { return strings.HasPrefix(mark.Source, "kafka:
 type Gauge struct {
 	Client *kgo.Client
 }
+
+// NewGauge makes no request. The caller must Close the gauge.
+func NewGauge(cluster config.Kafka) (Gauge, error) {
+	client, err := kafka.NewClient(cluster)
+	return Gauge{client}, err
+}
+
+// Close ends the gauge's connections, and any request that is under way.
+func (g Gauge) Close() { g.Client.Close() }
 
 // Describe spells a position for people.
 func (Gauge) Describe(encoded json.RawMessage) (string, error) {

@@ -38,12 +38,6 @@ type View struct {
 	Renewed map[change.TableName]bool
 }
 
-// Pins returns pins that are no older than the mark. The caller must not change them.
-func (f *PinFollower) Pins(ctx context.Context, mark StoredMark) (change.Pins, error) {
-	view, err := f.View(ctx, mark)
-	return view.Pins, err
-}
-
 // View returns a view that is no older than the mark. The caller must not change it.
 func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
 	if f.view.Replaced == nil {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,6 +30,9 @@ func NewStore(client *kgo.Client, pipeline string) Store {
 	return Store{client, MarksTopic(pipeline), EntriesTopic(pipeline)}
 }
 
+// Topics names the two state topics.
+func (s Store) Topics() []string { return []string{s.marks, s.entries} }
+
 // MarksTopic names the topic of a pipeline's marks.
 func MarksTopic(pipeline string) string { return rules.StateTopic(pipeline, "marks") }
 
@@ -55,14 +59,19 @@ func (s Store) Prepare(ctx context.Context) (string, error) {
 	}
 	for _, name := range names {
 		// Only the next leader would read, and find out too late.
-		if err := kafka.CheckReadable(topics[name]); err != nil {
+		if err := cmp.Or(kafka.CheckReadable(topics[name]), CheckCompacted(name, settings[name])); err != nil {
 			return "", err
-		}
-		if policy := settings[name]["cleanup.policy"]; policy != "compact" {
-			return "", fault.Permanentf("state topic %s has cleanup.policy=%s, so Kafka would delete the pipeline's state; set it to compact", name, policy)
 		}
 	}
 	return topics[s.entries].ID.String(), nil
+}
+
+// CheckCompacted refuses a state topic with settings under which Kafka deletes records by age.
+func CheckCompacted(topic string, settings map[string]string) error {
+	if policy := settings["cleanup.policy"]; policy != "compact" {
+		return fault.Permanentf("state topic %s has cleanup.policy=%s, so Kafka would delete the pipeline's state; set it to compact", topic, policy)
+	}
+	return nil
 }
 
 func (s Store) create(ctx context.Context, existing kadm.TopicDetails) (kadm.TopicDetails, error) {

@@ -40,6 +40,9 @@ type Pipeline struct {
 	Functions Functions `yaml:"functions"`
 }
 
+// QueueName names the queue for people. In lower case it is the section of its settings.
+func (p Pipeline) QueueName() string { return "Kafka" }
+
 // ExactlyOnce reports whether the queue commits a batch in one transaction, and fences earlier leaders.
 func (p Pipeline) ExactlyOnce() bool { return p.Kafka.Delivery == ExactlyOnce }
 

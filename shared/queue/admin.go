@@ -26,8 +26,23 @@ type Admin interface {
 	Settings(ctx context.Context, topics []string, keys ...string) (map[string]map[string]string, error)
 	// Configure sets some settings of each topic, and leaves its others alone.
 	Configure(ctx context.Context, settings map[string]map[string]string) Failures
+	// Append stores one value in a topic's first partition, outside any transaction, and returns its offset.
+	// The value may be stored twice.
+	Append(ctx context.Context, topic string, value []byte) (int64, error)
 	// Limits returns, by topic, the most bytes that it takes at once.
 	Limits(ctx context.Context, topics []string) (map[string]int, error)
+}
+
+// Ensure creates the topic if it is missing, and then waits until it can be written.
+func Ensure(ctx context.Context, admin Admin, spec Spec) error {
+	existing, err := admin.Describe(ctx, spec.Name)
+	if err != nil || len(existing) > 0 {
+		return err
+	}
+	if _, err = admin.Create(ctx, []Spec{spec}); err == nil {
+		_, err = admin.AwaitWritable(ctx, map[string]int32{spec.Name: spec.Partitions})
+	}
+	return err
 }
 
 // Topic is a topic as it was when it was described.

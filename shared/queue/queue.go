@@ -12,6 +12,7 @@ import (
 // Queue is one pipeline's connection to its cluster. It is safe for concurrent use.
 type Queue interface {
 	Admin
+	Checks
 	Logs
 	Groups
 	// State gives the stored state of the named pipeline, which may be another one in the cluster.
@@ -21,9 +22,8 @@ type Queue interface {
 	// NewCopier fences the pipeline's earlier Copier. maxBytes is the most that the topic to be written takes at once.
 	// A queue without transactions returns a permanent error that says so.
 	NewCopier(ctx context.Context, maxBytes int) (Copier, error)
-	// CheckTransactions returns what would keep the pipeline from starting a transaction. It disturbs no leader.
-	CheckTransactions(context.Context) []error
 	// Explain adds the remedy to an error of any of these, and makes it permanent if no retry can cure it.
+	// The result is one of this package's errors where one fits.
 	Explain(error) error
 	Close()
 }

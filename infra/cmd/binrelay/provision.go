@@ -15,6 +15,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/queue/queues"
 )
 
 // provisioned is one line of the report.
@@ -57,7 +58,11 @@ func provisionCommand(load loader) *cobra.Command {
 }
 
 func provision(ctx context.Context, pipeline config.Pipeline) ([]provisioned, error) {
-	pins, err := catalog.ReadPins(ctx, pipeline)
+	entries, err := queues.ReadCatalog(ctx, pipeline)
+	if err != nil {
+		return nil, err
+	}
+	pins, err := catalog.Pins.All(entries)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,6 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
-	"binrelay/shared/kafka"
 	"binrelay/shared/lineage"
 	"binrelay/shared/rules"
 )
@@ -55,10 +54,10 @@ func (m *Mover) recordBreak(ctx context.Context, plan Plan, paused json.RawMessa
 	if made.Harmless() {
 		return nil
 	}
-	last, err := m.store.LastMark(ctx, catalog.Whole)
+	last, err := m.state.LastMark(ctx, catalog.Whole)
 	made.Seq = last.Seq
 	catalog.Breaks.Put(changes, change.TableName{Database: rand.Text()}, &made)
-	return kafka.Explain(m.pipeline.Kafka, err)
+	return m.queue.Explain(err)
 }
 
 // Bridge tells what was skipped or repeated when the pipeline took over from another of the same server.

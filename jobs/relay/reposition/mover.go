@@ -12,15 +12,15 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
-	"binrelay/shared/kafka"
 	"binrelay/shared/leader"
 	"binrelay/shared/lease"
+	"binrelay/shared/queue"
+	"binrelay/shared/queue/queues"
 )
 
 // pauseLimit bounds how long a running relay waits for a move, and each read of the stored state.
@@ -29,8 +29,8 @@ const pauseLimit = 40 * time.Second
 // Mover reaches one pipeline's stored position.
 type Mover struct {
 	pipeline    config.Pipeline
-	client      *kgo.Client
-	store       catalog.Store
+	queue       queue.Queue
+	state       queue.State
 	redis       redis.UniversalClient
 	checkpoints checkpoint.Store
 }
@@ -42,16 +42,16 @@ func New(pipeline config.Pipeline) (*Mover, error) {
 	if m.redis, err = lease.Connect(pipeline.Redis); err != nil {
 		return nil, err
 	}
-	if m.client, err = kafka.NewClient(pipeline.Kafka); err != nil {
+	if m.queue, err = queues.Open(pipeline); err != nil {
 		return nil, errors.Join(err, m.redis.Close())
 	}
-	m.store, m.checkpoints = catalog.NewStore(m.client, pipeline.Name), checkpoint.NewStore(m.redis, pipeline.Name)
+	m.state, m.checkpoints = m.queue.State(pipeline.Name), checkpoint.NewStore(m.redis, pipeline.Name)
 	return m, nil
 }
 
 // Close ends the mover's connections.
 func (m *Mover) Close() {
-	m.client.Close()
+	m.queue.Close()
 	_ = m.redis.Close()
 }
 
@@ -65,13 +65,13 @@ func (m *Mover) Commit(ctx context.Context, plan Plan, route leader.Router) (run
 	defer amender.Close()
 	err = amender.Move(ctx, pauseLimit, func(ctx context.Context, pause leader.Pause) (to leader.Position, changes change.Entries, err error) {
 		running = pause.Running
-		if err := plan.checkHolds(pause); err != nil {
+		if err := plan.checkStillValid(pause); err != nil {
 			return to, nil, fmt.Errorf("%w; nothing was changed", err)
 		}
 		// The relay may have followed more DDL since the plan was made.
-		entries, err := m.store.Entries(ctx, catalog.Whole)
+		entries, err := m.state.Entries(ctx, catalog.Whole)
 		if err != nil {
-			return to, nil, kafka.Explain(m.pipeline.Kafka, err)
+			return to, nil, m.queue.Explain(err)
 		}
 		to.Source = plan.target.Position.Server
 		to.Encoded, _ = json.Marshal(plan.target.Position) // only strings and numbers
@@ -86,8 +86,8 @@ func (m *Mover) Commit(ctx context.Context, plan Plan, route leader.Router) (run
 	return running, err
 }
 
-// checkHolds lets a running relay go on while the plan awaits an answer, as long as its effect stays of the same kind.
-func (p Plan) checkHolds(pause leader.Pause) error {
+// checkStillValid lets a running relay go on while the plan awaits an answer, as long as its effect stays of the same kind.
+func (p Plan) checkStillValid(pause leader.Pause) error {
 	if pause.Running && !p.From.SameServer(p.To) && p.Effect == Unknown {
 		return fmt.Errorf("a relay is reading %s, and this configuration leads to %s; correct mysql.address, or stop that relay", p.From.Server, p.To.Server)
 	}

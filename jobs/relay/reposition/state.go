@@ -9,7 +9,6 @@ import (
 	"binrelay/jobs/relay/capture"
 	"binrelay/shared/catalog"
 	"binrelay/shared/checkpoint"
-	"binrelay/shared/kafka"
 	"binrelay/shared/leader"
 )
 
@@ -24,7 +23,7 @@ type State struct {
 	// Seq is the last binrelay.seq that was given out.
 	Seq  uint64 `json:"seq"`
 	Term uint64 `json:"term"`
-	// Doubt says why only one of Kafka and Redis was read.
+	// Doubt says why only one of the queue and Redis was read.
 	Doubt string `json:"doubt,omitempty"`
 }
 
@@ -34,20 +33,22 @@ func (s State) InBinlog() (position capture.Position, ok bool) {
 	return position, err == nil
 }
 
-// Look needs only one of Kafka and Redis, and not MySQL.
+// Look needs only one of the queue and Redis, and not MySQL.
 func (m *Mover) Look(ctx context.Context) (State, error) {
 	asking, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
-	last, kafkaErr := m.store.LastMark(asking, catalog.Settled)
-	kafkaErr = kafka.Explain(m.pipeline.Kafka, kafkaErr)
+	last, queueErr := m.state.LastMark(asking, catalog.Settled)
+	queueErr = m.queue.Explain(queueErr)
 	progress, redisErr := m.checkpoints.Progress(ctx)
 	if !supersedes(progress, last) {
 		progress = checkpoint.Progress{Mark: last.Mark, Position: last.Position}
 	}
 	state := State{Pipeline: m.pipeline.Name, Position: progress.Position, Seq: progress.Mark.Seq, Term: progress.Mark.Term}
-	if err := errors.Join(kafkaErr, redisErr); kafkaErr != nil && progress.Mark.ID == "" {
+	err := errors.Join(queueErr, redisErr)
+	if queueErr != nil && progress.Mark.ID == "" {
 		return state, err
-	} else if err != nil {
+	}
+	if err != nil {
 		state.Doubt = err.Error()
 	}
 	return state, nil
@@ -63,9 +64,9 @@ func (m *Mover) load(ctx context.Context) (checkpoint.Checkpoint, error) {
 	ctx, cancel := context.WithTimeout(ctx, pauseLimit)
 	defer cancel()
 	for {
-		last, err := m.store.LastMark(ctx, catalog.Settled)
+		last, err := m.state.LastMark(ctx, catalog.Settled)
 		if err != nil {
-			return checkpoint.Checkpoint{}, kafka.Explain(m.pipeline.Kafka, err)
+			return checkpoint.Checkpoint{}, m.queue.Explain(err)
 		}
 		saved, err := m.checkpoints.Load(ctx)
 		switch {
@@ -76,14 +77,14 @@ func (m *Mover) load(ctx context.Context) (checkpoint.Checkpoint, error) {
 		case last.ID == "":
 			return saved, leader.ErrNotStarted
 		}
-		entries, err := m.store.Entries(ctx, catalog.Whole)
+		entries, err := m.state.Entries(ctx, catalog.Whole)
 		if err != nil {
-			return saved, kafka.Explain(m.pipeline.Kafka, err)
+			return saved, m.queue.Explain(err)
 		}
-		again, err := m.store.LastMark(ctx, catalog.Whole)
+		again, err := m.state.LastMark(ctx, catalog.Whole)
 		switch {
 		case err != nil:
-			return saved, kafka.Explain(m.pipeline.Kafka, err)
+			return saved, m.queue.Explain(err)
 		case again.ID == last.ID:
 			entries.Apply(last.Pending)
 			return checkpoint.Checkpoint{Progress: checkpoint.Progress{Mark: last.Mark, Position: last.Position}, Entries: entries}, nil

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"binrelay/shared/fault"
 	"binrelay/shared/kafka"
 	"binrelay/shared/queue"
@@ -124,4 +126,19 @@ func (c *connection) Limits(ctx context.Context, topics []string) (map[string]in
 		}
 	}
 	return limits, nil
+}
+
+func (c *connection) Append(ctx context.Context, topic string, value []byte) (int64, error) {
+	// Calls are rare, and a new client cannot remember a topic that was deleted since.
+	producer, err := kafka.NewClient(c.cluster, kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(maxRecordBatchBytes))
+	if err != nil {
+		return 0, err
+	}
+	defer producer.Close()
+	record, err := producer.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: value}).First()
+	if err != nil {
+		return 0, fmt.Errorf("write to topic %s: %w", topic, kafka.Needs(err, "Write", topic))
+	}
+	return record.Offset, nil
 }

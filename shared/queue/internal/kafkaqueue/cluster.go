@@ -5,6 +5,8 @@ package kafkaqueue
 import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"context"
+
 	"binrelay/shared/catalog"
 	"binrelay/shared/config"
 	"binrelay/shared/kafka"
@@ -33,6 +35,8 @@ func (c *connection) NewSink() queue.Sink {
 	return &sink{connection: c, store: catalog.NewStore(c.client, c.settings.Pipeline)}
 }
 
-func (c *connection) Explain(err error) error { return kafka.Explain(c.cluster, err) }
+func (c *connection) Explain(err error) error { return classify(kafka.Explain(c.cluster, err)) }
+
+func (c *connection) Ping(ctx context.Context) error { return c.client.Ping(ctx) }
 
 func (c *connection) Close() { c.client.Close() }

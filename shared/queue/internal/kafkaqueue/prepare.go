@@ -37,16 +37,10 @@ func (s *sink) prepareDeadLetters(ctx context.Context, name string) (map[string]
 	if name == "" {
 		return nil, nil
 	}
-	existing, err := s.Describe(ctx, name)
-	if err == nil && len(existing) == 0 {
-		spec := queue.Spec{Name: name, Partitions: 1, Replication: s.settings.Replication, Settings: map[string]string{
-			"max.message.bytes": strconv.Itoa(s.settings.MaxBytes + change.RecordOverhead),
-		}}
-		if _, err = s.Create(ctx, []queue.Spec{spec}); err == nil {
-			_, err = s.AwaitWritable(ctx, map[string]int32{name: 1})
-		}
-	}
-	if err != nil {
+	spec := queue.Spec{Name: name, Partitions: 1, Replication: s.settings.Replication, Settings: map[string]string{
+		"max.message.bytes": strconv.Itoa(s.settings.MaxBytes + change.RecordOverhead),
+	}}
+	if err := queue.Ensure(ctx, s, spec); err != nil {
 		return nil, err
 	}
 	return s.Limits(ctx, []string{name})

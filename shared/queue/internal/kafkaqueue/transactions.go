@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -15,10 +16,10 @@ import (
 	"binrelay/shared/kafka"
 )
 
-// CheckTransactions starts no producer, since that would fence the leader.
+// CheckTransactions returns what would keep the pipeline from starting a transaction. It starts no producer,
+// since that would fence the leader. The released route.Handler.CheckTransactions calls it by this name.
 func (c *connection) CheckTransactions(ctx context.Context) []error {
-	admin := kadm.NewClient(c.client)
-	brokers, err := admin.ListBrokers(ctx)
+	brokers, err := kadm.NewClient(c.client).ListBrokers(ctx)
 	if err != nil || len(brokers) == 0 {
 		return []error{errors.Join(errors.New("list the brokers"), err)}
 	}
@@ -34,15 +35,21 @@ func (c *connection) CheckTransactions(ctx context.Context) []error {
 	} else if code := response.ErrorCode; code == kerr.TransactionalIDAuthorizationFailed.Code || code == kerr.UnsupportedVersion.Code {
 		faults = append(faults, kafka.NeedsTransactions(kerr.ErrorForCode(code), id))
 	}
-	described, _ := admin.DescribeBrokerConfigs(ctx, brokers[0].NodeID) // the user need not have the right to look
-	for _, broker := range described {
-		for _, entry := range broker.Configs {
-			if limit, err := strconv.ParseInt(entry.MaybeValue(), 10, 64); err == nil && entry.Key == "transaction.max.timeout.ms" && limit < transactionTimeout.Milliseconds() {
-				faults = append(faults, kafka.NeedsTransactions(kerr.InvalidTransactionTimeout, id))
-			}
-		}
+	if limit := c.brokerSetting(ctx, brokers[0], "transaction.max.timeout.ms"); limit > 0 && limit < int(transactionTimeout.Milliseconds()) {
+		faults = append(faults, kafka.NeedsTransactions(kerr.InvalidTransactionTimeout, id))
 	}
 	return faults
+}
+
+// brokerSetting returns a number among a broker's settings, or 0 if the user may not look.
+func (c *connection) brokerSetting(ctx context.Context, broker kadm.BrokerDetail, key string) (value int) {
+	described, _ := kadm.NewClient(c.client).DescribeBrokerConfigs(ctx, broker.NodeID)
+	for _, resource := range described {
+		if i := slices.IndexFunc(resource.Configs, func(entry kadm.Config) bool { return entry.Key == key }); i >= 0 {
+			value, _ = strconv.Atoi(resource.Configs[i].MaybeValue())
+		}
+	}
+	return value
 }
 
 // checkTransactionLog finds a cluster that can never create its transaction
@@ -53,20 +60,14 @@ func (c *connection) checkTransactionLog(ctx context.Context) error {
 	if log, err := kafka.Describe(ctx, c.client, "__transaction_state"); err != nil || len(log) > 0 {
 		return ctx.Err()
 	}
-	admin := kadm.NewClient(c.client)
-	brokers, err := admin.ListBrokers(ctx)
+	brokers, err := kadm.NewClient(c.client).ListBrokers(ctx)
 	if err != nil || len(brokers) == 0 {
 		return ctx.Err()
 	}
-	described, _ := admin.DescribeBrokerConfigs(ctx, brokers[0].NodeID)
-	for _, broker := range described {
-		for _, entry := range broker.Configs {
-			if replicas, _ := strconv.Atoi(entry.MaybeValue()); entry.Key == setting && replicas > len(brokers) {
-				return fault.Permanentf("Kafka cannot create its transaction log: %s is %d, but the cluster has only %d of those brokers; "+
-					"lower it (and transaction.state.log.min.isr) on the brokers, add brokers, or set kafka.delivery: at-least-once",
-					setting, replicas, len(brokers))
-			}
-		}
+	if replicas := c.brokerSetting(ctx, brokers[0], setting); replicas > len(brokers) {
+		return fault.Permanentf("Kafka cannot create its transaction log: %s is %d, but the cluster has only %d of those brokers; "+
+			"lower it (and transaction.state.log.min.isr) on the brokers, add brokers, or set kafka.delivery: at-least-once",
+			setting, replicas, len(brokers))
 	}
 	return nil
 }

@@ -9,23 +9,21 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
 	"binrelay/jobs/audit"
 	"binrelay/jobs/snapshot"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
-	"binrelay/shared/kafka"
 	"binrelay/shared/lag"
+	"binrelay/shared/queue"
 )
 
 // Topic is a topic that tables are pinned to.
 type Topic struct {
 	Name   string   `json:"name"`
 	Tables []string `json:"tables"`
-	// Offsets counts what each partition holds: messages, and the markers of
-	// their transactions. It is nil if the topic is missing or a partition does not answer.
+	// Offsets counts, for each partition, its messages and their transaction
+	// markers. It is nil if the topic is missing or a partition does not answer.
 	Offsets []int64 `json:"offsets"`
 }
 
@@ -38,7 +36,7 @@ func (t Topic) Total() (total int64) {
 }
 
 // Report measures the lag and asks the servers, all at once. It changes nothing,
-// and gives what it can whichever server is down.
+// and if a server is down it still reports what the others know.
 func (o *Observer) Report(ctx context.Context, withTopics bool) Report {
 	return o.report(ctx, o.pipeline.Audit, withTopics, func() reading { return o.measure(ctx, new(lag.Meter)) })
 }
@@ -47,10 +45,10 @@ func (o *Observer) report(ctx context.Context, settings config.Audit, withTopics
 	ctx, cancel := context.WithTimeout(ctx, serverWait)
 	defer cancel()
 	r := Report{Pipeline: o.pipeline.Name, State: NotVisible}
-	var redisErr, kafkaErr error
+	var redisErr, queueErr error
 	var asking sync.WaitGroup
 	asking.Go(func() { redisErr = o.askRedis(ctx, &r) })
-	asking.Go(func() { kafkaErr = kafka.Explain(o.pipeline.Kafka, o.askKafka(ctx, &r, settings, withTopics)) })
+	asking.Go(func() { queueErr = o.queue.Explain(o.askQueue(ctx, &r, settings, withTopics)) })
 	measured := measure()
 	asking.Wait()
 	r.Position, r.Lag = measured.position, &measured.lag
@@ -60,7 +58,7 @@ func (o *Observer) report(ctx context.Context, settings config.Audit, withTopics
 	if r.State == Stopped && errors.Is(measured.err, errNeverRun) {
 		r.State = NeverRun
 	}
-	for _, err := range []error{redisErr, kafkaErr} {
+	for _, err := range []error{redisErr, queueErr} {
 		if err != nil {
 			r.Problems = append(r.Problems, err.Error())
 		}
@@ -69,11 +67,11 @@ func (o *Observer) report(ctx context.Context, settings config.Audit, withTopics
 }
 
 func (o *Observer) askRedis(ctx context.Context, r *Report) error {
-	roll, err := o.roster.read(ctx)
+	stored, err := o.registry.read(ctx)
 	if err != nil {
 		return err
 	}
-	r.seat(roll)
+	r.setProcesses(stored)
 	outcome, err := audit.LastOutcome(ctx, o.redis, o.pipeline.Name)
 	if err == nil {
 		r.Audit = &outcome
@@ -81,27 +79,27 @@ func (o *Observer) askRedis(ctx context.Context, r *Report) error {
 	return err
 }
 
-func (o *Observer) askKafka(ctx context.Context, r *Report, settings config.Audit, withTopics bool) error {
-	entries, err := o.store.Entries(ctx, catalog.Settled)
+func (o *Observer) askQueue(ctx context.Context, r *Report, settings config.Audit, withTopics bool) error {
+	entries, err := o.queue.State(o.pipeline.Name).Entries(ctx, catalog.Settled)
 	if err != nil {
 		return fmt.Errorf("read the catalog: %w", err)
 	}
 	if r.Snapshots, err = snapshot.List(entries); err != nil {
 		return err
 	}
-	existing, err := kafka.Describe(ctx, o.kafka)
+	existing, err := o.queue.Describe(ctx)
 	if err != nil {
 		return err
 	}
-	if r.Repairs, err = audit.PendingRepairs(entries, existing, settings); err != nil || !withTopics {
+	if r.Repairs, err = audit.ListPending(entries, existing, settings); err != nil || !withTopics {
 		return err
 	}
-	r.Topics, err = o.spread(ctx, entries, existing)
+	r.Topics, err = o.listTopics(ctx, entries, existing)
 	return err
 }
 
-// spread lists the topics, fullest first, in a number of requests that does not grow with them.
-func (o *Observer) spread(ctx context.Context, entries change.Entries, existing kadm.TopicDetails) ([]Topic, error) {
+// listTopics returns the pinned topics, fullest first. The number of requests does not grow with the topics.
+func (o *Observer) listTopics(ctx context.Context, entries change.Entries, existing queue.Topics) ([]Topic, error) {
 	pins, err := catalog.Pins.All(entries)
 	if err != nil {
 		return nil, err
@@ -112,29 +110,16 @@ func (o *Observer) spread(ctx context.Context, entries change.Entries, existing 
 			tables[pin.Topic] = append(tables[pin.Topic], name.String())
 		}
 	}
-	var starts, ends kadm.ListedOffsets
-	if names := slices.DeleteFunc(existing.Names(), func(name string) bool { return tables[name] == nil }); len(names) > 0 {
-		// An error may be one broker's alone. Its partitions are then missing from the lists.
-		admin := kadm.NewClient(o.kafka)
-		starts, _ = admin.ListStartOffsets(ctx, names...)
-		ends, _ = admin.ListEndOffsets(ctx, names...)
-	}
+	// After an error, the topics that did not answer are missing from the result.
+	partitions, _ := o.queue.Partitions(ctx, catalog.Whole, slices.DeleteFunc(existing.Names(), func(name string) bool { return tables[name] == nil })...)
 	var topics []Topic
 	for name, own := range tables {
-		topics = append(topics, Topic{name, own, offsets(existing[name], starts, ends)})
+		topic := Topic{Name: name, Tables: own}
+		for _, partition := range partitions[name] {
+			topic.Offsets = append(topic.Offsets, partition.End-partition.Start)
+		}
+		topics = append(topics, topic)
 	}
 	slices.SortFunc(topics, func(a, b Topic) int { return cmp.Or(cmp.Compare(b.Total(), a.Total()), cmp.Compare(a.Name, b.Name)) })
 	return topics, nil
-}
-
-func offsets(topic kadm.TopicDetail, starts, ends kadm.ListedOffsets) (counts []int64) {
-	for partition := range int32(len(topic.Partitions)) {
-		start, hasStart := starts.Lookup(topic.Topic, partition)
-		end, hasEnd := ends.Lookup(topic.Topic, partition)
-		if !hasStart || !hasEnd || start.Err != nil || end.Err != nil {
-			return nil
-		}
-		counts = append(counts, end.Offset-start.Offset)
-	}
-	return counts
 }

@@ -15,6 +15,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/kafka"
 	"binrelay/shared/leader"
+	"binrelay/shared/outbox"
 )
 
 // Dispatcher implements leader.Source.
@@ -63,8 +64,9 @@ func (d *Dispatcher) Open(ctx context.Context, from checkpoint.Checkpoint) (lead
 		return leader.Opening{}, err
 	}
 	d.log.Info("reading the central topic", "topic", start.Topic, "offsets", start.Offsets)
-	outbox := newOutbox(start, d.pipeline.Functions.BatchBytes())
-	return leader.Opening{Stream: &stream{Dispatcher: d, outbox: outbox, tables: tables{pins, map[change.TableName]*table{}}}}, nil
+	s := &stream{Dispatcher: d, topic: start.identity, tables: tables{pins, map[change.TableName]*table{}}}
+	s.outbox = outbox.New[position, listing](start, d.pipeline.Functions.BatchBytes())
+	return leader.Opening{Stream: s, Limit: s.outbox.Limit}, nil
 }
 
 // find decodes a position, which is zero before the first start, and describes its topic as it is now.

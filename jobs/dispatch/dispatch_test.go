@@ -12,6 +12,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/format/foreign"
+	"binrelay/shared/outbox"
 )
 
 func TestSettingsAreRefusedByName(t *testing.T) {
@@ -92,7 +93,7 @@ func TestADefinitionChangesOnlyWithNews(t *testing.T) {
 func TestAFullBatchWaitsAndKeepsItsPosition(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const batchBytes = 8 << 20
-		o := newOutbox(position{Offsets: []int64{0}}, batchBytes)
+		o := &stream{outbox: outbox.New[position, listing](position{Offsets: []int64{0}}, batchBytes)}
 		go func() {
 			for offset := range int64(3) {
 				m := change.Message{Origin: change.Origin{Offset: offset}, Value: make([]byte, batchBytes/3)}

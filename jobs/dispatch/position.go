@@ -3,6 +3,7 @@ package dispatch
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
@@ -31,6 +32,9 @@ func decodePosition(encoded []byte) (stored position, err error) {
 	return stored, nil
 }
 
+// Clone implements outbox.Position.
+func (p position) Clone() position { return position{p.identity, slices.Clone(p.Offsets)} }
+
 func (p position) started() bool { return p.Topic != "" }
 
 func (d *Dispatcher) checkIdentity(stored position, topic central) error {
@@ -58,7 +62,8 @@ func (d *Dispatcher) resume(stored position, topic central) (position, error) {
 	}
 	if !stored.started() || replaced {
 		for partition, span := range topic.spans {
-			if next.Offsets[partition] = span.start; !replaced && d.pipeline.Dispatch.Start == config.Latest {
+			next.Offsets[partition] = span.start
+			if !replaced && d.pipeline.Dispatch.Start == config.Latest {
 				next.Offsets[partition] = span.stableEnd
 			}
 		}

@@ -2,12 +2,16 @@ package dispatch
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/shared/change"
 	"binrelay/shared/kafka"
+	"binrelay/shared/leader"
+	"binrelay/shared/outbox"
 )
 
 // surveyEvery is how soon a new partition or a replaced topic is noticed.
@@ -17,18 +21,29 @@ const surveyEvery = 2 * time.Second
 // lease chooses the reader, and the mark holds the offsets.
 type stream struct {
 	*Dispatcher
-	*outbox
+	topic  identity
+	outbox *outbox.Outbox[position, listing]
 	tables tables
+}
+
+type draft = outbox.Draft[position, listing]
+
+func (s *stream) Filled() <-chan struct{} { return s.outbox.Filled() }
+
+func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
+	batch, end := s.outbox.Take(spare)
+	encoded, _ := json.Marshal(end) // only strings and numbers
+	return batch, leader.Position{Source: "kafka:" + end.Cluster + "/" + end.Topic, Encoded: encoded}
 }
 
 func (s *stream) Read(ctx context.Context, flowing func()) error {
 	defer s.lag.Set(0)
 	starts := map[int32]kgo.Offset{}
-	for partition, offset := range s.position.Offsets {
+	for partition, offset := range s.outbox.Position().Offsets {
 		starts[int32(partition)] = kgo.NewOffset().At(offset)
 	}
 	client, err := kafka.NewClient(s.pipeline.Kafka,
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.position.Topic: starts}),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.topic.Topic: starts}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		// The position must pass a transaction's marker, or its expiry would look like a loss.
@@ -52,21 +67,25 @@ func (s *stream) Read(ctx context.Context, flowing func()) error {
 
 // survey takes up new partitions. Any other change to the topic ends the term, for the next Open to judge.
 func (s *stream) survey(ctx context.Context, client *kgo.Client) error {
-	topic, err := describe(ctx, client, s.position.Topic)
+	topic, err := describe(ctx, client, s.topic.Topic)
 	if err != nil {
 		return err
 	}
-	if !topic.exists() || topic.identity != s.position.identity {
+	if !topic.exists() || topic.identity != s.topic {
 		return fmt.Errorf("topic %s was deleted while it was read", topic.Topic)
 	}
 	var lag int64
+	read := s.outbox.Position()
 	for partition, span := range topic.spans {
-		if partition == len(s.position.Offsets) {
+		if partition >= len(read.Offsets) {
 			s.log.Info("reading a new partition of the central topic", "partition", partition)
-			s.addPartition()
+			_ = s.outbox.Write(func(d *draft) error { // which cannot fail
+				d.Position.Offsets = append(d.Position.Offsets, 0)
+				return nil
+			})
 			client.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic.Topic: {int32(partition): kgo.NewOffset().At(0)}})
 		}
-		lag += max(0, span.stableEnd-s.position.Offsets[partition])
+		lag += max(0, span.stableEnd-read.next(partition))
 	}
 	s.lag.Set(float64(lag))
 	return nil
@@ -96,7 +115,7 @@ func (s *stream) admitAll(ctx context.Context, fetched kgo.FetchTopicPartition) 
 		return fmt.Errorf("read partition %d of topic %s: %w", fetched.Partition, fetched.Topic, kafka.Needs(fetched.Err, "Read", fetched.Topic))
 	}
 	// The client moves a partition's first offset into the log without a word.
-	next := s.position.Offsets[fetched.Partition]
+	next := s.outbox.Position().Offsets[fetched.Partition]
 	if len(fetched.Records) > 0 && next < min(fetched.LogStartOffset, fetched.Records[0].Offset) {
 		return fmt.Errorf("partition %d of topic %s no longer holds offset %d", fetched.Partition, fetched.Topic, next)
 	}

@@ -6,17 +6,12 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue/queues"
 )
 
 // CheckRules returns a permanent error if a table that exists has a rule which would stop the relay at its next row.
 func (i Inspector) CheckRules(ctx context.Context, mark change.Mark) error {
-	client, err := kafka.NewClient(i.Pipeline.Kafka)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	entries, err := catalog.NewStore(client, i.Pipeline.Name).Entries(ctx, catalog.Settled)
+	entries, err := queues.ReadCatalog(ctx, i.Pipeline)
 	if err != nil {
 		return err
 	}

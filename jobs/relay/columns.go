@@ -6,9 +6,8 @@ import (
 
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/withheld"
-	"binrelay/shared/catalog"
 	"binrelay/shared/change"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue/queues"
 )
 
 // followWithheld notes what today's rules withhold, and warns of rules that withhold less than they seem to.
@@ -37,16 +36,16 @@ func (r *Relay) importRenames(ctx context.Context, tracker *withheld.Tracker, de
 	const limit = 25 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	client, err := kafka.NewClient(r.pipeline.Kafka)
+	q, err := queues.Open(r.pipeline)
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	topics, err := kafka.Describe(ctx, client)
+	defer q.Close()
+	topics, err := q.Describe(ctx)
 	if err != nil {
 		return err
 	}
-	neighbours, err := catalog.NewStore(client, r.pipeline.Name).Neighbours(ctx, topics.Names(), withheld.Section)
+	neighbours, err := q.State(r.pipeline.Name).Neighbours(ctx, topics.Names(), withheld.Section)
 	for _, neighbour := range neighbours {
 		if err := tracker.Import(neighbour.Entries, definitions, changes); err != nil {
 			return err

@@ -3,18 +3,17 @@ package relay
 import (
 	"context"
 	"encoding/json"
-	"time"
 
 	"binrelay/jobs/relay/capture"
 	"binrelay/shared/change"
 	"binrelay/shared/database"
 )
 
-// These methods let a snapshot read tables beside the stream. Its interface says what they promise.
+// These methods implement leader.TableAccess.
 
 func (s *stream) Wake() { s.reader.Outbox().Wake() }
 
-func (s *stream) Direct() database.Source { return directSource(s.pipeline, s.server, s.zone) }
+func (s *stream) Direct() database.Source { return s.direct }
 
 func (s *stream) Define(ctx context.Context, name change.TableName) (*change.Definition, error) {
 	s.entriesMu.Lock()
@@ -32,7 +31,7 @@ func (s *stream) Low(conn *database.Conn) (visible func(json.RawMessage) bool, c
 		return func(json.RawMessage) bool { return true }, false, err
 	}
 	// The servers may count an XA COMMIT a moment before the engine has carried it out.
-	certain = !s.reader.ReadXA(time.Duration(s.pipeline.Snapshot.Window))
+	certain = !s.reader.ReadXA(s.window)
 	return func(encoded json.RawMessage) bool {
 		position, between := betweenTransactions(encoded)
 		return between && (position.Complete || s.server.Dialect.MariaDB) && sees(position.Point)

@@ -87,7 +87,7 @@ func (r *Relay) Warm(entries change.Entries) {
 	_, _ = r.definitions.Load(entries) // Open reports a fault in them
 }
 
-// Open finds the server, the position on it, and the definitions that hold there.
+// Open finds the server, the position on it, and the definitions that apply there.
 func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening leader.Opening, err error) {
 	var s *stream
 	if from.Mark.ID == "" {
@@ -130,8 +130,9 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	r.log.Info("reading the binlog", "mysql", s.server.Address, "from", s.from.String(), "time_zone", options.Zone.String())
 	s.reader = capture.NewReader(options, s.from, definitions)
 	s.hasRivals = len(r.pipeline.MySQL.Address) > 1
-	s.pipeline, s.zone, s.entries = r.pipeline, options.Zone, stored
-	opening.Stream = s
+	s.direct, s.window = directSource(r.pipeline, s.server, options.Zone), time.Duration(r.pipeline.Snapshot.Window)
+	s.entries = stored
+	opening.Stream, opening.Access, opening.Limit = s, s, s.reader.Outbox().Limit
 	return opening, nil
 }
 

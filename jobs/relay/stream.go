@@ -12,8 +12,9 @@ import (
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/source"
 	"binrelay/shared/change"
-	"binrelay/shared/config"
+	"binrelay/shared/database"
 	"binrelay/shared/leader"
+	"binrelay/shared/wait"
 )
 
 // stream implements leader.Stream for one dump.
@@ -23,12 +24,13 @@ type stream struct {
 	reader *capture.Reader
 	// hasRivals says that mysql.address lists other servers too.
 	hasRivals bool
-	pipeline  config.Pipeline
-	zone      *time.Location
+	direct    database.Source
+	// window is snapshot.window.
+	window time.Duration
 
-	// entries has the definitions as of the last Take.
-	entries   change.Entries
+	// entriesMu guards entries, which has the definitions as of the last Take.
 	entriesMu sync.Mutex
+	entries   change.Entries
 }
 
 // rivalRound is how often the relay looks whether another server has become the primary.
@@ -45,16 +47,12 @@ func (s *stream) Read(ctx context.Context, flowing func()) error {
 }
 
 func (s *stream) watchRivals(ctx context.Context) error {
-	for {
-		select {
-		case <-time.After(rivalRound):
-		case <-ctx.Done():
-			return nil
-		}
+	for wait.For(ctx, rivalRound) {
 		if err := s.server.Superseded(ctx, s.reader.Outbox().Point()); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 func (s *stream) follow(ctx context.Context, flowing func()) error {

@@ -82,10 +82,6 @@ func (w *window) send(batch *change.Batch, p *plan) {
 		return
 	}
 	if len(batch.Changes) > 0 {
-		// The leader asks the ddl handler anew whenever a table comes with another pointer.
-		if c.definition.Equal(w.live) {
-			c.definition = w.live
-		}
 		batch.Tables = append(batch.Tables, change.Table{Name: j.name, Definition: c.definition})
 		batch.Cells, c.cells = c.cells, batch.Cells
 	}

@@ -14,6 +14,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
+	"binrelay/shared/control"
 	"binrelay/shared/fault"
 	"binrelay/shared/lease"
 	"binrelay/shared/wait"
@@ -21,8 +22,6 @@ import (
 
 const (
 	progressPoll = 200 * time.Millisecond
-	// answerWait covers a leader that is starting, or busy with a slow commit.
-	answerWait = time.Minute
 	// restartWait covers a relay that is restarted while its snapshot is watched.
 	restartWait = 30 * time.Second
 )
@@ -34,9 +33,10 @@ var (
 
 // Client talks through Redis to whichever relay leads.
 type Client struct {
-	pipeline    config.Pipeline
+	lease       time.Duration
 	redis       redis.UniversalClient
 	checkpoints checkpoint.Store
+	requests    control.Channel
 }
 
 // NewClient makes no request, so an error is one of configuration. The caller must Close it.
@@ -48,7 +48,7 @@ func NewClient(pipeline config.Pipeline) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{pipeline, client, checkpoint.NewStore(client, pipeline.Name)}, nil
+	return &Client{time.Duration(pipeline.Redis.Lease), client, checkpoint.NewStore(client, pipeline.Name), control.New(client, pipeline.Name)}, nil
 }
 
 // Close ends the connections to Redis.
@@ -66,32 +66,32 @@ func (c *Client) List(ctx context.Context) ([]Status, error) {
 // Start returns once the snapshots are in the catalog. A table's unfinished one
 // goes on. A limit replaces its throttle, or else snapshot.rate holds.
 func (c *Client) Start(ctx context.Context, tables []change.TableName, limit *int) ([]Status, error) {
-	return c.send(ctx, request{Tables: tables, Limit: limit})
+	return c.send(ctx, control.Snapshot{Tables: tables, Limit: limit})
 }
 
 // Cancel returns once no more rows will be sent. Each table must have had a snapshot.
 func (c *Client) Cancel(ctx context.Context, tables []change.TableName) ([]Status, error) {
-	return c.send(ctx, request{Tables: tables, Cancel: true})
+	return c.send(ctx, control.Snapshot{Tables: tables, Cancel: true})
 }
 
-func (c *Client) send(ctx context.Context, r request) ([]Status, error) {
+func (c *Client) send(ctx context.Context, r control.Snapshot) ([]Status, error) {
 	r.ID = rand.Text()
 	began := time.Now()
 	var posted time.Time
 	// A standby needs a moment to take a lease that has run out.
-	return c.poll(ctx, r.Tables, time.Duration(c.pipeline.Redis.Lease), func(found []Status, led bool) (bool, error) {
+	return c.poll(ctx, r.Tables, c.lease, func(found []Status, led bool) (bool, error) {
 		// One is enough, since a request is committed as a whole.
 		if len(found) == len(r.Tables) && slices.ContainsFunc(found, func(s Status) bool { return s.request == r.ID }) {
 			return true, nil
 		}
-		if time.Since(began) > answerWait {
+		if time.Since(began) > control.AnswerWait {
 			return false, fault.Permanentf("%w", errNoAnswer)
 		}
-		if !led || time.Since(posted) < requestLife {
+		if !led || time.Since(posted) < control.SnapshotLife {
 			return false, nil
 		}
 		posted = time.Now()
-		return false, newInbox(c.redis, c.pipeline.Name).post(ctx, r)
+		return false, c.requests.PostSnapshot(ctx, r)
 	})
 }
 
@@ -140,8 +140,6 @@ func (c *Client) look(ctx context.Context) (all []Status, led bool, err error) {
 	if all, err = c.List(ctx); err != nil {
 		return nil, false, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, redisWait)
-	defer cancel()
-	holders, err := c.redis.Exists(ctx, lease.Key(c.pipeline.Name, "lease")).Result()
-	return all, holders > 0, lease.Explain(c.redis, err)
+	led, err = c.requests.HasLeader(ctx)
+	return all, led, err
 }

@@ -9,6 +9,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/database"
 	"binrelay/shared/fault"
+	"binrelay/shared/leader"
 	"binrelay/shared/wait"
 )
 
@@ -19,10 +20,11 @@ const (
 
 // copier reads one table, a chunk at a time, while the previous chunk commits.
 type copier struct {
-	*stream
-	// watch is the stream's window for as long as the copier works.
-	watch *window
-	pace  pace
+	stream *stream
+	access leader.TableAccess
+	// window is shared with the leader. Apart from its context and its table's name, use it only within stream.locked or stream.update.
+	window *window
+	pace   pace
 
 	reader *database.Reader
 	// table is nil until it is prepared, and holds while the window's count stays at reshaped.
@@ -37,29 +39,13 @@ type copier struct {
 	settled time.Time
 }
 
-func (s *stream) copyTables(ctx context.Context) {
-	for {
-		select {
-		case <-s.work:
-		case <-ctx.Done():
-			return
-		}
-		s.mu.Lock()
-		w := s.window
-		s.mu.Unlock()
-		if w != nil {
-			(&copier{stream: s, watch: w, pace: newPace(s.pipeline)}).run(ctx)
-		}
-	}
-}
-
 // run returns when the snapshot or ctx has ended.
 func (c *copier) run(ctx context.Context) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	defer context.AfterFunc(c.watch.open, stop)()
+	defer context.AfterFunc(c.window.open, stop)()
 	defer c.hangUp()
-	for ctx.Err() == nil && c.watch.open.Err() == nil {
+	for ctx.Err() == nil && c.window.open.Err() == nil {
 		if err := c.copyChunk(ctx); err != nil && ctx.Err() == nil {
 			c.hangUp()
 			c.report(err)
@@ -76,24 +62,24 @@ func (c *copier) hangUp() {
 }
 
 func (c *copier) report(err error) {
-	c.update(func() {
-		switch j := c.watch.job; {
+	c.stream.update(func(p *plan) {
+		switch j := c.window.job; {
 		case j.State.Ended():
 		case fault.IsPermanent(err) || errors.Is(err, errNeedsExactlyOnce):
-			c.plan.end(j, catalog.SnapshotFailed, err.Error())
+			p.end(j, catalog.SnapshotFailed, err.Error())
 		case j.Reason == "":
-			c.log.Warn("snapshot is held up, and will try again", "table", j.name.String(), "error", err)
-			j.Reason, c.plan.unsaved[j] = err.Error(), true
+			p.log.Warn("snapshot is held up, and will try again", "table", j.name.String(), "error", err)
+			j.Reason, p.unsaved[j] = err.Error(), true
 		}
 	})
 }
 
 func (c *copier) copyChunk(ctx context.Context) (err error) {
-	if !c.pipeline.ExactlyOnce() {
+	if !c.stream.pipeline.ExactlyOnce() {
 		return errNeedsExactlyOnce
 	}
 	if c.reader == nil {
-		if c.reader, err = c.Direct().Open(ctx); err != nil {
+		if c.reader, err = c.access.Direct().Open(ctx); err != nil {
 			return err
 		}
 	}
@@ -107,11 +93,11 @@ func (c *copier) copyChunk(ctx context.Context) (err error) {
 			return err
 		}
 		c.hangUp()
-		if c.reader, err = c.Direct().Open(ctx); err != nil {
+		if c.reader, err = c.access.Direct().Open(ctx); err != nil {
 			return err
 		}
 	}
-	if next.passed, err = c.High(c.reader.Conn); err != nil {
+	if next.passed, err = c.access.High(c.reader.Conn); err != nil {
 		return err
 	}
 	c.submit(ctx, next)
@@ -119,28 +105,28 @@ func (c *copier) copyChunk(ctx context.Context) (err error) {
 }
 
 // begin sets the low watermark. It returns nil if it is too early to read.
-func (c *copier) begin() (*chunk, error) {
+func (c *copier) begin() (next *chunk, err error) {
 	now := time.Now()
-	visible, certain, err := c.Low(c.reader.Conn)
+	visible, certain, err := c.access.Low(c.reader.Conn)
 	if err == nil && !certain {
 		err = c.settle(now)
 	}
 	if err != nil {
 		return nil, err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.watch.narrow(func(s stop) bool { return (certain || s.at.Before(c.settled)) && visible(s.position) }) {
-		return nil, nil
-	}
-	c.spare.Truncate(0)
-	return &chunk{cells: c.spare, low: c.watch.stops[0].number, reshaped: c.watch.reshaped, outcome: make(chan outcome, 1)}, nil
+	c.stream.locked(func() {
+		if c.window.narrow(func(s stop) bool { return (certain || s.at.Before(c.settled)) && visible(s.position) }) {
+			c.spare.Truncate(0)
+			next = &chunk{cells: c.spare, low: c.window.stops[0].number, reshaped: c.window.reshaped, outcome: make(chan outcome, 1)}
+		}
+	})
+	return next, nil
 }
 
 // settle moves on the time before which every change counts as visible.
 func (c *copier) settle(now time.Time) error {
 	delay, err := semiSyncDelay(c.reader.Conn)
-	if settled := now.Add(-time.Duration(c.pipeline.Snapshot.Window) - delay); err == nil && settled.After(c.settled) {
+	if settled := now.Add(-time.Duration(c.stream.pipeline.Snapshot.Window) - delay); err == nil && settled.After(c.settled) {
 		c.settled = settled
 	}
 	return err
@@ -148,14 +134,14 @@ func (c *copier) settle(now time.Time) error {
 
 // submit waits until the chunk has had its turn, and then for as long as the throttle asks.
 func (c *copier) submit(ctx context.Context, next *chunk) {
-	c.update(func() { c.watch.waiting = next })
+	c.stream.update(func(*plan) { c.window.waiting = next })
 	// Uncaptured traffic moves the position without a signal.
 	for pause := time.Millisecond; ; pause = min(2*pause, lookPause) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
-			c.Wake()
+			c.access.Wake()
 			continue
 		case result := <-next.outcome:
 			c.spare = next.cells
@@ -173,8 +159,7 @@ func (c *copier) submit(ctx context.Context, next *chunk) {
 	}
 }
 
-func (c *copier) progress() catalog.Snapshot {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.watch.job.Snapshot
+func (c *copier) progress() (now catalog.Snapshot) {
+	c.stream.locked(func() { now = c.window.job.Snapshot })
+	return now
 }

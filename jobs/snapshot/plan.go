@@ -8,6 +8,7 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/control"
 )
 
 // job is one table's latest snapshot.
@@ -64,7 +65,7 @@ func (p *plan) ask(name change.TableName, limit int) *job {
 }
 
 // serve does what a request asks. A repeat changes nothing, but is answered again.
-func (p *plan) serve(r request, defaultLimit int) {
+func (p *plan) serve(r control.Snapshot, defaultLimit int) {
 	for _, name := range r.Tables {
 		j := p.jobs[name]
 		switch {

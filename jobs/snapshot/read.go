@@ -23,9 +23,10 @@ func (c *copier) read(ctx context.Context, next *chunk) (err error) {
 	}
 	next.definition = c.definition
 	at := c.progress()
-	c.pace.batchBytes = cmp.Or(int(c.batchBytes.Load()), c.pace.batchBytes)
+	c.pace.batchBytes = cmp.Or(int(c.stream.batchBytes.Load()), c.pace.batchBytes)
 	limit := c.pace.begin(c.definition, at.Limit)
-	if c.repaid = len(at.Owed) > 0 && (at.AtEnd || !c.repaid); c.repaid {
+	c.repaid = len(at.Owed) > 0 && (at.AtEnd || !c.repaid)
+	if c.repaid {
 		next.repaid = min(len(at.Owed), limit.Rows)
 		next.Rows, err = c.table.Find(at.Owed[:next.repaid], &next.cells)
 	} else {
@@ -35,13 +36,13 @@ func (c *copier) read(ctx context.Context, next *chunk) (err error) {
 	if err != nil {
 		return err
 	}
-	return next.checkSize(c.pipeline.Messages)
+	return next.checkSize(c.stream.pipeline.Messages)
 }
 
 // prepare learns the table's shape. The window voids the chunk if DDL comes between.
 func (c *copier) prepare(ctx context.Context, reshaped int) (err error) {
-	j := c.watch.job
-	if c.definition, err = c.Define(ctx, j.name); err != nil {
+	j := c.window.job
+	if c.definition, err = c.access.Define(ctx, j.name); err != nil {
 		return err
 	}
 	if len(c.definition.PrimaryKey) == 0 {
@@ -52,9 +53,9 @@ func (c *copier) prepare(ctx context.Context, reshaped int) (err error) {
 	}
 	estimate, err := c.estimate()
 	c.reshaped = reshaped
-	c.update(func() {
+	c.stream.update(func(p *plan) {
 		if order := c.table.Order(); order != j.Order && !j.State.Ended() {
-			c.plan.restart(j, "DDL has changed its primary key")
+			p.restart(j, "DDL has changed its primary key")
 			j.Order = order
 		}
 		j.Estimate = estimate
@@ -68,7 +69,7 @@ func (c *copier) estimate() (int64, error) {
 	if err != nil && database.ErrorCode(err) != mysql.ER_UNKNOWN_SYSTEM_VARIABLE {
 		return 0, err
 	}
-	name := c.watch.job.name
+	name := c.window.job.name
 	text, err := c.reader.Value("SELECT table_rows FROM information_schema.tables WHERE table_schema = ? AND table_name = ?", name.Database, name.Table)
 	rows, _ := strconv.ParseInt(text, 10, 64) // 0 where there are none
 	return rows, err

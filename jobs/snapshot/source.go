@@ -1,13 +1,17 @@
 // Package snapshot sends the rows that tables already have, between the live changes.
 //
-// A chunk is read between two watermarks. Every change that the read may have
-// missed is noted as it passes, and the chunk is sent, without the rows that
-// those changes touched, once the stream is beyond all that the read may have seen.
+// A table is read in chunks while its changes keep flowing. For each chunk:
+//
+//  1. The low watermark is a position whose changes SELECT is known to see.
+//  2. The window notes the key of each row that changes after the low watermark.
+//  3. After the SELECT, the end of the binlog is the high watermark.
+//  4. Once the stream has passed the high watermark, the chunk is sent without the noted rows.
+//
+// A noted row whose change did not carry all its columns is owed: it is read again by its key.
 package snapshot
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 
@@ -15,28 +19,10 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
-	"binrelay/shared/database"
 	"binrelay/shared/leader"
 )
 
-// origin is a stream whose tables can also be read directly, by another goroutine.
-type origin interface {
-	leader.Stream
-	// Wake signals Filled.
-	Wake()
-	// Direct is the server that the stream reads.
-	Direct() database.Source
-	// Define returns the columns that are sent of a table as it is now.
-	Define(context.Context, change.TableName) (*change.Definition, error)
-	// Low returns a test for whether any later SELECT sees all the changes up to
-	// a position. Unless it is certain, they must also be snapshot.window old.
-	Low(*database.Conn) (visible func(json.RawMessage) bool, certain bool, err error)
-	// High returns a test for whether a position lies between two transactions,
-	// and beyond all that any earlier SELECT saw.
-	High(*database.Conn) (passed func(json.RawMessage) bool, err error)
-}
-
-// errNeedsExactlyOnce is because, without fencing, a repeated chunk could follow a newer change.
+// errNeedsExactlyOnce refuses snapshots where a stale leader could send a chunk after a newer change.
 var errNeedsExactlyOnce = errors.New("snapshots need kafka.delivery: exactly-once")
 
 // Source adds snapshots to the relay's changes. It implements leader.Source.
@@ -54,22 +40,31 @@ func NewSource(pipeline config.Pipeline, relay leader.Source, log *slog.Logger) 
 	return &Source{relay, pipeline, log}, nil
 }
 
+// Warm implements leader.Warmer for the source that this one wraps.
+func (s *Source) Warm(entries change.Entries) {
+	if relay, warms := s.Source.(leader.Warmer); warms {
+		relay.Warm(entries)
+	}
+}
+
 // Open goes on with the snapshots that the checkpoint has not finished.
 func (s *Source) Open(ctx context.Context, from checkpoint.Checkpoint) (leader.Opening, error) {
 	opening, err := s.Source.Open(ctx, from)
 	if err != nil {
 		return opening, err
 	}
-	live, readable := opening.Stream.(origin)
-	if !readable {
+	if opening.Access == nil {
 		return opening, errors.New("the source has no tables to take snapshots of")
 	}
 	plan, err := loadPlan(from.Entries, s.log)
 	if err != nil {
 		return opening, err
 	}
-	merged := &stream{origin: live, pipeline: s.pipeline, log: s.log, plan: plan, seq: from.Mark.Seq, work: make(chan struct{}, 1)}
-	opening.Stream = merged
+	merged := &stream{
+		live: opening.Stream, limitLive: opening.Limit, access: opening.Access,
+		pipeline: s.pipeline, log: s.log, plan: plan, work: make(chan struct{}, 1),
+	}
+	opening.Stream, opening.Limit, opening.Committed, opening.Snapshot = merged, merged.limit, merged.committed, merged.serve
 	if !s.pipeline.Snapshot.Initial {
 		return opening, nil
 	}
@@ -79,6 +74,6 @@ func (s *Source) Open(ctx context.Context, from checkpoint.Checkpoint) (leader.O
 	for _, table := range opening.Tables {
 		_, merged.captured[table.Name] = pins[table.Name]
 	}
-	merged.welcome(opening.Tables)
+	merged.queueNew(opening.Tables)
 	return opening, err
 }

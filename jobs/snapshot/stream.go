@@ -11,91 +11,129 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/control"
 	"binrelay/shared/leader"
-	"binrelay/shared/lease"
 )
 
 // stream passes the live batches on, and puts a batch of existing rows between two of them.
 type stream struct {
-	origin
-	pipeline config.Pipeline
-	log      *slog.Logger
+	live leader.Stream
+	// limitLive may be nil.
+	limitLive func(bytes int)
+	access    leader.TableAccess
+	pipeline  config.Pipeline
+	log       *slog.Logger
 	// work signals that there may be a new window.
 	work chan struct{}
 	// batchBytes, if set, is the leader's limit for a batch.
 	batchBytes atomic.Int64
 
+	// mu guards the fields below, and all that the plan and the window contain.
+	// The leader and the copier reach them only through the methods in this file.
 	mu   sync.Mutex
 	plan *plan
 	// window watches the table whose snapshot runs, if any.
 	window *window
 	// position is the last one that was taken.
 	position leader.Position
-	// seq is a sequence number that has been given out.
-	seq uint64
-	// captured is nil without snapshot.initial.
+	// captured has the tables that need no first snapshot any more. It is nil without snapshot.initial.
 	captured map[change.TableName]bool
 }
 
-// Read also serves requests and reads tables. No fault in reading them stops the live changes.
+// Read also reads tables. A fault in reading a table never stops the live changes.
 func (s *stream) Read(ctx context.Context, flowing func()) error {
-	client, err := lease.Connect(s.pipeline.Redis)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
 	defer s.withdraw()
 	var copying sync.WaitGroup
 	defer copying.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	copying.Go(func() { s.copyTables(ctx) })
-	go newInbox(client, s.pipeline.Name).watch(ctx, func(r request) { // not waited for, since Redis may be silent
-		s.update(func() { s.plan.serve(r, s.pipeline.Snapshot.Rate) })
-	})
-	return s.origin.Read(ctx, flowing)
+	return s.live.Read(ctx, flowing)
 }
 
-// withdraw leaves the term's last Take to the live changes.
+func (s *stream) Filled() <-chan struct{} { return s.live.Filled() }
+
+// limit applies to the live batches and the chunks alike.
+func (s *stream) limit(bytes int) {
+	s.batchBytes.Store(int64(bytes))
+	if s.limitLive != nil {
+		s.limitLive(bytes)
+	}
+}
+
+func (s *stream) serve(request control.Snapshot) {
+	s.update(func(p *plan) { p.serve(request, s.pipeline.Snapshot.Rate) })
+}
+
+// committed gives a snapshot that has just begun the last sequence number before its rows.
+func (s *stream) committed(mark change.Mark) {
+	s.locked(func() {
+		if w := s.window; w != nil && !w.numbered {
+			w.job.Seq, w.numbered = mark.Seq, true
+		}
+	})
+}
+
+// copyTables runs a copier for each window in turn.
+func (s *stream) copyTables(ctx context.Context) {
+	for {
+		select {
+		case <-s.work:
+		case <-ctx.Done():
+			return
+		}
+		var w *window
+		s.locked(func() { w = s.window })
+		if w != nil {
+			(&copier{stream: s, access: s.access, window: w, pace: newPace(s.pipeline)}).run(ctx)
+		}
+	}
+}
+
+// withdraw drops a waiting chunk, so that the term's last Take returns the live changes.
 func (s *stream) withdraw() {
-	s.update(func() {
+	s.locked(func() {
 		if s.window != nil {
 			s.window.waiting = nil
 		}
 	})
 }
 
-// update changes the plan from another goroutine, and has the result committed.
-func (s *stream) update(edit func()) {
+// locked runs a function that uses the plan or a window.
+func (s *stream) locked(use func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	edit()
-	s.Wake()
+	use()
+}
+
+// update changes the plan or a window, and wakes the leader to commit the result.
+func (s *stream) update(edit func(*plan)) {
+	s.locked(func() { edit(s.plan) })
+	s.access.Wake()
 }
 
 func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.seq = max(s.seq, spare.Mark.Seq)
 	batch := spare
 	if w := s.window; w != nil && w.job.State == catalog.SnapshotRunning && w.due() {
 		batch.Reset()
 		w.send(batch, s.plan)
-		s.Wake() // the signal that this call answers may have been the live batch's
+		s.access.Wake() // a live batch may be waiting too
 	} else {
-		batch, s.position = s.origin.Take(spare)
+		batch, s.position = s.live.Take(spare)
 		s.follow(batch)
 	}
-	s.turn()
+	s.moveWindow()
 	s.plan.save(batch.Catalog)
 	s.plan.forgetGone(batch.Tables)
 	return batch, s.position
 }
 
-// follow takes in what a live batch means for the snapshots.
+// follow updates the plan and the window for a live batch.
 func (s *stream) follow(batch *change.Batch) {
 	if s.captured != nil {
-		defer s.welcome(batch.Tables)
+		defer s.queueNew(batch.Tables)
 	}
 	if len(s.plan.queue) == 0 {
 		return
@@ -106,11 +144,9 @@ func (s *stream) follow(batch *change.Batch) {
 		}
 	}
 	if w := s.window; w != nil && !w.job.State.Ended() {
-		if !w.numbered {
-			w.job.Seq, w.numbered = s.seq, true // the batch that opened the window is back, and tells it
-		}
-		if w.note(batch, s.position.Encoded, s.plan); w.due() {
-			s.Wake()
+		w.note(batch, s.position.Encoded, s.plan)
+		if w.due() {
+			s.access.Wake()
 		}
 	}
 	if len(batch.Statements) > 0 {
@@ -136,22 +172,23 @@ func (s *stream) followDDL(batch *change.Batch) {
 	}
 }
 
-// welcome queues the tables that are new to the pipeline, unless the binlog has all their rows.
-func (s *stream) welcome(tables []change.Table) {
+// queueNew queues the tables that are new to the pipeline, unless the binlog has all their rows.
+func (s *stream) queueNew(tables []change.Table) {
 	for _, table := range tables {
 		switch {
 		case table.Gone:
 			delete(s.captured, table.Name)
 		case !s.captured[table.Name]:
-			if s.captured[table.Name] = true; !table.Fresh {
+			s.captured[table.Name] = true
+			if !table.Fresh {
 				s.plan.ask(table.Name, s.pipeline.Snapshot.Rate)
 			}
 		}
 	}
 }
 
-// turn moves the window to the first snapshot of the queue.
-func (s *stream) turn() {
+// moveWindow moves the window to the first snapshot of the queue.
+func (s *stream) moveWindow() {
 	if s.window != nil && s.window.job.State.Ended() {
 		s.window.close()
 		s.window = nil

@@ -35,8 +35,6 @@ type window struct {
 	reshaped int
 	// numbered says that the job's Seq has been settled.
 	numbered bool
-	// live is the definition that the table's last changes had.
-	live *change.Definition
 	// waiting is the chunk that awaits its place in the stream.
 	waiting *chunk
 }
@@ -71,7 +69,7 @@ func (w *window) note(batch *change.Batch, position json.RawMessage, p *plan) {
 	keys := make([]keyColumns, len(batch.Tables))
 	for i, table := range batch.Tables {
 		if table.Name == w.job.name && table.Definition != nil {
-			keys[i], w.live = keyColumnsOf(table.Definition), table.Definition
+			keys[i] = keyColumnsOf(table.Definition)
 		}
 	}
 	for _, c := range batch.Changes {

@@ -60,6 +60,7 @@ type Saver struct {
 	held  *lease.Lease
 	log   *slog.Logger
 
+	// mu guards latest and unsaved.
 	mu      sync.Mutex
 	latest  Checkpoint
 	unsaved change.Entries
@@ -108,6 +109,9 @@ func (s *Saver) Stop() {
 	}
 }
 
+// Wait returns once a stopped saver's last write has ended. Close the Redis client to end it at once.
+func (s *Saver) Wait() { <-s.stopped }
+
 func (s *Saver) run(tenure context.Context) {
 	defer close(s.stopped)
 	var retry <-chan time.Time
@@ -126,7 +130,8 @@ func (s *Saver) run(tenure context.Context) {
 		if err != nil && retry == nil && tenure.Err() == nil {
 			s.log.Warn("cannot save the checkpoint; a takeover would rebuild it from Kafka", "error", err)
 		}
-		if retry = nil; err != nil {
+		retry = nil
+		if err != nil {
 			retry = time.After(retryPause)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package leader takes a source's changes to the handlers exactly once, however
-// many processes compete to do so: it holds the lease, chains the batches by
+// many processes compete to do so: it takes the lease, chains the batches by
 // their marks, and keeps the checkpoint.
 package leader
 
@@ -9,12 +9,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/lease"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -25,20 +24,14 @@ const (
 
 // Candidate is one process's part in a pipeline: its leader, or a standby.
 type Candidate struct {
-	pipeline    config.Pipeline
-	source      Source
-	route       Router
-	ddl         Provisioner
-	redis       redis.UniversalClient
-	checkpoints checkpoint.Store
-	log         *slog.Logger
-	monitor     *Monitor
-	pace        *pacer
+	*office
+	source Source
+	ddl    Provisioner
 
 	// held is the lease, which outlasts a Run only across a reload. tenure ends with it.
 	held   *lease.Lease
 	tenure context.Context
-	// trial is set from Try until the next term flows.
+	// trial is set by Try. It is over once a term has begun to read.
 	trial *trial
 	// warmed says that the source has seen a catalog while it stood by.
 	warmed bool
@@ -46,21 +39,17 @@ type Candidate struct {
 
 // NewCandidate makes no request, so an error is one of configuration. The caller must Close it.
 func NewCandidate(pipeline config.Pipeline, source Source, route Router, ddl Provisioner, monitor *Monitor, log *slog.Logger) (*Candidate, error) {
-	client, err := lease.Connect(pipeline.Redis)
+	o, err := newOffice(pipeline, route, monitor, log)
 	if err != nil {
 		return nil, err
 	}
-	return &Candidate{
-		pipeline: pipeline, source: source, route: route, ddl: ddl,
-		redis: client, checkpoints: checkpoint.NewStore(client, pipeline.Name), log: log, monitor: monitor,
-		pace: newPacer(pipeline.Functions.BatchBytes(), log),
-	}, nil
+	return &Candidate{office: o, source: source, ddl: ddl}, nil
 }
 
 // Close gives up a lease that was kept for a reload, and ends the connections to Redis.
 func (c *Candidate) Close() {
 	c.resign()
-	_ = c.redis.Close()
+	c.close()
 }
 
 // Run returns nil when ctx ends, or the permanent fault that stopped the
@@ -90,11 +79,8 @@ func (c *Candidate) Run(ctx context.Context) error {
 		if c.monitor.set(Retrying, err) {
 			c.log.Warn("retrying", "error", err)
 		}
-		select {
-		case <-time.After(backoff):
-			backoff = min(2*backoff, lastBackoff)
-		case <-ctx.Done():
-		}
+		wait.For(ctx, backoff)
+		backoff = min(2*backoff, lastBackoff)
 	}
 }
 
@@ -135,6 +121,20 @@ func (c *Candidate) campaign(ctx context.Context, started bool) (err error) {
 	}
 	c.held, c.tenure, err = lease.Acquire(ctx, c.redis, c.pipeline.Name, ttl, patience)
 	return err
+}
+
+// warm lets a standby do beforehand the part of a takeover that grows with the number of tables.
+// It does so once for each source, as soon as the leader has saved a checkpoint.
+func (c *Candidate) warm(ctx context.Context) {
+	source, warms := c.source.(Warmer)
+	if !warms || c.warmed {
+		return
+	}
+	// The takeover would meet any error again, and report it.
+	if saved, err := c.checkpoints.Load(ctx); err == nil && saved.Mark.ID != "" {
+		source.Warm(saved.Entries)
+		c.warmed = true
+	}
 }
 
 func (c *Candidate) resign() {

@@ -7,14 +7,15 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/control"
 )
 
 // hold pauses between two batches for an Amender, and commits what it decides
 // in time. Only a failed commit or a move ends the term.
-func (t *term) hold(ctx context.Context, request holdRequest) error {
-	if request.Stage != asked {
-		// It is left from a pause that is over.
-		_ = t.holds.swap(ctx, request, holdRequest{})
+func (t *term) hold(ctx context.Context, request control.Hold) error {
+	if request.Stage != control.Asked {
+		// The request is left over from a hold that has ended.
+		_ = t.requests.SwapHold(ctx, request, control.Hold{})
 		return nil
 	}
 	answer, answered := t.grant(ctx, request)
@@ -27,26 +28,26 @@ func (t *term) hold(ctx context.Context, request holdRequest) error {
 	if err := t.amend(ctx, answer.Changes); err != nil {
 		return fmt.Errorf("commit a repair: %w", err)
 	}
-	_ = t.holds.swap(ctx, answer, holdRequest{ID: answer.ID, Stage: committed}) // if not, the next audit sees it
+	_ = t.requests.SwapHold(ctx, answer, control.Hold{ID: answer.ID, Stage: control.Committed}) // if not, the next audit sees it
 	return nil
 }
 
-func (t *term) grant(ctx context.Context, request holdRequest) (answer holdRequest, answered bool) {
+func (t *term) grant(ctx context.Context, request control.Hold) (answer control.Hold, answered bool) {
 	ctx, cancel := context.WithTimeout(ctx, request.Limit)
 	defer cancel()
 	grant := request
-	grant.Stage, grant.Grant = granted, rand.Text()
+	grant.Stage, grant.Grant = control.Granted, rand.Text()
 	if request.Moves {
 		grant.At = t.saved
 	}
-	if t.holds.swap(ctx, request, grant) != nil {
+	if t.requests.SwapHold(ctx, request, grant) != nil {
 		return answer, false
 	}
-	answer, err := t.holds.next(ctx, grant, answerPoll)
+	answer, err := t.requests.NextHold(ctx, grant)
 	if err != nil {
 		t.log.Warn("a repair did not decide within audit.hold; going on without it", "hold", request.Limit)
 	}
-	return answer, err == nil && answer.Stage == decided && answer.Grant == grant.Grant
+	return answer, err == nil && answer.Stage == control.Decided && answer.Grant == grant.Grant
 }
 
 func (t *term) amend(ctx context.Context, changes change.Entries) error {
@@ -61,7 +62,7 @@ func (t *term) amend(ctx context.Context, changes change.Entries) error {
 	if len(pins) == 0 {
 		return nil
 	}
-	// A producer knows neither partitions added since it started, nor a new topic under an old name.
+	// Start a new producer: the old one knows neither added partitions nor a new topic under an old name.
 	_, err = t.route.Fence(ctx)
 	return err
 }

@@ -25,17 +25,17 @@ type inheritance struct {
 }
 
 // inherit fences the earlier leaders, and finds the checkpoint that belongs to their last mark.
-func (c *Candidate) inherit(ctx context.Context) (inheritance, error) {
-	head, err := c.route.Fence(ctx)
+func (o *office) inherit(ctx context.Context) (inheritance, error) {
+	head, err := o.route.Fence(ctx)
 	if err != nil {
 		return inheritance{}, err
 	}
 	if head.Underreplicated {
-		c.log.Warn("the state topics have fewer replicas than the cluster allows, so one lost broker could lose the position; give them up to three")
+		o.log.Warn("the state topics have fewer replicas than the cluster allows, so one lost broker could lose the position; give them up to three")
 	}
-	saved, err := c.checkpoints.Load(ctx)
+	saved, err := o.checkpoints.Load(ctx)
 	if errors.Is(err, checkpoint.ErrDamaged) {
-		c.log.Warn("ignoring the checkpoint in Redis", "error", err)
+		o.log.Warn("ignoring the checkpoint in Redis", "error", err)
 	} else if err != nil {
 		return inheritance{}, err
 	}
@@ -44,23 +44,23 @@ func (c *Candidate) inherit(ctx context.Context) (inheritance, error) {
 	if matches && !head.CatalogLost {
 		return inheritance{saved, head.Mark.ID, true, change.Entries{}}, nil
 	}
-	entries, err := c.catalogOf(ctx, head.Mark)
-	marksTopic, catalogTopic := catalog.MarksTopic(c.pipeline.Name), catalog.EntriesTopic(c.pipeline.Name)
+	entries, err := o.catalogOf(ctx, head.Mark)
+	marksTopic, catalogTopic := catalog.MarksTopic(o.pipeline.Name), catalog.EntriesTopic(o.pipeline.Name)
 	switch {
 	case err != nil:
 		return inheritance{}, err
 	case matches:
-		c.log.Error("the catalog topic was deleted; restoring it from Redis", "topic", catalogTopic)
+		o.log.Error("the catalog topic was deleted; restoring it from Redis", "topic", catalogTopic)
 	case hasSaved && !hasMark:
-		c.log.Error("the marks topic was deleted; resuming from Redis, which may repeat the last changes", "topic", marksTopic)
+		o.log.Error("the marks topic was deleted; resuming from Redis, which may repeat the last changes", "topic", marksTopic)
 	case head.CatalogLost || !hasMark && len(entries) > 0:
 		return inheritance{}, fault.Permanentf("one of the topics %s and %s was deleted, and Redis has no checkpoint of the last mark to restore it from; "+
 			"start a pipeline under a new name, from a position before the last change that consumers have", marksTopic, catalogTopic)
 	default:
 		if saved.Mark.Seq > head.Mark.Seq {
-			c.log.Error("Kafka has lost marks that Redis has seen; resuming from Kafka's last, which may repeat changes")
+			o.log.Error("Kafka has lost marks that Redis has seen; resuming from Kafka's last, which may repeat changes")
 		} else if hasMark {
-			c.log.Info("rebuilt the checkpoint from Kafka")
+			o.log.Info("rebuilt the checkpoint from Kafka")
 		}
 		progress := checkpoint.Progress{Mark: head.Mark, Position: head.Mark.Position}
 		return inheritance{checkpoint.Checkpoint{Progress: progress, Entries: entries}, head.Mark.ID, false, change.Entries{}}, nil
@@ -74,17 +74,17 @@ func (c *Candidate) inherit(ctx context.Context) (inheritance, error) {
 }
 
 // catalogOf returns the catalog that belongs to the mark that Fence gave.
-func (c *Candidate) catalogOf(ctx context.Context, mark change.Mark) (change.Entries, error) {
-	entries, err := c.route.Catalog(ctx)
+func (o *office) catalogOf(ctx context.Context, mark change.Mark) (change.Entries, error) {
+	entries, err := o.route.Catalog(ctx)
 	if err != nil {
-		return nil, c.pace.reads.giveUp(err)
+		return nil, o.pace.reads.giveUp(err)
 	}
-	c.pace.reads = 0
-	if c.pipeline.ExactlyOnce() {
+	o.pace.reads = 0
+	if o.pipeline.ExactlyOnce() {
 		return entries, nil
 	}
 	// Without transactions an earlier leader can add a mark until this one has.
-	if last, err := c.route.Peek(ctx); err != nil || last.ID != mark.ID {
+	if last, err := o.route.Peek(ctx); err != nil || last.ID != mark.ID {
 		return nil, cmp.Or(err, errors.New("an earlier leader wrote a mark while the catalog was read"))
 	}
 	return entries, nil

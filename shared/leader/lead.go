@@ -7,6 +7,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/lease"
+	"binrelay/shared/transform/transforms"
 )
 
 // stopGrace is how long a stopping leader waits for its last batch.
@@ -32,38 +33,31 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 	if err != nil {
 		return err
 	}
-	t, err := c.newTerm(writing, held, from)
+	chain, err := transforms.Open(c.pipeline, from.Entries)
+	if err != nil {
+		return err
+	}
+	t, err := c.newTerm(writing, held, from, c.ddl)
 	if err != nil {
 		return err
 	}
 	defer t.saver.Stop()
-	c.pace.govern(opening.Stream)
+	t.source, t.transforms = opening, chain
+	c.pace.govern(opening.Limit)
 	// Once this is committed, no start of the pipeline is from "now".
 	first, position := opening.Stream.Take(&change.Batch{})
 	maps.Copy(first.Catalog, from.unwritten)
 	maps.Copy(first.Catalog, opening.Entries)
-	if err := t.placer.place(reading, change.WithoutRetired(opening.Tables, t.placer.pins), first.Catalog); err != nil {
+	existing, err := chain.Apply(&change.Batch{Tables: opening.Tables, Catalog: first.Catalog})
+	if err != nil {
+		return err
+	}
+	first.Catalog = existing.Catalog
+	if err := t.placer.place(reading, change.WithoutRetired(existing.Tables, t.placer.pins), first.Catalog); err != nil {
 		return err
 	}
 	if err := t.commit(writing, first, position); err != nil {
 		return err
 	}
-	return t.serve(writing, reading, opening.Stream)
-}
-
-// newTerm starts a saver, which the caller must stop.
-func (c *Candidate) newTerm(writing context.Context, held *lease.Lease, from inheritance) (*term, error) {
-	placer, err := newPlacer(c.ddl, c.pipeline.Audit, c.log, c.monitor, from.Entries)
-	if err != nil {
-		return nil, err
-	}
-	return &term{
-		route: c.route, held: held, monitor: c.monitor, log: c.log, holds: newHoldBox(c.redis, c.pipeline.Name),
-		placer:  placer,
-		saver:   c.checkpoints.StartSaver(writing, held, from.Checkpoint, from.inRedis, c.log),
-		repeats: !c.pipeline.ExactlyOnce(),
-		pace:    c.pace,
-		follows: from.follows,
-		mark:    change.Mark{Term: from.Mark.Term + 1, Seq: from.Mark.Seq},
-	}, nil
+	return t.serve(writing, reading)
 }

@@ -48,6 +48,7 @@ type Monitor struct {
 	Metrics prometheus.Gatherer
 	Factory promauto.Factory
 
+	// mu guards health and fault.
 	mu     sync.Mutex
 	health Health
 	fault  Fault
@@ -106,7 +107,7 @@ func (m *Monitor) Changes() uint64 { return m.changes.Load() }
 // Term is that of the last mark that this process committed.
 func (m *Monitor) Term() uint64 { return m.term.Load() }
 
-// set reports whether the health is news, so that a lasting fault is logged once.
+// set reports whether the health has changed, so that a lasting fault is logged once.
 func (m *Monitor) set(state State, cause error) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/control"
 )
 
 // errMoved ends a term, since what it read ahead does not follow the new position.
@@ -25,14 +26,14 @@ type Pause struct {
 // The sequence numbers go on, above any that a catalog.Break among the changes voids,
 // and a running leader begins a new term there.
 func (a *Amender) Move(ctx context.Context, limit time.Duration, decide func(context.Context, Pause) (Position, change.Entries, error)) error {
-	return a.converse(ctx, holdRequest{Limit: limit, Moves: true}, func(ctx context.Context, decision *holdRequest) error {
+	return a.converse(ctx, control.Hold{Limit: limit, Moves: true}, func(ctx context.Context, decision *control.Hold) error {
 		to, changes, err := decide(ctx, Pause{decision.At, !a.standsIn.Load()})
-		decision.To, decision.Changes = &to, changes
+		decision.To, decision.Changes = new(control.Position(to)), changes
 		return err
 	})
 }
 
-func (t *term) move(ctx context.Context, decision holdRequest) error {
+func (t *term) move(ctx context.Context, decision control.Hold) error {
 	breaks, err := catalog.Breaks.All(decision.Changes)
 	if err != nil {
 		return err
@@ -40,10 +41,10 @@ func (t *term) move(ctx context.Context, decision holdRequest) error {
 	for _, made := range breaks {
 		t.mark.Seq = max(t.mark.Seq, made.Seq+made.Void)
 	}
-	if err := t.commit(ctx, &change.Batch{Catalog: decision.Changes}, *decision.To); err != nil {
+	if err := t.commit(ctx, &change.Batch{Catalog: decision.Changes}, Position(*decision.To)); err != nil {
 		return fmt.Errorf("commit the new position: %w", err)
 	}
 	t.log.Warn("the checkpoint was moved on request", "from", string(decision.At), "to", string(decision.To.Encoded))
-	_ = t.holds.swap(ctx, decision, holdRequest{ID: decision.ID, Stage: committed}) // if not, the mark shows it
+	_ = t.requests.SwapHold(ctx, decision, control.Hold{ID: decision.ID, Stage: control.Committed}) // if not, the mark shows it
 	return errMoved
 }

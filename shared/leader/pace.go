@@ -11,12 +11,6 @@ import (
 	"binrelay/shared/fault"
 )
 
-// Limiter is a Stream whose batches can be made smaller.
-type Limiter interface {
-	// Limit sets the estimated size of its messages at which a batch is full. It may be called at any time.
-	Limit(bytes int)
-}
-
 const (
 	// leastBatch is about one event of the binlog.
 	leastBatch = 16 << 10
@@ -31,7 +25,8 @@ const (
 type pacer struct {
 	log         *slog.Logger
 	most, limit int
-	stream      Limiter // nil if the term's stream is none
+	// limitStream is nil if the term's stream cannot make smaller batches.
+	limitStream func(bytes int)
 	// commits and reads are the tries at a batch that cannot be divided, and at the catalog.
 	commits, reads tries
 }
@@ -44,8 +39,8 @@ func newPacer(batchBytes int, log *slog.Logger) *pacer {
 }
 
 // govern applies the limit to a new term's stream.
-func (p *pacer) govern(stream Stream) {
-	p.stream, _ = stream.(Limiter)
+func (p *pacer) govern(limitStream func(bytes int)) {
+	p.limitStream = limitStream
 	p.set(p.limit)
 }
 
@@ -54,8 +49,8 @@ func (p *pacer) lower(bytes int) { p.set(min(p.limit, bytes)) }
 
 func (p *pacer) set(limit int) {
 	p.limit = limit
-	if p.stream != nil {
-		p.stream.Limit(limit)
+	if p.limitStream != nil {
+		p.limitStream(limit)
 	}
 }
 
@@ -102,7 +97,7 @@ func (p *pacer) failed(batch *change.Batch, err error) error {
 	return err
 }
 
-// isLarge tells a batch that is well above what lowering the limit can bring about.
+// isLarge reports whether a batch is much larger than the lowest limit, so that no limit would divide it.
 func isLarge(batch *change.Batch) bool {
 	size := batch.Size()
 	for key, value := range batch.Catalog {

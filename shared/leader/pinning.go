@@ -14,7 +14,7 @@ import (
 func (t *term) place(ctx context.Context, batch *change.Batch) error {
 	var newcomers []change.TableName
 	for _, table := range batch.Tables {
-		if pin, pinned := t.placer.pins[table.Name]; t.repeats && (!pinned || pin.Retired) {
+		if pin, pinned := t.placer.pins[table.Name]; !t.pipeline.ExactlyOnce() && (!pinned || pin.Retired) {
 			newcomers = append(newcomers, table.Name)
 		}
 	}
@@ -28,19 +28,19 @@ func (t *term) place(ctx context.Context, batch *change.Batch) error {
 	return nil
 }
 
-// approach puts off a stop at a batch in which tables are dropped, until all before the fault is committed.
-// The auditor can then make room under topics.max, which the batch as a whole might never fit.
+// approach delays a permanent fault in a batch that drops tables: the next term sends the events before the fault
+// one by one. The auditor can then make room under topics.max, which the batch as a whole might never fit.
 func (t *term) approach(batch *change.Batch, err error) error {
 	const oneEvent = 1
-	if !fault.IsPermanent(err) || !hasDepartures(batch) || t.pace.stream == nil || t.pace.limit <= oneEvent {
+	if !fault.IsPermanent(err) || !hasDepartures(batch) || t.pace.limitStream == nil || t.pace.limit <= oneEvent {
 		return err
 	}
 	t.pace.lower(oneEvent)
 	return errors.New("sending the changes that come before a fault: " + err.Error())
 }
 
-// claim commits new pins ahead of their first messages. Otherwise the next leader would take
-// the messages of a failed batch for another pipeline's, and give the repeats higher numbers.
+// claim commits new pins ahead of their first messages, where a failed batch may leave messages
+// behind. Otherwise the next leader would take those messages for another pipeline's, and give the repeats higher numbers.
 func (t *term) claim(ctx context.Context, tables []change.TableName) error {
 	claims := change.Entries{}
 	for _, name := range tables {

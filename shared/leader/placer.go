@@ -31,7 +31,7 @@ type placer struct {
 	pins    change.Pins
 	// placed holds each table as the handler last saw it.
 	placed map[change.TableName]change.Table
-	// floor is the highest of the pins'.
+	// floor is the highest Floor of any pin.
 	floor uint64
 	// doomed holds, by topic id, until when an auditor's deletion may still take effect.
 	doomed    map[string]time.Time
@@ -45,7 +45,7 @@ func newPlacer(ddl Provisioner, audit config.Audit, log *slog.Logger, monitor *M
 	}
 	pins, err := catalog.Pins.All(entries)
 	p.repin(pins, nil)
-	// An earlier leader has taken these back.
+	// A topic that an earlier leader has put back into use can no longer be deleted.
 	for _, pin := range pins {
 		if !pin.Retired {
 			delete(p.doomed, pin.TopicID)
@@ -69,6 +69,9 @@ func (p *placer) place(ctx context.Context, tables []change.Table, changes chang
 		switch {
 		case placed && keepsKey(table, last) && !ordered[table.Name]:
 			tables[i].Placement = last.Placement
+			if table.Definition != nil && table.Definition != last.Definition {
+				p.placed[table.Name] = tables[i] // so that the next comparison is quick
+			}
 		case !table.Gone || pinned || ordered[table.Name]:
 			order.Tables, asked, ordered[table.Name] = append(order.Tables, table), append(asked, i), true
 		}
@@ -124,7 +127,7 @@ func keepsKey(table, last change.Table) bool {
 	if table.Definition == nil {
 		return !table.Fresh
 	}
-	return table.Definition == last.Definition
+	return table.Definition.Equal(last.Definition)
 }
 
 // repin takes in pins that are already in the catalog, as after a repair.

@@ -11,14 +11,14 @@ import (
 // errSnapshotFailed ends a term, since its stream believes that the rows were sent.
 var errSnapshotFailed = errors.New("a snapshot has failed")
 
-// commitChanges commits a batch of the stream. If it holds a snapshot's row that is too
+// commitChanges commits a batch of the stream. If it contains a snapshot's row that is too
 // large, which only the handler can tell, the snapshot's failure is committed in its place.
 func (t *term) commitChanges(ctx context.Context, batch *change.Batch, position Position) error {
 	refusal := t.commit(ctx, batch, position)
 	if !errors.Is(refusal, change.ErrSnapshotRow) {
 		return refusal
 	}
-	// Such a batch holds rows of one table, its snapshot's progress, and no live change.
+	// Such a batch has rows of one table, its snapshot's progress, and no live change.
 	name := batch.Tables[0].Name
 	progress, err := catalog.Snapshots.One(batch.Catalog, name)
 	if err != nil || progress == nil {

@@ -24,7 +24,7 @@ type Parts struct {
 	DDL      Provisioner
 }
 
-// trial holds the monitor's count of terms at its beginning.
+// trial has the monitor's count of terms from when Try was called.
 type trial struct{ terms uint64 }
 
 // Use replaces the parts, between two calls of Run.
@@ -33,7 +33,7 @@ func (c *Candidate) Use(parts Parts) {
 	c.warmed = false
 }
 
-// Try is Use for parts that may be refused, until a term has flowed with them.
+// Try is Use for parts that may be refused, until a term has begun to read with them.
 func (c *Candidate) Try(parts Parts) {
 	c.Use(parts)
 	c.trial = &trial{c.monitor.terms.Load()}

@@ -7,12 +7,13 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
+	"binrelay/shared/control"
 	"binrelay/shared/lease"
+	"binrelay/shared/transform"
 )
 
 // Uncaptured traffic advances the checkpoint this often, and the mark this seldom.
@@ -25,23 +26,21 @@ const (
 // it has answered. A next transaction that meets them is put off for 20 ms.
 const commitPause = 7 * time.Millisecond
 
-// isSmall tells a batch of a relay that keeps up. A larger one takes the pause to encode.
+// isSmall reports whether the batch is that of a relay that keeps up. The next batch is then likely
+// to be small too, and needs commitPause. A large batch takes longer than the pause to encode.
 func isSmall(batch *change.Batch) bool {
 	return len(batch.Changes)+len(batch.Messages) < 1000 && len(batch.Cells.Text) < 256<<10
 }
 
 // term commits one leader's batches, one at a time.
 type term struct {
-	route   Router
-	held    *lease.Lease
-	holds   holdBox
-	placer  *placer
-	saver   *checkpoint.Saver
-	pace    *pacer
-	monitor *Monitor
-	log     *slog.Logger
-	// repeats says that a batch which fails may leave its messages behind.
-	repeats bool
+	*office
+	held   *lease.Lease
+	placer *placer
+	saver  *checkpoint.Saver
+	// source is zero, and transforms is empty, when an Amender stands in for the leader.
+	source     Opening
+	transforms transform.Chain
 
 	// follows is the current mark's id. mark is that mark, once the term has committed one.
 	follows  string
@@ -53,7 +52,7 @@ type term struct {
 }
 
 // serve reads and commits side by side, until either fails or reading ends.
-func (t *term) serve(writing, reading context.Context, stream Stream) error {
+func (t *term) serve(writing, reading context.Context) error {
 	reading, stopReading := context.WithCancel(reading)
 	defer stopReading()
 	log := t.log.With("term", t.mark.Term)
@@ -61,12 +60,12 @@ func (t *term) serve(writing, reading context.Context, stream Stream) error {
 	readEnded := make(chan struct{})
 	go func() {
 		defer close(readEnded)
-		readErr = stream.Read(reading, func() {
+		readErr = t.source.Stream.Read(reading, func() {
 			t.monitor.set(Leading, nil)
 			log.Info("leading")
 		})
 	}()
-	writeErr := t.commitAll(writing, stream, readEnded)
+	writeErr := t.commitAll(writing, readEnded)
 	stopReading()
 	<-readEnded
 	return cmp.Or(writeErr, readErr)
@@ -74,30 +73,30 @@ func (t *term) serve(writing, reading context.Context, stream Stream) error {
 
 // commitAll commits what the stream collects. When reading has ended it commits
 // the rest, so that everything ahead of a fault reaches the consumers.
-func (t *term) commitAll(ctx context.Context, stream Stream, readEnded <-chan struct{}) error {
+func (t *term) commitAll(ctx context.Context, readEnded <-chan struct{}) error {
 	idle := time.NewTicker(idleCheckpoint)
 	defer idle.Stop()
 	ctx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
-	requests := make(chan holdRequest)
-	go t.holds.watch(ctx, requests)
-	batch := &change.Batch{}
+	requests := make(chan control.Request)
+	t.callers.Go(func() { t.requests.Watch(ctx, requests) })
+	spare, previousWasSmall := &change.Batch{}, true
 	for last := false; !last; {
 		select {
-		case <-stream.Filled():
+		case <-t.source.Stream.Filled():
 		case <-idle.C:
 		case request := <-requests:
-			if err := t.hold(ctx, request); err != nil {
+			if err := t.answer(ctx, request); err != nil {
 				return err
 			}
 		case <-readEnded:
 			last = true
 		}
-		if isSmall(batch) {
+		if previousWasSmall {
 			time.Sleep(commitPause - time.Since(t.markedAt))
 		}
-		var position Position
-		batch, position = stream.Take(batch)
+		batch, position := t.source.Stream.Take(spare)
+		spare, previousWasSmall = batch, isSmall(batch)
 		if err := t.advance(ctx, batch, position); err != nil {
 			return err
 		}
@@ -108,7 +107,23 @@ func (t *term) commitAll(ctx context.Context, stream Stream, readEnded <-chan st
 	return nil
 }
 
+// answer serves a request between two batches.
+func (t *term) answer(ctx context.Context, request control.Request) error {
+	switch {
+	case request.Hold != nil:
+		return t.hold(ctx, *request.Hold)
+	case request.Snapshot != nil && t.source.Snapshot != nil:
+		t.source.Snapshot(*request.Snapshot)
+	}
+	return nil
+}
+
+// advance transforms and commits a batch of the stream. If nothing is left to send, it only saves the position.
 func (t *term) advance(ctx context.Context, batch *change.Batch, position Position) error {
+	batch, err := t.transforms.Apply(batch)
+	if err != nil {
+		return err
+	}
 	markIsDue := time.Since(t.markedAt) >= idleMark && !bytes.Equal(position.Encoded, t.mark.Position)
 	if !batch.Empty() || markIsDue {
 		return t.commitChanges(ctx, batch, position)
@@ -139,6 +154,9 @@ func (t *term) commit(ctx context.Context, batch *change.Batch, position Positio
 	t.follows, t.mark, t.markedAt = receipt.Mark.ID, receipt.Mark, time.Now()
 	t.batches++
 	t.save(position.Encoded, batch.Catalog)
+	if t.source.Committed != nil {
+		t.source.Committed(t.mark)
+	}
 	t.monitor.countBatch(batch, receipt)
 	if receipt.DeadLetters > 0 {
 		t.log.Error("changes were too large to send, or unreadable; see messages.dead_letter_topic", "changes", receipt.DeadLetters)

@@ -39,7 +39,7 @@ func TestUncapturedTrafficIsMarkedOnceAMinute(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer held.Release()
-	term, err := c.newTerm(tenure, held, inheritance{})
+	term, err := c.newTerm(tenure, held, inheritance{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -120,7 +120,8 @@ func (l *Lease) renew(tenure context.Context) {
 		if errors.Is(err, ErrHeld) {
 			break
 		}
-		if pause = l.ttl / 4; err != nil {
+		pause = l.ttl / 4
+		if err != nil {
 			pause = l.ttl / 20
 		}
 	}

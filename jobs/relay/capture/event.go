@@ -19,8 +19,8 @@ func (w *writer) addEvent(e entry) int32 {
 		return 0
 	}
 	w.event.Offset, w.event.Length = e.offset, uint64(e.length)
-	w.out.batch.Events = append(w.out.batch.Events, w.event)
-	return int32(len(w.out.batch.Events))
+	w.out.Batch.Events = append(w.out.Batch.Events, w.event)
+	return int32(len(w.out.Batch.Events))
 }
 
 // keepsOpen reports whether a full batch must take one more entry: it holds
@@ -38,7 +38,7 @@ func (w *writer) keepsOpen(t *transaction, e entry) bool {
 
 func (w *writer) markCommit() {
 	if w.tellsEvents && w.lastRow != noRow {
-		w.out.batch.Changes[w.lastRow].Commit = true
+		w.out.Batch.Changes[w.lastRow].Commit = true
 	}
 }
 

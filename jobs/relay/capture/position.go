@@ -39,6 +39,9 @@ type Prepared struct {
 	Before binlog.Point `json:"before"`
 }
 
+// Clone implements outbox.Position.
+func (p Position) Clone() Position { return p }
+
 // sentOf returns a transaction's counts by table, or nil.
 func (p *Position) sentOf(transaction string) map[change.TableName]int {
 	for _, partial := range p.Partial {

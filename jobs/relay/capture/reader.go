@@ -17,6 +17,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
+	"binrelay/shared/outbox"
 )
 
 // Options are what a reader works with.
@@ -59,10 +60,10 @@ func NewReader(options Options, from Position, definitions *schema.Schema) *Read
 		options.Withheld = withheld.New(options.Pipeline.Topics)
 	}
 	r := &Reader{
-		Options: options, outbox: newOutbox(from, options.Pipeline.Functions.BatchBytes()), schema: definitions,
+		Options: options, outbox: &Outbox{outbox.New[Position, *feed](from, options.Pipeline.Functions.BatchBytes())}, schema: definitions,
 		feeds: map[string]mappedTable{}, open: newTransaction(), logged: map[change.TableName][]string{},
 	}
-	r.writer = writer{reader: r, out: r.outbox, seen: map[change.TableName]int{}, tellsEvents: r.Pipeline.Messages.Traits().Events}
+	r.writer = writer{reader: r, seen: map[change.TableName]int{}, tellsEvents: r.Pipeline.Messages.Traits().Events}
 	return r
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"sync"
 	"time"
 
 	"binrelay/jobs/relay/binlog"
@@ -65,9 +66,11 @@ func (t Traveller) trialReader(from Standpoint) (*Reader, error) {
 // rehearse reads to an end and discards the batches. It decodes rows only before the
 // place that was passed, and returns where the transaction begins that it stopped at.
 func (r *Reader) rehearse(ctx context.Context, passed, end binlog.Place) (stop binlog.Place, err error) {
+	var discarding sync.WaitGroup
+	defer discarding.Wait()
 	done := make(chan struct{})
 	defer close(done)
-	go func() {
+	discarding.Go(func() {
 		for batch := new(change.Batch); ; {
 			select {
 			case <-r.outbox.Filled():
@@ -76,7 +79,7 @@ func (r *Reader) rehearse(ctx context.Context, passed, end binlog.Place) (stop b
 				return
 			}
 		}
-	}()
+	})
 	from := r.outbox.Point()
 	stop = from.Place
 	err = r.Server.Scan(ctx, from, end, func(step *binlog.Step) error {

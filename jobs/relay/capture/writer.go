@@ -15,7 +15,8 @@ import (
 // writer decodes a committed transaction into the outbox, across as many batches as it takes.
 type writer struct {
 	reader *Reader
-	out    *Outbox
+	// out is valid only during finish.
+	out *draft
 
 	// The transaction in hand.
 	step *binlog.Step
@@ -33,27 +34,25 @@ type writer struct {
 // finish writes the committed transaction, if any, and moves the position past
 // the step. After an error the batch still matches the position.
 func (w *writer) finish(ctx context.Context, step *binlog.Step, committed *transaction, catalog change.Entries) error {
-	w.out.mu.Lock()
-	defer w.out.mu.Unlock()
-	if committed != nil && committed.spool.size() > 0 {
-		if err := w.write(ctx, step, committed); err != nil {
-			return err
+	return w.reader.outbox.Write(func(out *draft) error {
+		w.out = out
+		if committed != nil && committed.spool.size() > 0 {
+			if err := w.write(ctx, step, committed); err != nil {
+				return err
+			}
 		}
-	}
-	// Only now: whoever resumes within the transaction applies its DDL again.
-	maps.Copy(w.out.batch.Catalog, catalog)
-	w.out.position.finish(step)
-	if !w.out.batch.Empty() {
-		signal(w.out.filled)
-	}
-	return nil
+		// The catalog changes only at the end, because a leader that resumes within the transaction applies its DDL again.
+		maps.Copy(out.Batch.Catalog, catalog)
+		out.Position.finish(step)
+		return nil
+	})
 }
 
 func (w *writer) write(ctx context.Context, step *binlog.Step, t *transaction) error {
 	w.step, w.sent = step, nil
 	clear(w.seen)
-	if len(w.out.position.Partial) > 0 {
-		w.sent = w.out.position.sentOf(step.Transaction())
+	if len(w.out.Position.Partial) > 0 {
+		w.sent = w.out.Position.sentOf(step.Transaction())
 	}
 	if w.tellsEvents {
 		w.beginEvents(step, t)
@@ -61,7 +60,7 @@ func (w *writer) write(ctx context.Context, step *binlog.Step, t *transaction) e
 	w.noteLengths()
 	defer w.undoUnnoted() // after an error or a panic
 	err := t.spool.each(func(e entry) error {
-		if w.out.full() && !w.keepsOpen(t, e) {
+		if w.out.Size() >= w.out.Limit() && !w.keepsOpen(t, e) {
 			if err := w.handOver(ctx); err != nil {
 				return err
 			}
@@ -80,8 +79,8 @@ func (w *writer) write(ctx context.Context, step *binlog.Step, t *transaction) e
 }
 
 func (w *writer) undoUnnoted() {
-	w.out.batch.Changes = w.out.batch.Changes[:w.changes]
-	w.out.batch.Cells.Truncate(w.cells)
+	w.out.Batch.Changes = w.out.Batch.Changes[:w.changes]
+	w.out.Batch.Cells.Truncate(w.cells)
 }
 
 // handOver ends the batch within the transaction.
@@ -90,14 +89,14 @@ func (w *writer) handOver(ctx context.Context) error {
 	for name, sent := range w.sent {
 		counts[name] = max(counts[name], sent)
 	}
-	w.out.position.setSent(w.step.Transaction(), counts)
+	w.out.Position.setSent(w.step.Transaction(), counts)
 	w.lastRow = noRow
 	defer w.noteLengths()
-	return w.out.awaitRoom(ctx)
+	return w.out.AwaitRoom(ctx, 1)
 }
 
 func (w *writer) noteLengths() {
-	w.changes, w.cells = len(w.out.batch.Changes), w.out.batch.Cells.Len()
+	w.changes, w.cells = len(w.out.Batch.Changes), w.out.Batch.Cells.Len()
 }
 
 func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
@@ -111,9 +110,9 @@ func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
 		}
 	}
 	first, preceding := w.seen[f.name], w.event.Preceding
-	batch, seen, sent := w.out.batch, first, w.sent[f.name]
+	batch, seen, sent := w.out.Batch, first, w.sent[f.name]
 	batch.Cells.Text = slices.Grow(batch.Cells.Text, len(e.body)) // at once, or a large value would be copied again and again
-	next := change.Change{Table: w.out.indexOf(f), Time: int64(e.time), GTIDs: w.step.After.GTIDs}
+	next := change.Change{Table: w.out.IndexOf(f, f.name, f.definition), Time: int64(e.time), GTIDs: w.step.After.GTIDs}
 	for ; event.More(); seen++ {
 		next.Index = int32(batch.Cells.Len())
 		if next.Kind, err = f.decodeRow(&event, &batch.Cells); err != nil {
@@ -123,26 +122,34 @@ func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
 			batch.Cells.Truncate(int(next.Index))
 			continue
 		}
-		if next.Joined && w.out.overfull() && w.dividesEvents() {
+		if next.Joined && w.overfull() && w.dividesEvents() {
 			w.seen[f.name] = seen
 			if err := w.carryOver(ctx, f, &next); err != nil {
 				return err
 			}
-			batch = w.out.batch
+			batch = w.out.Batch
 		}
 		if !next.Joined {
 			w.event.Preceding = preceding + uint64(seen-first)
 			next.Event = w.addEvent(e)
 		}
 		w.lastRow, batch.Changes = len(batch.Changes), append(batch.Changes, next)
-		w.out.overhead += w.overheadOf(f, &next)
+		w.out.Overhead += w.overheadOf(f, &next)
 		next.Joined = true
 	}
 	w.event.Preceding, w.seen[f.name] = preceding+uint64(seen-first), seen
 	return nil
 }
 
-// dividesEvents is false where a pack can repeat. A repeat that held more rows under the same number would be dropped with them.
+// overfull reports whether the batch must end even within an event. Events of the usual 8 KiB stay whole.
+func (w *writer) overfull() bool {
+	const leastRoom, mostRoom = 256 << 10, 4 << 20
+	limit := w.out.Limit()
+	return w.out.Size() >= limit+min(max(limit, leastRoom), mostRoom)
+}
+
+// dividesEvents is false if packed messages can be sent twice. An event might be divided elsewhere
+// the second time, and a consumer that drops the repeat by its number would lose the extra rows.
 func (w *writer) dividesEvents() bool {
 	return !w.reader.Pipeline.Messages.Pack || w.reader.Pipeline.ExactlyOnce()
 }
@@ -151,13 +158,13 @@ func (w *writer) dividesEvents() bool {
 // Only a decoded row shows that the batch does not hold the transaction's last.
 func (w *writer) carryOver(ctx context.Context, f *feed, row *change.Change) error {
 	var carried change.Cells
-	copyCells(&carried, &w.out.batch.Cells, int(row.Index))
-	w.out.batch.Cells.Truncate(int(row.Index))
+	copyCells(&carried, &w.out.Batch.Cells, int(row.Index))
+	w.out.Batch.Cells.Truncate(int(row.Index))
 	if err := w.handOver(ctx); err != nil {
 		return err
 	}
-	row.Joined, row.Table, row.Index = false, w.out.indexOf(f), int32(w.out.batch.Cells.Len())
-	copyCells(&w.out.batch.Cells, &carried, 0)
+	row.Joined, row.Table, row.Index = false, w.out.IndexOf(f, f.name, f.definition), int32(w.out.Batch.Cells.Len())
+	copyCells(&w.out.Batch.Cells, &carried, 0)
 	return nil
 }
 
@@ -179,17 +186,17 @@ func (w *writer) overheadOf(f *feed, row *change.Change) int {
 }
 
 func (w *writer) writeStatement(st statement, e entry) {
-	batch := w.out.batch
+	batch := w.out.Batch
 	batch.Statements = append(batch.Statements, st.Statement)
 	for _, table := range st.tables {
 		if w.seen[table.Name]++; w.seen[table.Name] <= w.sent[table.Name] {
 			continue
 		}
 		batch.Changes = append(batch.Changes, change.Change{
-			Kind: st.kind, Table: w.out.addTable(table), Index: int32(len(batch.Statements) - 1),
+			Kind: st.kind, Table: w.out.Add(table), Index: int32(len(batch.Statements) - 1),
 			Event: w.addEvent(e), Time: int64(e.time), GTIDs: w.step.After.GTIDs,
 		})
-		w.out.overhead += messageOverhead + len(st.SQL)
+		w.out.Overhead += messageOverhead + len(st.SQL)
 	}
 }
 

@@ -111,8 +111,7 @@ func (p *rereading) end(step *binlog.Step) error {
 
 // unreadBeside returns the undecided transactions whose rows are not held, in the file of the one that commits.
 func (r *Reader) unreadBeside(ctx context.Context, commit *binlog.Step) ([]Prepared, error) {
-	// The reader is the position's only writer, so it needs no lock to look.
-	all := slices.DeleteFunc(slices.Clone(r.outbox.position.Prepared), func(p Prepared) bool { return !p.Before.SameServer(commit.Before) })
+	all := slices.DeleteFunc(slices.Clone(r.outbox.Position().Prepared), func(p Prepared) bool { return !p.Before.SameServer(commit.Before) })
 	commits := func(p Prepared) bool { return p.XID == commit.Name }
 	var err error
 	if i := slices.IndexFunc(all, commits); i >= 0 {

@@ -16,6 +16,8 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
+	"binrelay/shared/transform"
+	"binrelay/shared/transform/transforms"
 )
 
 // Handlers do what ddl and route would with a batch, and write nothing.
@@ -42,11 +44,12 @@ type stop struct {
 // rehearsal is a relay that sends nothing.
 type rehearsal struct {
 	stop
-	handlers Handlers
-	reader   *capture.Reader
-	pins     change.Pins
-	placed   map[change.TableName]change.Table
-	batch    *change.Batch
+	handlers   Handlers
+	reader     *capture.Reader
+	transforms transform.Chain
+	pins       change.Pins
+	placed     map[change.TableName]change.Table
+	batch      *change.Batch
 	// changes counts those of the transaction in hand, and bytes the cells of all.
 	changes, bytes int
 }
@@ -58,6 +61,9 @@ func (m *Mover) rehearse(ctx context.Context, from origin, handlers Handlers) (s
 	}
 	r := &rehearsal{handlers: handlers, placed: map[change.TableName]change.Table{}, batch: &change.Batch{}, stop: stop{after: from.Position.Point}}
 	if r.pins, err = catalog.Pins.All(from.entries); err != nil {
+		return stop{}, err
+	}
+	if r.transforms, err = transforms.Open(m.pipeline, from.entries); err != nil {
 		return stop{}, err
 	}
 	definitions, err := capture.LoadSchema(from.entries) // the reader's own
@@ -136,23 +142,27 @@ func (r *rehearsal) finish(ctx context.Context, step *binlog.Step) (readErr, sen
 func (r *rehearsal) send(ctx context.Context) error {
 	r.batch, _ = r.reader.Outbox().Take(r.batch)
 	r.changes, r.bytes = r.changes+len(r.batch.Changes), r.bytes+len(r.batch.Cells.Text)
-	for i, table := range r.batch.Tables {
+	sent, err := r.transforms.Apply(r.batch)
+	if err != nil {
+		return fmt.Errorf("skipping would not help: %w", err)
+	}
+	for i, table := range sent.Tables {
 		if !slices.Contains(r.tables, table.Name) {
 			r.tables = append(r.tables, table.Name)
 		}
-		if err := r.place(ctx, &r.batch.Tables[i]); err != nil {
+		if err := r.place(ctx, &sent.Tables[i]); err != nil {
 			return fmt.Errorf("skipping would not help: %w", err)
 		}
 	}
-	if r.cause == nil && len(r.batch.Changes) > 0 {
-		r.cause = r.handlers.Encode(r.batch)
+	if r.cause == nil && len(sent.Changes) > 0 {
+		r.cause = r.handlers.Encode(sent)
 		r.refused = r.cause != nil
 	}
 	return nil
 }
 
 func (r *rehearsal) place(ctx context.Context, table *change.Table) error {
-	if last, placed := r.placed[table.Name]; placed && last.Definition == table.Definition {
+	if last, placed := r.placed[table.Name]; placed && last.Definition.Equal(table.Definition) {
 		table.Placement = last.Placement
 		return nil
 	}

@@ -1,4 +1,0 @@
-package relay
-
-// Limit implements leader.Limiter.
-func (s *stream) Limit(bytes int) { s.reader.Outbox().Limit(bytes) }

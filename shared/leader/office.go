@@ -1,0 +1,60 @@
+package leader
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"binrelay/shared/change"
+	"binrelay/shared/checkpoint"
+	"binrelay/shared/config"
+	"binrelay/shared/control"
+	"binrelay/shared/lease"
+)
+
+// office is what a process needs to commit under the lease. A Candidate and an Amender each have one.
+type office struct {
+	pipeline    config.Pipeline
+	route       Router
+	redis       redis.UniversalClient
+	checkpoints checkpoint.Store
+	requests    control.Channel
+	log         *slog.Logger
+	monitor     *Monitor
+	pace        *pacer
+	// callers are the goroutines that call Redis during a term. go-redis cannot cancel a call,
+	// so they are awaited in close, and a silent Redis delays neither the next term nor a stop.
+	callers sync.WaitGroup
+}
+
+func newOffice(pipeline config.Pipeline, route Router, monitor *Monitor, log *slog.Logger) (*office, error) {
+	client, err := lease.Connect(pipeline.Redis)
+	if err != nil {
+		return nil, err
+	}
+	return &office{
+		pipeline: pipeline, route: route, log: log, monitor: monitor, pace: newPacer(pipeline.Functions.BatchBytes(), log),
+		redis: client, checkpoints: checkpoint.NewStore(client, pipeline.Name), requests: control.New(client, pipeline.Name),
+	}, nil
+}
+
+func (o *office) close() {
+	_ = o.redis.Close() // which ends the calls that are under way
+	o.callers.Wait()
+}
+
+// newTerm starts a saver, which the caller must stop. A term that commits no tables needs no ddl.
+func (o *office) newTerm(writing context.Context, held *lease.Lease, from inheritance, ddl Provisioner) (*term, error) {
+	placer, err := newPlacer(ddl, o.pipeline.Audit, o.log, o.monitor, from.Entries)
+	if err != nil {
+		return nil, err
+	}
+	saver := o.checkpoints.StartSaver(writing, held, from.Checkpoint, from.inRedis, o.log)
+	o.callers.Go(saver.Wait)
+	return &term{
+		office: o, held: held, placer: placer, saver: saver,
+		follows: from.follows, mark: change.Mark{Term: from.Mark.Term + 1, Seq: from.Mark.Seq},
+	}, nil
+}

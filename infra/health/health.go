@@ -29,7 +29,7 @@ func ServeWithPage(ctx context.Context, address config.Address, monitors []*lead
 		return nil, fmt.Errorf("http.listen: %w; choose a free address, one for each process on a machine", err)
 	}
 	server := &http.Server{Handler: routes(monitors, page), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // returns only when closed
+	go func() { _ = server.Serve(listener) }() // server.Close ends it, and waits for it
 	return server, nil
 }
 
@@ -57,7 +57,8 @@ func report(monitors []*leader.Monitor, good func(leader.Health) bool) http.Hand
 		}
 		for _, monitor := range monitors {
 			health := monitor.Health()
-			if body.Pipelines = append(body.Pipelines, health); !good(health) {
+			body.Pipelines = append(body.Pipelines, health)
+			if !good(health) {
 				status = http.StatusServiceUnavailable
 			}
 		}

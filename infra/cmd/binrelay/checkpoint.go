@@ -16,6 +16,7 @@ import (
 
 	"binrelay/functions/ddl"
 	"binrelay/functions/route"
+	"binrelay/infra/internal/supervisor"
 	"binrelay/jobs/relay/reposition"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
@@ -145,6 +146,7 @@ func confirmMove(cmd *cobra.Command) error {
 	}
 	fmt.Fprint(cmd.ErrOrStderr(), "Go ahead? [y/N] ")
 	answers := make(chan string, 1)
+	// Nothing can interrupt a read of the terminal, so after a signal this goroutine ends with the process.
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // its end is a no
 		answers <- strings.ToLower(strings.TrimSpace(line))
@@ -160,7 +162,7 @@ func confirmMove(cmd *cobra.Command) error {
 }
 
 func commitMove(ctx context.Context, out io.Writer, pipeline config.Pipeline, mover *reposition.Mover, plan reposition.Plan) error {
-	router, err := newRouter(pipeline)
+	router, err := supervisor.NewRouter(pipeline)
 	if err != nil {
 		return err
 	}

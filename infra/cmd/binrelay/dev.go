@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"binrelay/infra/embedded"
+	"binrelay/infra/internal/supervisor"
 	"binrelay/shared/config"
 )
 
@@ -41,7 +42,8 @@ func devCommand(load loader) *cobra.Command {
 			}
 			for i := range settings.Pipelines {
 				pipeline := &settings.Pipelines[i]
-				if pipeline.MySQL.User = cmp.Or(*user, pipeline.MySQL.User); server != "" {
+				pipeline.MySQL.User = cmp.Or(*user, pipeline.MySQL.User)
+				if server != "" {
 					pipeline.MySQL.Address = []config.Address{server}
 				}
 				servers.Adapt(pipeline)
@@ -51,7 +53,7 @@ func devCommand(load loader) *cobra.Command {
 		}
 		group, ctx := errgroup.WithContext(cmd.Context())
 		group.Go(func() error { return failed(servers.Print(ctx, cmd.OutOrStdout())) })
-		group.Go(func() error { return run(ctx, cmd, adapted, binlogSource) })
+		group.Go(func() error { return run(ctx, cmd, adapted, supervisor.Binlog) })
 		return group.Wait()
 	}
 	return cmd

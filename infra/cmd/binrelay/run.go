@@ -2,15 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"sync"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"binrelay/infra/health"
-	"binrelay/infra/status"
-	"binrelay/shared/leader"
+	"binrelay/infra/internal/supervisor"
 )
 
 func runCommand(load loader) *cobra.Command {
@@ -20,64 +18,40 @@ func runCommand(load loader) *cobra.Command {
 		Long:    "Relay changes; run it on a second machine too for failover.\nSIGHUP reloads tables and rules. The status page, health and metrics are at http.listen.",
 		Example: "  binrelay run -c binrelay.yaml",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), cmd, load, binlogSource) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), cmd, load, supervisor.Binlog) },
+	}
+}
+
+func dispatchCommand(load loader) *cobra.Command {
+	return &cobra.Command{
+		Use:     "dispatch",
+		Short:   "Divide a central topic of Canal's or Maxwell's into a topic for each table",
+		Example: "  BINRELAY_DISPATCH_TOPIC=canal binrelay dispatch -c binrelay.yaml",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return run(cmd.Context(), cmd, load, supervisor.CentralTopic)
+		},
 	}
 }
 
 // run returns when ctx ends, or when the last pipeline has stopped.
-func run(ctx context.Context, cmd *cobra.Command, load loader, from newSource) error {
+func run(ctx context.Context, cmd *cobra.Command, load loader, from supervisor.Source) error {
 	hangups := catchHangups()
 	settings, err := load()
 	if err != nil {
 		return err
 	}
-	log := newLogger(cmd)
-	var pipelines []*pipeline
-	var monitors []*leader.Monitor
-	var witnesses []*status.Witness
-	defer func() {
-		for _, p := range pipelines {
-			p.close()
-		}
-	}()
-	for _, own := range settings.Pipelines {
-		p, err := newPipeline(own, settings.HTTP, from, log.With("pipeline", own.Name))
-		if err != nil {
-			return err
-		}
-		pipelines, monitors, witnesses = append(pipelines, p), append(monitors, p.monitor), append(witnesses, p.witness)
-	}
-	server, err := health.ServeWithPage(ctx, settings.HTTP.Listen, monitors, status.NewPage(witnesses))
+	pipelines, err := supervisor.New(settings, from, version, newLogger(cmd))
 	if err != nil {
-		return failed(err)
+		return err
 	}
-	defer server.Close()
-	log.Info("serving the status page", "url", "http://"+string(settings.HTTP.Listen)+"/", "version", version)
-
-	// These outlast every pipeline, so that one which has stopped is still measured and reported.
-	var onlookers sync.WaitGroup
-	defer onlookers.Wait()
-	looking, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
-	for _, witness := range witnesses {
-		onlookers.Go(func() { witness.Run(looking) })
-	}
-	go reloader{load, settings, pipelines, log}.serve(looking, hangups)
-	return failed(runAll(ctx, pipelines))
+	defer pipelines.Close()
+	return failed(pipelines.Run(ctx, hangups, load))
 }
 
-func runAll(ctx context.Context, pipelines []*pipeline) error {
-	faults := make([]error, len(pipelines))
-	var running sync.WaitGroup
-	for i, p := range pipelines {
-		running.Go(func() {
-			if err := p.run(ctx); err != nil {
-				if faults[i] = fmt.Errorf("pipeline %s stopped: %w", p.name, err); len(pipelines) > 1 {
-					p.log.Error("stopped", "error", err) // the others may run for months
-				}
-			}
-		})
-	}
-	running.Wait()
-	return errors.Join(faults...)
+// catchHangups keeps SIGHUP from ending the process, from now on.
+func catchHangups() chan os.Signal {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return hangups
 }

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
 	"runtime/debug"
+	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -37,10 +40,16 @@ func serveCommand(load loader) *cobra.Command {
 				functions = []host.Function{host.Function(args[0])}
 			}
 			log := newLogger(cmd)
-			go func() {
+			var warning sync.WaitGroup
+			warning.Go(func() {
 				for range hangups {
 					log.Warn("serve does not reload; restart it for a change to topics or messages")
 				}
+			})
+			defer func() {
+				signal.Ignore(syscall.SIGHUP)
+				close(hangups)
+				warning.Wait()
 			}()
 			if os.Getenv("GOMEMLIMIT") == "" {
 				debug.SetMemoryLimit(softMemoryLimit)

@@ -1,47 +1,30 @@
-package main
+package supervisor
 
 import (
 	"context"
 	"errors"
 	"log/slog"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"binrelay/shared/config"
 	"binrelay/shared/leader"
 )
 
-// catchHangups keeps SIGHUP from ending the process, from now on.
-func catchHangups() <-chan os.Signal {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	return hangups
-}
-
-// reloader reads the configuration again at each SIGHUP, and offers it to the pipelines.
-type reloader struct {
-	load      loader
-	started   config.Config
-	pipelines []*pipeline
-	log       *slog.Logger
-}
-
-func (r reloader) serve(ctx context.Context, hangups <-chan os.Signal) {
+func (s *Supervisor) reloadAtSignals(ctx context.Context, signals <-chan os.Signal, load func() (config.Config, error)) {
 	for {
 		select {
-		case <-hangups:
-			r.reload()
+		case <-signals:
+			s.reload(load())
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (r reloader) reload() {
-	next, err := r.load()
-	for _, p := range r.pipelines {
+// reload offers each pipeline its new settings, or the error in reading them.
+func (s *Supervisor) reload(next config.Config, err error) {
+	for _, p := range s.pipelines {
 		switch i := slices.IndexFunc(next.Pipelines, func(own config.Pipeline) bool { return own.Name == p.name }); {
 		case p.monitor.Health().State == leader.Stopped:
 			p.log.Warn("a stopped pipeline is not reloaded; restart the process")
@@ -54,20 +37,20 @@ func (r reloader) reload() {
 		}
 	}
 	if err == nil {
-		warnOfRestart(r.log, r.processSettings(next))
+		warnOfRestart(s.log, s.processSettings(next))
 	}
 }
 
 // processSettings names what has changed outside the running pipelines.
-func (r reloader) processSettings(next config.Config) (names []string) {
-	if next.HTTP != r.started.HTTP {
+func (s *Supervisor) processSettings(next config.Config) (names []string) {
+	if next.HTTP != s.started.HTTP {
 		names = append(names, "http.listen")
 	}
-	if next.Log.Format != r.started.Log.Format {
+	if next.Log.Format != s.started.Log.Format {
 		names = append(names, "log.format")
 	}
 	for _, own := range next.Pipelines {
-		if !slices.ContainsFunc(r.pipelines, func(p *pipeline) bool { return p.name == own.Name }) {
+		if !slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return p.name == own.Name }) {
 			names = append(names, "the new pipeline "+own.Name)
 		}
 	}

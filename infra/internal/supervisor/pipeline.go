@@ -1,4 +1,4 @@
-package main
+package supervisor
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 // its term as a stop would, and begins the next with new parts under the same lease.
 type pipeline struct {
 	name      string
-	from      newSource
+	from      Source
 	log       *slog.Logger
 	monitor   *leader.Monitor
 	witness   *status.Witness
@@ -23,7 +23,7 @@ type pipeline struct {
 	proposals chan proposal
 
 	parts *parts
-	// earlier holds the settings to fall back on while the parts are on trial, oldest first.
+	// earlier has the settings to fall back on while the parts are on trial, oldest first.
 	earlier []config.Pipeline
 }
 
@@ -34,7 +34,7 @@ type proposal struct {
 }
 
 // newPipeline makes no request, so an error is one of configuration.
-func newPipeline(settings config.Pipeline, http config.HTTP, from newSource, log *slog.Logger) (p *pipeline, err error) {
+func newPipeline(settings config.Pipeline, listen config.Address, from Source, version string, log *slog.Logger) (p *pipeline, err error) {
 	p = &pipeline{name: settings.Name, from: from, log: log, monitor: leader.NewMonitor(settings.Name), proposals: make(chan proposal, 1)}
 	if p.parts, err = assemble(settings, from, p.monitor, log); err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func newPipeline(settings config.Pipeline, http config.HTTP, from newSource, log
 		p.parts.close()
 		return nil, err
 	}
-	if p.witness, err = status.NewWitness(settings, http.Listen, version, p.monitor, log); err != nil {
+	if p.witness, err = status.NewWitness(settings, listen, version, p.monitor, log); err != nil {
 		p.candidate.Close()
 		p.parts.close()
 		return nil, err
@@ -57,7 +57,7 @@ func (p *pipeline) close() {
 	p.witness.Close()
 }
 
-// propose replaces a proposal that has not been looked at. It is for one goroutine.
+// propose replaces a proposal that has not been looked at. Only one goroutine may call it.
 func (p *pipeline) propose(next proposal) {
 	select {
 	case <-p.proposals:
@@ -100,7 +100,7 @@ func (p *pipeline) serve(ctx context.Context) (next *config.Pipeline, err error)
 	return next, err
 }
 
-// awaitChange weighs proposals while changes flow, and returns the first that is new and sound.
+// awaitChange checks proposals while changes flow, and returns the first that changes something and passes vet.
 func (p *pipeline) awaitChange(ctx context.Context) *config.Pipeline {
 	for current := p.parts.settings; ; {
 		var proposed proposal

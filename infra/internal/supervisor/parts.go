@@ -1,4 +1,4 @@
-package main
+package supervisor
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"binrelay/jobs/audit"
 	"binrelay/jobs/dispatch"
 	"binrelay/jobs/relay"
+	"binrelay/jobs/snapshot"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/leader"
@@ -18,33 +19,50 @@ import (
 // vetWait bounds the look at the servers that precedes a reload.
 const vetWait = 10 * time.Second
 
-// newSource makes a pipeline's source. An error is one of configuration.
-type newSource func(config.Pipeline, promauto.Factory, *slog.Logger) (leader.Source, error)
+// Source says where the changes of a process's pipelines come from.
+type Source int
+
+// The sources of binrelay run and binrelay dispatch.
+const (
+	Binlog Source = iota
+	CentralTopic
+)
+
+func (s Source) open(settings config.Pipeline, metrics promauto.Factory, log *slog.Logger) (leader.Source, error) {
+	if s == CentralTopic {
+		return dispatch.New(settings, metrics, log)
+	}
+	binlog, err := relay.New(settings, metrics, log)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.NewSource(settings, binlog, log)
+}
 
 // parts are all that is made from a pipeline's rules.
 type parts struct {
 	settings config.Pipeline
 	source   leader.Source
-	route    router
+	route    Router
 	ddl      provisioner
 	// auditor is nil for a dispatcher: it compares topics with a MySQL's tables.
 	auditor *audit.Auditor
 }
 
 // assemble makes no request, so an error is one of configuration.
-func assemble(settings config.Pipeline, from newSource, monitor *leader.Monitor, log *slog.Logger) (p *parts, err error) {
+func assemble(settings config.Pipeline, from Source, monitor *leader.Monitor, log *slog.Logger) (p *parts, err error) {
 	p = &parts{settings: settings}
-	if p.source, err = from(settings, monitor.Factory, log); err != nil {
+	if p.source, err = from.open(settings, monitor.Factory, log); err != nil {
 		return nil, err
 	}
-	if p.route, err = newRouter(settings); err != nil {
+	if p.route, err = NewRouter(settings); err != nil {
 		return nil, err
 	}
 	if p.ddl, err = newProvisioner(settings); err != nil {
 		p.route.Close()
 		return nil, err
 	}
-	if p.dispatches() {
+	if from == CentralTopic {
 		return p, nil
 	}
 	if p.auditor, err = audit.New(settings, relay.Inspector{Pipeline: settings}, p.route, p.ddl, log); err != nil {
@@ -58,11 +76,6 @@ func (p *parts) forCandidate() leader.Parts {
 	return leader.Parts{Pipeline: p.settings, Source: p.source, Route: p.route, DDL: p.ddl}
 }
 
-func (p *parts) dispatches() bool {
-	_, is := p.source.(*dispatch.Dispatcher)
-	return is
-}
-
 func (p *parts) close() {
 	if p.auditor != nil {
 		p.auditor.Close()
@@ -73,7 +86,7 @@ func (p *parts) close() {
 
 // vet finds, without disturbing the leader, what would make the next settings
 // fail. A server that does not answer is no objection: the change may be the cure.
-func vet(ctx context.Context, next config.Pipeline, from newSource) error {
+func vet(ctx context.Context, next config.Pipeline, from Source) error {
 	trial, err := assemble(next, from, leader.NewMonitor(next.Name), slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
@@ -83,7 +96,7 @@ func vet(ctx context.Context, next config.Pipeline, from newSource) error {
 	defer cancel()
 	// A remote function compares its rules with the caller's.
 	mark, err := trial.route.Peek(ctx)
-	if err == nil && !trial.dispatches() {
+	if err == nil && from == Binlog {
 		err = relay.Inspector{Pipeline: next}.CheckRules(ctx, mark)
 	}
 	if fault.IsPermanent(err) {

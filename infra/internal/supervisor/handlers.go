@@ -1,4 +1,4 @@
-package main
+package supervisor
 
 import (
 	"binrelay/functions/ddl"
@@ -8,8 +8,8 @@ import (
 	"binrelay/shared/leader"
 )
 
-// router is the route handler, in this process or behind functions.route_url.
-type router interface {
+// Router is the route handler, in this process or behind functions.route_url.
+type Router interface {
 	leader.Router
 	Close()
 }
@@ -20,7 +20,8 @@ type provisioner interface {
 	Close()
 }
 
-func newRouter(settings config.Pipeline) (router, error) {
+// NewRouter makes no request. The caller must Close the router.
+func NewRouter(settings config.Pipeline) (Router, error) {
 	if settings.Functions.RouteURL != "" {
 		return remote.NewRoute(settings)
 	}

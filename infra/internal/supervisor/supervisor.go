@@ -1,0 +1,89 @@
+// Package supervisor runs a process's pipelines: it assembles each from its
+// settings, reloads them, and serves their health, metrics and status page.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+
+	"binrelay/infra/health"
+	"binrelay/infra/status"
+	"binrelay/shared/config"
+	"binrelay/shared/leader"
+)
+
+// Supervisor runs the pipelines of one configuration.
+type Supervisor struct {
+	started   config.Config
+	version   string
+	log       *slog.Logger
+	pipelines []*pipeline
+}
+
+// New makes no request, so an error is one of configuration. The caller must Close the supervisor.
+func New(settings config.Config, from Source, version string, log *slog.Logger) (*Supervisor, error) {
+	s := &Supervisor{started: settings, version: version, log: log}
+	for _, own := range settings.Pipelines {
+		p, err := newPipeline(own, settings.HTTP.Listen, from, version, log.With("pipeline", own.Name))
+		if err != nil {
+			s.Close()
+			return nil, err
+		}
+		s.pipelines = append(s.pipelines, p)
+	}
+	return s, nil
+}
+
+// Close gives up the leases and ends all connections.
+func (s *Supervisor) Close() {
+	for _, p := range s.pipelines {
+		p.close()
+	}
+}
+
+// Run returns when ctx ends, or when the last pipeline has stopped. At each signal it reloads what load returns.
+func (s *Supervisor) Run(ctx context.Context, signals <-chan os.Signal, load func() (config.Config, error)) error {
+	var monitors []*leader.Monitor
+	var witnesses []*status.Witness
+	for _, p := range s.pipelines {
+		monitors, witnesses = append(monitors, p.monitor), append(witnesses, p.witness)
+	}
+	server, err := health.ServeWithPage(ctx, s.started.HTTP.Listen, monitors, status.NewPage(witnesses))
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	s.log.Info("serving the status page", "url", "http://"+string(s.started.HTTP.Listen)+"/", "version", s.version)
+
+	// These outlast every pipeline, so that one which has stopped is still measured and reported.
+	var background sync.WaitGroup
+	defer background.Wait()
+	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	for _, witness := range witnesses {
+		background.Go(func() { witness.Run(lasting) })
+	}
+	background.Go(func() { s.reloadAtSignals(lasting, signals, load) })
+	return s.runPipelines(ctx)
+}
+
+func (s *Supervisor) runPipelines(ctx context.Context) error {
+	faults := make([]error, len(s.pipelines))
+	var running sync.WaitGroup
+	for i, p := range s.pipelines {
+		running.Go(func() {
+			if err := p.run(ctx); err != nil {
+				faults[i] = fmt.Errorf("pipeline %s stopped: %w", p.name, err)
+				if len(s.pipelines) > 1 {
+					p.log.Error("stopped", "error", err) // the others may run for months
+				}
+			}
+		})
+	}
+	running.Wait()
+	return errors.Join(faults...)
+}

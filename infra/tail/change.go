@@ -9,11 +9,10 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/change"
+	"binrelay/shared/feed"
 	"binrelay/shared/format/message"
-	"binrelay/shared/kafka"
 )
 
 // shownRunes is how much of a value a line shows.
@@ -29,7 +28,7 @@ type Change struct {
 	Time time.Time `json:"time"`
 	// Kind is INSERT, UPDATE, DELETE, SNAPSHOT, DDL or UNREADABLE.
 	Kind string `json:"kind"`
-	// Data and Old hold the values as the message spells them. Old has only what an update changed.
+	// Data and Old have the values as the message formats them. Old has only what an update changed.
 	Data  Fields `json:"data,omitempty"`
 	Old   Fields `json:"old,omitempty"`
 	SQL   string `json:"sql,omitempty"`
@@ -51,12 +50,10 @@ func (f Fields) MarshalJSON() ([]byte, error) {
 
 var rowKinds = map[change.Kind]string{change.Insert: "INSERT", change.Update: "UPDATE", change.Delete: "DELETE"}
 
-func (t *Tail) changesIn(record *kgo.Record) (changes []Change) {
-	if writer := kafka.FromRecords([]*kgo.Record{record})[0].Pipeline(); writer != "" && writer != t.pipeline {
-		return nil
-	}
-	c := Change{TableName: t.Table, Partition: record.Partition, Offset: record.Offset, Time: record.Timestamp.UTC()}
-	m, err := t.reader.Read(record)
+// changesAt returns the table's changes in the record at the cursor.
+func (t *Tail) changesAt(at *feed.Cursor) (changes []Change) {
+	c := Change{TableName: t.Table, Partition: at.Number, Offset: at.Offset(), Time: at.Head().Time.UTC()}
+	m, err := at.Message()
 	if err != nil {
 		c.Kind, c.Error = "UNREADABLE", err.Error()
 		return []Change{c}
@@ -82,7 +79,7 @@ func (t *Tail) changesIn(record *kgo.Record) (changes []Change) {
 	return changes
 }
 
-// String is one line, in which nothing can steer a terminal.
+// String is one line, in which no control character can reach a terminal.
 func (c Change) String() string {
 	var line strings.Builder
 	fmt.Fprintf(&line, "%s  partition %d offset %d  %-6s", c.Time.Format(time.RFC3339), c.Partition, c.Offset, c.Kind)
@@ -113,9 +110,10 @@ func show(value gjson.Result) string {
 	}
 	runes := 0
 	for i := range text {
-		if runes++; runes > shownRunes {
+		if runes == shownRunes {
 			return fmt.Sprintf("%s...(%d bytes)", strconv.QuoteToGraphic(text[:i]), len(text))
 		}
+		runes++
 	}
 	return word(text)
 }

@@ -9,15 +9,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"binrelay/infra/explain"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
-	"binrelay/shared/format"
-	"binrelay/shared/kafka"
+	"binrelay/shared/feed"
+	"binrelay/shared/queue"
+	"binrelay/shared/queue/queues"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -31,7 +31,7 @@ var ErrNoTopic = errors.New("no topic")
 
 // Options choose the changes. The zero value is none.
 type Options struct {
-	// Since, unless zero, begins with what was written to Kafka since then.
+	// Since, unless zero, begins with what was written to the topic since then.
 	Since time.Time
 	// Last begins with that many earlier changes.
 	Last int
@@ -39,7 +39,7 @@ type Options struct {
 	Count int
 	// Follow waits for new changes.
 	Follow bool
-	// Ready is called once the start is fixed, and Retrying at each new passing fault.
+	// Ready is called once the start is fixed, and Retrying at each new transient fault.
 	Ready    func()
 	Retrying func(error)
 }
@@ -49,17 +49,19 @@ type Tail struct {
 	Table change.TableName
 	Topic string
 
-	pipeline string
-	cluster  config.Kafka
-	client   *kgo.Client
-	reader   *format.Reader
+	queue queue.Queue
+	feed  *feed.Feed
 	// shared says that other tables are pinned to the topic.
 	shared bool
 }
 
 // Open finds the table's topic by its pin. The caller must Close the tail.
 func Open(ctx context.Context, pipeline config.Pipeline, typed string) (*Tail, error) {
-	pins, err := catalog.ReadPins(ctx, pipeline)
+	entries, err := queues.ReadCatalog(ctx, pipeline)
+	if err != nil {
+		return nil, err
+	}
+	pins, err := catalog.Pins.All(entries)
 	if err != nil {
 		return nil, err
 	}
@@ -68,9 +70,10 @@ func Open(ctx context.Context, pipeline config.Pipeline, typed string) (*Tail, e
 	if i < 0 {
 		return nil, fmt.Errorf("pipeline %s has %w for %q%s", pipeline.Name, ErrNoTopic, typed, whyNot(pins, typed))
 	}
-	t := &Tail{Table: names[i], Topic: pins[names[i]].Topic, pipeline: pipeline.Name, cluster: pipeline.Kafka, reader: format.NewReader(pipeline.Messages)}
+	t := &Tail{Table: names[i], Topic: pins[names[i]].Topic, feed: feed.New(pipeline.Name, pipeline.Messages)}
+	t.feed.Timeout = requestLimit
 	t.shared = slices.ContainsFunc(names, func(other change.TableName) bool { return other != t.Table && pins[other].Topic == t.Topic })
-	t.client, err = kafka.NewClient(pipeline.Kafka)
+	t.queue, err = queues.Open(pipeline)
 	return t, err
 }
 
@@ -87,7 +90,7 @@ func whyNot(pins change.Pins, typed string) string {
 }
 
 // Close ends the connections.
-func (t *Tail) Close() { t.client.Close() }
+func (t *Tail) Close() { t.queue.Close() }
 
 var errCounted = errors.New("the count is reached")
 
@@ -95,9 +98,11 @@ var errCounted = errors.New("the count is reached")
 func (t *Tail) Read(ctx context.Context, options Options, visit func(Change) error) error {
 	var count int
 	var visitErr error
-	counting := func(c Change) error {
-		if visitErr = visit(c); visitErr == nil {
-			if count++; count == options.Count {
+	counting := func(changes []Change) error {
+		for i := 0; i < len(changes) && visitErr == nil; i++ {
+			visitErr = visit(changes[i])
+			count++
+			if visitErr == nil && count == options.Count {
 				visitErr = errCounted
 			}
 		}
@@ -105,11 +110,11 @@ func (t *Tail) Read(ctx context.Context, options Options, visit func(Change) err
 	}
 	at, err := t.begin(ctx, options)
 	if err != nil {
-		return kafka.Explain(t.cluster, err)
+		return t.queue.Explain(err)
 	}
 	options.Ready()
 	for told := ""; ; {
-		err := kafka.Explain(t.cluster, at.advance(ctx, counting))
+		err := t.queue.Explain(at.advance(ctx, counting))
 		switch {
 		case errors.Is(visitErr, errCounted):
 			return nil
@@ -119,9 +124,7 @@ func (t *Tail) Read(ctx context.Context, options Options, visit func(Change) err
 			told = err.Error()
 			options.Retrying(err)
 		}
-		select {
-		case <-time.After(pollPause):
-		case <-ctx.Done():
+		if !wait.For(ctx, pollPause) {
 			return ctx.Err()
 		}
 	}

@@ -38,7 +38,7 @@ func (s *session) clausesFor(source change.TableName, clauses []alteration.Claus
 }
 
 func (s *session) alter(m *message.Message, table *layout, clauses []alteration.Clause) error {
-	// The note of an ALTER that was begun holds the table's shape before it.
+	// The note has a digest of the table before the ALTER. If the table differs from that after a crash, the ALTER was done.
 	begun := fmt.Sprintf("%d ", m.Seq)
 	note := fmt.Sprintf("%s%.16x", begun, sha256.Sum256(fmt.Append(nil, table.columns, table.indexes, table.primary)))
 	if earlier := s.stored.altering[m.Table]; strings.HasPrefix(earlier, begun) && earlier != note {
@@ -53,7 +53,7 @@ func (s *session) alter(m *message.Message, table *layout, clauses []alteration.
 		due, err := s.isDue(table, c, clauses)
 		if err == nil && due {
 			err = s.checkClause(m.Table, table, c)
-			parts = append(parts, spell(c))
+			parts = append(parts, clauseSQL(c))
 		}
 		if err != nil {
 			return err
@@ -75,7 +75,7 @@ func (s *session) alter(m *message.Message, table *layout, clauses []alteration.
 	return err
 }
 
-func spell(c alteration.Clause) string {
+func clauseSQL(c alteration.Clause) string {
 	if c.Action == alteration.AddColumn || c.Action == alteration.AddIndex {
 		return "ADD " + c.SQL
 	}
@@ -111,7 +111,7 @@ func (s *session) isDue(table *layout, c alteration.Clause, all []alteration.Cla
 	}
 }
 
-// checkClause refuses one that would give the target's rows other values than the source's got.
+// checkClause refuses a clause that would give the target's rows other values than the source's got.
 func (s *session) checkClause(source change.TableName, table *layout, c alteration.Clause) error {
 	takesAway := c.Action == alteration.DropColumn || c.Action == alteration.DropIndex || c.Name != c.NewName
 	if takesAway && s.isMerged(source) {

@@ -9,17 +9,17 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"binrelay/shared/alteration"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
 	"binrelay/shared/fault"
+	"binrelay/shared/feed"
 	"binrelay/shared/format"
-	"binrelay/shared/kafka"
 	"binrelay/shared/lineage"
+	"binrelay/shared/queue"
+	"binrelay/shared/queue/queues"
 	"binrelay/shared/wait"
 )
 
@@ -45,8 +45,8 @@ type Applier struct {
 	source   Source
 	target   database.Server
 	messages *format.Reader
-	client   *kgo.Client
-	marks    catalog.Store
+	queue    queue.Queue
+	state    queue.State
 	log      *slog.Logger
 
 	// These outlast a session.
@@ -82,25 +82,25 @@ func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, e
 		return nil, err
 	}
 	var err error
-	if a.client, err = kafka.NewClient(pipeline.Kafka); err != nil {
+	if a.queue, err = queues.Open(pipeline); err != nil {
 		return nil, err
 	}
-	a.marks = catalog.NewStore(a.client, pipeline.Name)
+	a.state = a.queue.State(pipeline.Name)
 	return a, nil
 }
 
 // Close ends the connections.
-func (a *Applier) Close() { a.client.Close() }
+func (a *Applier) Close() { a.queue.Close() }
 
 // Run applies until ctx ends or a fault needs an operator. With once it ends when it has applied all
-// that the relay had sent. Every passing fault has one cure: to begin again from what the target has stored.
+// that the relay had sent. After any transient fault it begins again from what the target has stored.
 func (a *Applier) Run(ctx context.Context, once bool) error {
 	if !format.New(a.pipeline.Messages).Tells(change.TruncateTable) {
 		a.log.Warn("with these messages settings a TRUNCATE does not reach the target, and other DDL may not")
 	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
-		err := kafka.Explain(a.pipeline.Kafka, a.runSession(ctx, once))
+		err := a.queue.Explain(a.runSession(ctx, once))
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // the error is only the ending of ctx
 		}
@@ -116,7 +116,7 @@ func (a *Applier) Run(ctx context.Context, once bool) error {
 }
 
 func (a *Applier) runSession(ctx context.Context, once bool) error {
-	mark, err := a.marks.LastMark(ctx, catalog.Settled)
+	mark, err := a.state.LastMark(ctx, catalog.Settled)
 	if err != nil {
 		return err
 	}
@@ -133,8 +133,10 @@ func (a *Applier) runSession(ctx context.Context, once bool) error {
 	}
 	defer conn.Close()
 	s := &session{
-		Applier: a, conn: conn, mark: mark.Mark, catalog: catalog.PinFollower{Store: a.marks}, zone: a.source.Zone,
+		Applier: a, conn: conn, mark: mark.Mark, catalog: a.state.Follow(), zone: a.source.Zone,
 		tables: map[change.TableName]*table{}, writers: map[string]bool{}, voiding: map[change.TableName]catalog.Break{},
 	}
+	s.feed = feed.New(a.pipeline.Name, a.pipeline.Messages)
+	s.feed.Admit, s.feed.BeforeRead = s.admit, conn.keepAlive
 	return s.run(ctx, once)
 }

@@ -34,22 +34,22 @@ type write struct {
 	arguments []any
 	seq       uint64
 	bytes     int
-	// invalid counts its ENUM cells that hold no label, which only a lenient mode lets in.
+	// invalid counts its ENUM cells that have no label, which only a lenient mode lets in.
 	invalid int
 	// identity tells the row from the table's others. It is set only in a tangle, and with readBack.
 	identity string
-	// readBack is set, to the table, if the row must be looked for once it is written.
+	// readBack is the table, if the row must be read back once it is written. Otherwise it is nil.
 	readBack *table
 }
 
 // template is a statement for any number of rows.
 type template struct {
 	head, row, separator, tail string
-	// sought is set, to the table, if it deletes one row that only its values can find.
+	// sought names the table, if the statement deletes one row from a table without a key. Otherwise it is nil.
 	sought *change.TableName
 	// replaces says that a row may delete others.
 	replaces bool
-	// rows counts those that it has been run for.
+	// rows counts the rows that the statement has written.
 	rows   int
 	warned bool
 }
@@ -58,13 +58,13 @@ func (t *template) sql(rows int) string {
 	return t.head + strings.Repeat(t.row+t.separator, rows-1) + t.row + t.tail
 }
 
-func (b *batch) addSteps(target change.TableName, steps []step) {
+func (b *batch) addEdits(target change.TableName, edits []edit) {
 	if b.writes == nil {
 		b.writes = map[change.TableName][]write{}
 	}
 	writes := b.writes[target]
-	for _, st := range steps {
-		writes, b.rows, b.bytes = append(writes, st.write), b.rows+1, b.bytes+st.bytes
+	for _, e := range edits {
+		writes, b.rows, b.bytes = append(writes, e.write), b.rows+1, b.bytes+e.bytes
 	}
 	b.writes[target] = writes
 }
@@ -83,9 +83,9 @@ func (s *session) applied(source change.TableName) uint64 {
 
 // commit writes the batch and the offsets in one transaction. After an error the session must end, which rolls it back.
 func (s *session) commit(ctx context.Context) error {
-	moved := map[place]offset{}
+	moved := map[partition]offset{}
 	for at, c := range s.cursors {
-		now := offset{c.topicID, c.offset()}
+		now := offset{c.Topic.ID, c.Offset()}
 		if from, tangled := s.tangle.from[c]; tangled {
 			now.next = from
 		}
@@ -106,7 +106,7 @@ func (s *session) commit(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) transact(moved map[place]offset) error {
+func (s *session) transact(moved map[partition]offset) error {
 	if err := s.conn.run("START TRANSACTION"); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 // crossing is a break that the target has not passed.
 type crossing struct {
 	catalog.Break
-	// note is stored once it is passed. cause says how it came about.
+	// note is stored once the break is passed. cause says, for errors, how the break came about.
 	note  change.TableName
 	cause string
 }
@@ -74,7 +74,7 @@ func (s *session) crossBreaks(before uint64) error {
 	return nil
 }
 
-// affected returns the mapped tables among the names, or with all every one.
+// affected returns the mapped tables among the names, or every mapped table if all is set.
 func (s *session) affected(names []change.TableName, all bool) []change.TableName {
 	if all {
 		return slices.Collect(maps.Keys(s.targets))
@@ -98,7 +98,7 @@ func (s *session) checkSkipped(c crossing) error {
 	return nil
 }
 
-// checkRepeated lets changes come again only where they lead to the same rows: in a table with a key, and of one shape.
+// checkRepeated allows repeated changes only where they give the same rows: in a table that has a key, and no DDL among the repeats.
 func (s *session) checkRepeated(c crossing) error {
 	var spoiled []change.TableName
 	for _, name := range s.affected(c.Repeated, c.RepeatsAny) {

@@ -36,7 +36,7 @@ type conn struct {
 	// foldsNames says that the case of a table's name does not matter.
 	foldsNames bool
 	prepared   map[string]*client.Stmt
-	// arguments counts those of the prepared statements, of which there may be keptStatements.
+	// arguments counts the arguments of all prepared statements. keptStatements is the most statements that stay prepared.
 	arguments, keptStatements int
 	pinged                    time.Time
 }
@@ -151,8 +151,8 @@ func (c *conn) forgetStatements() (err error) {
 	return c.explain(err)
 }
 
-// passing are the refusals that a later try may not meet. go-mysql has no names for the last few.
-var passing = []uint16{
+// transient are the refusals that a later try may not meet. go-mysql has no names for the last few.
+var transient = []uint16{
 	mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_OPTION_PREVENTS_STATEMENT, mysql.ER_READ_ONLY_MODE, mysql.ER_SERVER_SHUTDOWN,
 	mysql.ER_QUERY_INTERRUPTED, mysql.ER_UNKNOWN_COM_ERROR, mysql.ER_DISK_FULL, mysql.ER_RECORD_FILE_FULL, mysql.ER_ERROR_DURING_COMMIT,
 	mysql.ER_NEED_REPREPARE, mysql.ER_TABLE_DEF_CHANGED, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED, mysql.ER_OUT_OF_RESOURCES,
@@ -176,7 +176,7 @@ func (r refusal) Error() string { return fmt.Sprintf("the target answered %d: %s
 
 func (c *conn) explain(err error) error {
 	answer, ok := errors.AsType[*mysql.MyError](err)
-	if !ok || slices.Contains(passing, answer.Code) || slices.Contains(tooLarge, answer.Code) {
+	if !ok || slices.Contains(transient, answer.Code) || slices.Contains(tooLarge, answer.Code) {
 		return c.server.Explain(err)
 	}
 	return fault.Permanentf("%w", refusal{answer.Code, quotedValue.ReplaceAllString(answer.Message, "$1 …$2")})

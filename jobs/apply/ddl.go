@@ -25,7 +25,7 @@ const errMerged = obstacle("other tables share its target, whose rows must not c
 // follow does to the target what a DDL message tells. DDL commits by itself, before the
 // offsets do, so each kind must find out whether it was done just before a crash.
 func (s *session) follow(topic string, m *message.Message) error {
-	st := s.statementOf(m)
+	st := s.source.Read.Message(m, s.view.Pins)
 	if !s.concerns(m, st) {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (s *session) follow(topic string, m *message.Message) error {
 	return s.begin(m.Table, st)
 }
 
-// begin checks a table whose first message is DDL, after which it counts as being applied.
+// begin checks the triggers of a table whose first message is DDL, as watchTriggers does at a first row.
 func (s *session) begin(source change.TableName, st alteration.Statement) error {
 	target, mapped := s.targetOf(source)
 	if !mapped || s.applied(source) > 0 {
@@ -61,14 +61,6 @@ func (s *session) begin(source change.TableName, st alteration.Statement) error 
 	}
 	s.pending.reach(tableNote(begunNote, source), 0)
 	return nil
-}
-
-// statementOf is zero for a message whose kind says all.
-func (s *session) statementOf(m *message.Message) alteration.Statement {
-	if !m.Kind.IsDDL() || slices.Contains([]change.Kind{change.TruncateTable, change.DropTable, change.DropDatabase}, m.Kind) {
-		return alteration.Statement{}
-	}
-	return s.source.Read(m.SQL, m.Table, s.view.Pins)
 }
 
 func (s *session) concerns(m *message.Message, st alteration.Statement) bool {
@@ -155,7 +147,7 @@ func (s *session) definitionOf(source change.TableName, st alteration.Statement)
 	return "(" + strings.Join(members, ", ") + ") " + strings.Join(options, " "), err
 }
 
-// rename tells from the tables that exist whether the renames are still to do, since each name has a message.
+// rename gets one message for each name in the statement, so it tells from the target's tables whether the renames are done.
 func (s *session) rename(st alteration.Statement) error {
 	if len(st.Clauses) > 0 {
 		return obstacle("it both alters and renames")
@@ -192,7 +184,8 @@ func (s *session) renamesOnTarget(renames []alteration.Rename) (mapped []alterat
 		}
 		var ends [2]change.TableName
 		for i, source := range []change.TableName{r.From, r.To} {
-			if ends[i], _ = s.targetOf(source); !s.maps(source) {
+			ends[i], _ = s.targetOf(source)
+			if !s.maps(source) {
 				return nil, nil, obstacle(fmt.Sprintf("table %q is not copied", source))
 			}
 			if s.isMerged(source) {
@@ -202,7 +195,8 @@ func (s *session) renamesOnTarget(renames []alteration.Rename) (mapped []alterat
 				return nil, nil, err
 			}
 			found, err := s.describe(ends[i])
-			if exists[ends[i]] = found != nil; err != nil {
+			exists[ends[i]] = found != nil
+			if err != nil {
 				return nil, nil, err
 			}
 		}

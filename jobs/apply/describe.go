@@ -47,7 +47,8 @@ func (s *session) describe(name change.TableName) (*layout, error) {
 	indexes, err := s.rowsOn(name, "index_name, column_name, non_unique FROM information_schema.statistics"+whereTable+" ORDER BY index_name, seq_in_index")
 	for _, row := range indexes {
 		index, part, unique := row[2], row[3], row[4] == "0"
-		if l.indexes = append(l.indexes, index); index == alteration.Primary {
+		l.indexes = append(l.indexes, index)
+		if index == alteration.Primary {
 			l.primary = append(l.primary, part)
 		} else {
 			l.hasUnique = l.hasUnique || unique

@@ -10,7 +10,7 @@ import (
 )
 
 // keeps finds the values that even a strict server rounds, trims or pads without an error.
-// It takes a value both as the message spells it and as a cell, which may be rounded already.
+// It takes a value both as the message has it and as a cell, which may be rounded already.
 func (c *column) keeps(value gjson.Result, cell []byte) bool {
 	switch c.Type {
 	case "decimal":

@@ -43,21 +43,22 @@ func (s *session) noteLateStarts(ctx context.Context) error {
 }
 
 // lostBefore returns the sequence number up to which messages of the pin's topic may be gone, or 0.
-// With renewed, an earlier topic of the table is gone.
+// renewed says that the auditor has deleted an earlier topic of the table.
 func (s *session) lostBefore(ctx context.Context, pin change.Pin, partitions []*cursor, renewed bool) (lost uint64, err error) {
 	var replaced bool
 	earliest := s.mark.Seq
 	for _, c := range partitions {
-		replaced = renewed || s.view.Replaced[c.topicID] || pin.TopicID != c.topicID
+		replaced = renewed || s.view.Replaced[c.Topic.ID] || pin.TopicID != c.Topic.ID
 		if c.Start == 0 && !replaced {
 			continue
 		}
-		if err := s.look(ctx, c); err != nil {
+		head, err := s.feed.Peek(ctx, c.Cursor)
+		if err != nil {
 			return 0, err
 		}
 		before := s.mark.Seq
-		if len(c.window) > 0 {
-			before = min(before, max(c.window[0].seq, 1)-1)
+		if head != nil {
+			before = min(before, head.Seq-1)
 		}
 		earliest = min(earliest, before)
 		if c.Start > 0 {
@@ -70,7 +71,7 @@ func (s *session) lostBefore(ctx context.Context, pin change.Pin, partitions []*
 	return lost, nil
 }
 
-// hasSnapshotSince reports whether the messages after seq hold every row of the table.
+// hasSnapshotSince reports whether the messages after seq contain every row of the table.
 func (s *session) hasSnapshotSince(name change.TableName, seq uint64) bool {
 	snapshot := s.view.Snapshots[name]
 	return snapshot.State == catalog.SnapshotDone && snapshot.Seq >= seq

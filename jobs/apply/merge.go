@@ -1,11 +1,10 @@
 package apply
 
 import (
-	"container/heap"
 	"context"
-	"math"
 
 	"binrelay/shared/fault"
+	"binrelay/shared/feed"
 	"binrelay/shared/format/message"
 )
 
@@ -16,7 +15,7 @@ func (s *session) merge(ctx context.Context) error {
 	if err != nil && (!fault.IsPermanent(err) || s.failed != nil) {
 		return err
 	}
-	// What comes before a stop is applied.
+	// What precedes a permanent fault is still applied.
 	if commitErr := s.commit(ctx); commitErr != nil {
 		return commitErr
 	}
@@ -24,48 +23,29 @@ func (s *session) merge(ctx context.Context) error {
 }
 
 func (s *session) takeInOrder(ctx context.Context) error {
-	var due cursors
-	enqueue := func(c *cursor) error {
-		err := s.look(ctx, c)
-		if err == nil && len(c.window) > 0 && c.window[0].seq <= s.mark.Seq {
-			heap.Push(&due, c)
-		}
-		return err
-	}
-	for _, c := range s.cursors {
-		if err := enqueue(c); err != nil {
-			return err
-		}
-	}
-	for len(due) > 0 && ctx.Err() == nil {
-		c := heap.Pop(&due).(*cursor)
-		s.turn = c.window[0].seq
-		m, err := s.open(ctx, c)
-		if m != nil {
-			err = s.take(ctx, c, m)
-		}
-		if err == nil {
-			err = enqueue(c)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := ctx.Err(); err != nil {
+	if err := s.feed.Merge(ctx, s.mark.Seq, func(c *feed.Cursor) error { return s.take(ctx, s.cursorOf(c)) }); err != nil {
 		return err
 	}
 	s.endTangle()
-	return s.crossBreaks(math.MaxUint64)
+	return s.crossBreaks(feed.All)
 }
 
-// take moves the cursor past the message only if that is applied, or waits in the batch or the tangle.
-func (s *session) take(ctx context.Context, c *cursor, m *message.Message) error {
-	if m.Seq <= s.applied(m.Table) || s.tangle.has(m) {
-		s.pop(c)
+// take applies the cursor's message, or adds it to the batch or the tangle. After an error the cursor stays at the message.
+func (s *session) take(ctx context.Context, c *cursor) error {
+	m, err := s.decode(c.Cursor)
+	if m == nil || !m.Kind.IsDDL() && !s.maps(m.Table) {
+		return err
+	}
+	isNew := m.Seq > s.applied(m.Table)
+	if isNew && m.Seq < c.seq && s.pipeline.ExactlyOnce() {
+		return fault.Permanentf("the message at %s is out of order, so another pipeline writes table %q there too; give each its own topics", c.Origin(), m.Table)
+	}
+	c.seq = m.Seq
+	if !isNew || s.tangle.has(m) {
 		return nil
 	}
 	if !s.tangle.spans(m) {
-		if err := s.startAnew(ctx, m); err != nil {
+		if err := s.finishEarlier(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -77,15 +57,15 @@ func (s *session) take(ctx context.Context, c *cursor, m *message.Message) error
 	} else {
 		s.pending.reach(m.Table, m.Seq)
 	}
-	s.pop(c)
 	if m.Kind.IsDDL() {
+		c.Advance() // so that the stored offset is past the DDL
 		return s.commit(ctx)
 	}
 	return nil
 }
 
-// startAnew finishes with all that comes before the message.
-func (s *session) startAnew(ctx context.Context, m *message.Message) error {
+// finishEarlier ends the tangle and passes the breaks that precede the message, and commits if the batch is full or DDL is next.
+func (s *session) finishEarlier(ctx context.Context, m *message.Message) error {
 	s.endTangle()
 	if err := s.crossBreaks(m.Seq); err != nil {
 		return err
@@ -100,29 +80,15 @@ func (s *session) carryOut(ctx context.Context, c *cursor, m *message.Message) e
 	switch {
 	case s.isPassedOver(m):
 		return nil
-	case c.deadLetters && !s.settings.AcceptLostMessages:
+	case c.HasDeadLetters() && !s.settings.AcceptLostMessages:
 		return fault.Permanentf("the change to table %q at binrelay.seq %d was too large, and has only a notice at %s; "+
-			"copy its row by hand, and set apply.accept_lost_messages: true to go on", m.Table, m.Seq, c.origin())
-	case c.deadLetters:
-		s.log.Warn("the target lacks a change that was too large", "table", m.Table.String(), "notice", c.origin())
+			"copy its row by hand, and set apply.accept_lost_messages: true to go on", m.Table, m.Seq, c.Origin())
+	case c.HasDeadLetters():
+		s.log.Warn("the target lacks a change that was too large", "table", m.Table.String(), "notice", c.Origin())
 		return nil
 	case m.Kind.IsDDL():
-		return s.follow(c.Topic.Topic, m)
+		return s.follow(c.Topic.Name, m)
 	default:
-		return s.queue(ctx, c, m)
+		return s.addRows(ctx, c, m)
 	}
-}
-
-// cursors is a heap, with the earliest message on top.
-type cursors []*cursor
-
-func (h cursors) Len() int           { return len(h) }
-func (h cursors) Less(i, j int) bool { return h[i].window[0].seq < h[j].window[0].seq }
-func (h cursors) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *cursors) Push(c any)        { *h = append(*h, c.(*cursor)) }
-
-func (h *cursors) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

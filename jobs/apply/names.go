@@ -15,7 +15,7 @@ import (
 
 const settleKin = "if it is this pipeline's former name, list it in apply.former_names; if its rows are none of this pipeline's, list it in apply.foreign_pipelines"
 
-// isFormerName decides whether another pipeline's messages count. The decision is stored, since its evidence does not last.
+// isFormerName decides whether another pipeline's messages count. The decision is stored, since the marks and binlog that prove it expire.
 func (s *session) isFormerName(ctx context.Context, name string) (bool, error) {
 	if counts, known := s.writers[name]; known {
 		return counts, nil
@@ -42,7 +42,7 @@ func (s *session) isFormerName(ctx context.Context, name string) (bool, error) {
 
 func (s *session) findKin(ctx context.Context, name string) (kin lineage.Kin, err error) {
 	err = s.conn.idleDuring(func() error {
-		kin, err = lineage.Finder{Pipeline: s.pipeline, Client: s.client, Bridge: s.source.Bridge}.Find(ctx, name)
+		kin, err = lineage.Finder{Pipeline: s.pipeline, Queue: s.queue, Bridge: s.source.Bridge}.Find(ctx, name)
 		return err
 	})
 	return kin, err
@@ -61,7 +61,7 @@ func (s *session) meet(name string, kin lineage.Kin) {
 	s.expect(crossing{kin.Handover, noteOn(formerNote, name), fmt.Sprintf("the pipeline took over from its former name %q", name)})
 }
 
-// recallNames begins a session with the former names, whose messages may all lie behind the target.
+// recallNames looks up the former names at a session's start. Their breaks must be checked even if all their messages are applied.
 func (s *session) recallNames(ctx context.Context) error {
 	if len(s.stored.applied)+len(s.stored.offsets) == 0 {
 		return s.inherit(ctx)
@@ -82,7 +82,7 @@ func (s *session) inherit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.formerOffsets = map[place]offset{}
+	s.formerOffsets = map[partition]offset{}
 	topics, sharers := map[string]bool{}, map[string]bool{}
 	for name := range s.targets {
 		topics[s.view.Pins[name].Topic] = true
@@ -117,7 +117,7 @@ func (s *session) inheritFrom(ctx context.Context, name string) error {
 		return fault.Permanentf("table %q has rows, and pipeline %q has applied the same topics to this server before, but is not proved to be this pipeline's former name; "+
 			"empty the copied tables and fill them with `binrelay snapshot`, or else: %s", filled, name, settleKin)
 	}
-	// Its applier must be gone, and may have gone on until now.
+	// Wait until the former name's applier has ended, and read how far it came.
 	if err := s.lock(name); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (s *session) inheritFrom(ctx context.Context, name string) error {
 	for source, seq := range theirs.applied {
 		s.pending.reach(source, max(seq, s.applied(source)))
 	}
-	// Reading does not go on from these: that applier may have passed over messages of the new name.
+	// Reading does not resume from these offsets, since the former applier may have skipped messages of the new name.
 	for at, reached := range theirs.offsets {
 		if reached.next >= s.formerOffsets[at].next {
 			s.formerOffsets[at] = reached

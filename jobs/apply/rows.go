@@ -16,12 +16,12 @@ import (
 	"binrelay/shared/format/message"
 )
 
-// queue adds all of a message's rows to the batch or the tangle, or none.
-func (s *session) queue(ctx context.Context, c *cursor, m *message.Message) error {
+// addRows adds all of a message's rows to the batch or the tangle, or none.
+func (s *session) addRows(ctx context.Context, c *cursor, m *message.Message) error {
 	if len(m.Rows) == 0 {
 		return nil
 	}
-	t, err := s.tableFor(ctx, m, c.window[0].value)
+	t, err := s.tableFor(ctx, m, c.Head().Value)
 	if err == nil {
 		err = s.watchTriggers(t)
 	}
@@ -29,7 +29,7 @@ func (s *session) queue(ctx context.Context, c *cursor, m *message.Message) erro
 		return err
 	}
 	tangled := s.tangle.isOpen() || len(m.Rows) > 1
-	steps, err := s.stepsOf(t, m, tangled)
+	edits, err := s.editsOf(t, m, tangled)
 	if err != nil {
 		return fault.Permanentf("a row of table %q at binrelay.seq %d cannot be written to %q: %w", m.Table, m.Seq, t.name, err)
 	}
@@ -37,59 +37,59 @@ func (s *session) queue(ctx context.Context, c *cursor, m *message.Message) erro
 		s.pending.reach(tableNote(begunNote, m.Table), 0)
 	}
 	if !tangled {
-		s.pending.addSteps(t.name, steps)
+		s.pending.addEdits(t.name, edits)
 		return nil
 	}
 	if !s.tangle.isOpen() {
 		s.tangle = tangle{table: t, end: m.Seq, from: map[*cursor]int64{}}
 	}
-	for _, st := range steps {
-		st.partition = c.Partition
-		s.tangle.steps = append(s.tangle.steps, st)
+	for _, e := range edits {
+		e.partition = c.Number
+		s.tangle.edits = append(s.tangle.edits, e)
 	}
 	return nil
 }
 
-func (s *session) stepsOf(t *table, m *message.Message, tangled bool) ([]step, error) {
+func (s *session) editsOf(t *table, m *message.Message, tangled bool) ([]edit, error) {
 	rows, err := m.Images(&t.definition)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give the column the source's type", err)
 	}
-	stepOf := func(statement *template, row change.Row) step {
-		st, columns := step{removes: statement == t.remove}, t.written
-		if st.removes {
+	editOf := func(statement *template, row change.Row) edit {
+		e, columns := edit{removes: statement == t.remove}, t.written
+		if e.removes {
 			columns = t.matched
 		}
 		var bindErr error
-		st.write, bindErr = s.bindRow(t, columns, row)
-		st.template, st.seq, err = statement, m.Seq, cmp.Or(err, bindErr)
-		if st.removes {
-			st.invalid = 0
+		e.write, bindErr = s.bindRow(t, columns, row)
+		e.template, e.seq, err = statement, m.Seq, cmp.Or(err, bindErr)
+		if e.removes {
+			e.invalid = 0
 		} else if t.readsBack {
-			st.readBack = t
+			e.readBack = t
 		}
 		if tangled || t.readsBack {
-			st.identity = t.identityOf(row)
+			e.identity = t.identityOf(row)
 		}
-		return st
+		return e
 	}
-	var steps []step
+	var edits []edit
 	for i, row := range rows {
 		if m.Kind == change.Delete {
-			steps = append(steps, stepOf(t.remove, row.Row))
+			edits = append(edits, editOf(t.remove, row.Row))
 			continue
 		}
-		put := stepOf(s.putFor(t, m), row.Row)
+		put := editOf(s.putFor(t, m), row.Row)
 		switch {
 		case m.Kind != change.Update:
 		case len(t.key) == 0 || slices.ContainsFunc(t.key, row.Changed):
-			steps = append(steps, stepOf(t.remove, row.Before))
+			edits = append(edits, editOf(t.remove, row.Before))
 		case tangled && t.hasUnique:
-			put.vacate = stepOf(t.remove, row.Row).write
+			put.vacate = editOf(t.remove, row.Row).write
 		}
-		steps, err = append(steps, put), cmp.Or(err, t.checkKept(m.Rows[i], row.Row))
+		edits, err = append(edits, put), cmp.Or(err, t.checkKept(m.Rows[i], row.Row))
 	}
-	return steps, err
+	return edits, err
 }
 
 // putFor chooses the statement that writes the message's rows.
@@ -106,10 +106,10 @@ func (s *session) putFor(t *table, m *message.Message) *template {
 }
 
 // checkKept refuses a row that the target would store with other values.
-func (t *table) checkKept(spelled message.Row, row change.Row) error {
+func (t *table) checkKept(formatted message.Row, row change.Row) error {
 	for _, i := range t.doubted {
 		c := t.sent[i]
-		if cell, state := row.At(i); state == change.Present && !c.keeps(message.Find(spelled.Data, t.definition.Columns[i].Name, i), cell) {
+		if cell, state := row.At(i); state == change.Present && !c.keeps(message.Find(formatted.Data, t.definition.Columns[i].Name, i), cell) {
 			return fmt.Errorf("column %q (%s) would round, trim or pad a value; give it the source's type, or set apply.accept_lossy_columns: true", c.Name, c.FullType)
 		}
 	}

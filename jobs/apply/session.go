@@ -6,19 +6,18 @@ import (
 	"maps"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/kafka"
+	"binrelay/shared/feed"
+	"binrelay/shared/queue"
 	"binrelay/shared/wait"
 )
 
 const (
 	// idleRound is how often an idle applier looks for new partitions, and shows the target that it lives.
 	idleRound = 3 * time.Second
-	// The group's offsets are written at most this often, and this seldom, so that they do not expire.
+	// The consumer group's offsets are written at most once in mirrorPause, and at least once in mirrorRefresh lest they expire.
 	mirrorPause, mirrorRefresh = 500 * time.Millisecond, time.Minute
 )
 
@@ -32,26 +31,25 @@ type session struct {
 	zone *time.Location
 
 	mark    change.Mark
-	catalog catalog.PinFollower
+	catalog catalog.Follower
 	view    catalog.View
-	// targets has the pinned tables that are copied. sources has, by a target's folded name, all tables whose rows it may hold.
+	// targets gives the target table of each pinned table that is copied.
 	targets map[change.TableName]change.TableName
+	// sources lists, by a target table's folded name, all source tables whose rows it may contain.
 	sources map[change.TableName][]change.TableName
-	// writers says of other pipelines whether their messages count.
+	// writers says, by the name of another pipeline, whether its messages count as this pipeline's.
 	writers map[string]bool
-	// formerOffsets show that what is gone from a partition was applied under a former name.
-	formerOffsets map[place]offset
+	// formerOffsets are those that the target reached under the pipeline's former names. Messages that were deleted before them are no loss.
+	formerOffsets map[partition]offset
 	// crossings are in the order of their sequence numbers.
 	crossings []crossing
-	// voiding holds the breaks that void sequence numbers.
+	// voiding has the breaks after which some sequence numbers were never committed.
 	voiding map[change.TableName]catalog.Break
 
 	stored state
 	// cursors is nil before the first round.
-	cursors map[place]*cursor
-	ahead   readAhead
-	// turn is the sequence number of the message in hand.
-	turn uint64
+	cursors map[partition]*cursor
+	feed    *feed.Feed
 	// missing is the error for a topic that is gone.
 	missing error
 	// tables caches the target's tables by source table.
@@ -78,7 +76,7 @@ func (s *session) run(ctx context.Context, once bool) error {
 	}
 	s.log.Info("applying", "target", s.target.Address, "group", s.settings.Group)
 	for lastRound := (time.Time{}); ctx.Err() == nil; {
-		mark, err := s.marks.LastMark(ctx, catalog.Settled)
+		mark, err := s.state.LastMark(ctx, catalog.Settled)
 		if err != nil {
 			return err
 		}
@@ -96,15 +94,16 @@ func (s *session) run(ctx context.Context, once bool) error {
 		if once && err == nil || fault.IsPermanent(err) {
 			s.mirror(ctx, 0)
 		}
-		if lastRound = time.Now(); err != nil || once {
+		lastRound = time.Now()
+		if err != nil || once {
 			return err
 		}
 	}
 	return nil
 }
 
-// round applies all up to the mark. Since the mark is committed with or after its messages, none of
-// them lies beyond the ends that are listed later, so the partitions can be merged into binlog order.
+// round applies every message up to the mark. A mark is committed with or after its messages, so all of them
+// lie before the partitions' ends, which are listed afterwards. Merging the partitions then gives binlog order.
 func (s *session) round(ctx context.Context, mark catalog.StoredMark) error {
 	if mark.Source != s.mark.Source {
 		return errors.New("the pipeline has a new source, which must be checked against the target")
@@ -138,7 +137,7 @@ func (s *session) round(ctx context.Context, mark catalog.StoredMark) error {
 		return err
 	}
 	for at := range s.stored.offsets {
-		if c := s.cursors[at]; wanted[at.topic] == 0 && (c == nil || c.offset() >= c.End) {
+		if c := s.cursors[at]; wanted[at.topic] == 0 && (c == nil || c.Offset() >= c.End) {
 			if err := s.forgetOffset(at); err != nil {
 				return err
 			}
@@ -179,25 +178,26 @@ func (s *session) readCatalog(ctx context.Context, mark catalog.StoredMark) erro
 	return nil
 }
 
-// mirror copies the stored offsets to the Kafka group, unless it has within the pause. Nothing
-// is read back from there, so a failure is only logged.
+// mirror copies the stored offsets to the consumer group, where the auditor sees them, unless it
+// has done so within the pause. Nothing is read back from there, so a failure is only logged.
 func (s *session) mirror(ctx context.Context, pause time.Duration) {
 	if since := time.Since(s.mirroredAt); since < pause || since < mirrorRefresh && !s.unmirrored {
 		return
 	}
-	var offsets kadm.Offsets
+	var offsets []queue.Offset
 	for at, stored := range s.stored.offsets {
 		if s.cursors[at] != nil {
-			offsets.AddOffset(at.topic, at.partition, stored.next, -1)
+			offsets = append(offsets, queue.Offset{Topic: at.topic, Partition: at.number, At: stored.next})
 		}
 	}
-	if s.mirroredAt, s.unmirrored = time.Now(), false; len(offsets) == 0 {
+	s.mirroredAt, s.unmirrored = time.Now(), false
+	if len(offsets) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	if err := kadm.NewClient(s.client).CommitAllOffsets(ctx, s.settings.Group, offsets); err != nil && !errors.Is(err, context.Canceled) {
+	if err := s.queue.CommitOffsets(ctx, s.settings.Group, offsets); err != nil && !errors.Is(err, context.Canceled) {
 		s.mirroredAt, s.unmirrored = time.Now().Add(longestPause), true
-		s.log.Warn("the auditor cannot see this reader", "error", kafka.NeedsOnGroup(err, "Read", s.settings.Group))
+		s.log.Warn("the auditor cannot see this reader", "error", err)
 	}
 }

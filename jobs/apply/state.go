@@ -14,18 +14,17 @@ import (
 
 // state is how far the target has come. It is stored in the target, in the transactions that write the rows.
 type state struct {
-	offsets map[place]offset
-	// applied holds the last sequence number by source table, so that a message which
+	offsets map[partition]offset
+	// applied has the last sequence number by source table, so that a message which
 	// comes twice, as in a topic that the auditor has copied, is applied once.
 	applied map[change.TableName]uint64
-	// altering holds, by source table, the ALTER that was begun and may have ended.
+	// altering describes, by source table, an ALTER that was begun and may or may not have been done.
 	altering map[change.TableName]string
 }
 
-// place is a partition.
-type place struct {
-	topic     string
-	partition int32
+type partition struct {
+	topic  string
+	number int32
 }
 
 type offset struct {
@@ -82,16 +81,16 @@ func (s *session) loadState() (err error) {
 }
 
 func (s *session) stateOf(pipeline string) (state, error) {
-	loaded := state{map[place]offset{}, map[change.TableName]uint64{}, map[change.TableName]string{}}
+	loaded := state{map[partition]offset{}, map[change.TableName]uint64{}, map[change.TableName]string{}}
 	offsets, err := s.conn.query("SELECT topic, topic_partition, topic_id, next_offset FROM "+s.stateTable(offsetsTable)+" WHERE pipeline = ?", pipeline)
 	if err != nil {
 		return loaded, err
 	}
 	// The columns' types let only numbers in.
 	for _, row := range offsets {
-		partition, _ := strconv.ParseInt(row[1], 10, 32)
+		number, _ := strconv.ParseInt(row[1], 10, 32)
 		next, _ := strconv.ParseInt(row[3], 10, 64)
-		loaded.offsets[place{row[0], int32(partition)}] = offset{row[2], next}
+		loaded.offsets[partition{row[0], int32(number)}] = offset{row[2], next}
 	}
 	tables, err := s.conn.query("SELECT source_database, source_table, seq, altering FROM "+s.stateTable(tablesTable)+" WHERE pipeline = ?", pipeline)
 	for _, row := range tables {
@@ -102,10 +101,10 @@ func (s *session) stateOf(pipeline string) (state, error) {
 	return loaded, err
 }
 
-func (s *session) storeOffsets(moved map[place]offset) error {
+func (s *session) storeOffsets(moved map[partition]offset) error {
 	var rows [][]any
 	for at, to := range moved {
-		rows = append(rows, []any{s.pipeline.Name, at.topic, at.partition, to.topicID, to.next})
+		rows = append(rows, []any{s.pipeline.Name, at.topic, at.number, to.topicID, to.next})
 	}
 	return s.storeRows(offsetsTable, "pipeline, topic, topic_partition, topic_id, next_offset", rows)
 }
@@ -123,11 +122,11 @@ func (s *session) storeRows(table, columns string, rows [][]any) error {
 	return nil
 }
 
-func (s *session) forgetOffset(at place) error {
+func (s *session) forgetOffset(at partition) error {
 	delete(s.stored.offsets, at)
 	delete(s.cursors, at)
 	return s.conn.write("DELETE FROM "+s.stateTable(offsetsTable)+" WHERE pipeline = ? AND topic = ? AND topic_partition = ?",
-		[]any{s.pipeline.Name, at.topic, at.partition})
+		[]any{s.pipeline.Name, at.topic, at.number})
 }
 
 // storeTables stores how far the tables have come, and the note of an ALTER that is begun on them, or "".
@@ -144,14 +143,14 @@ func (s *session) storeTable(name change.TableName, seq uint64, altering string)
 	return s.storeTables(map[change.TableName]uint64{name: seq}, altering)
 }
 
-// A note is a row of applied_tables without a database, in which the applier remembers something else.
-// These kinds begin its name, and are stored.
+// A note is a row of applied_tables with an empty database, which records a fact other than a table's progress.
+// Its name begins with one of these kinds. The names are stored, so they must not change.
 const (
 	// moveNote says that a move of the checkpoint was passed.
 	moveNote = "move"
-	// formerNote and otherNote say what another pipeline is.
+	// formerNote says that another pipeline is a former name of this pipeline, and otherNote that it is not.
 	formerNote, otherNote = "former", "other"
-	// metNote says that a former name was found, and formerNote is due once the break after its messages is passed.
+	// metNote says that a former name was found. formerNote follows once the break after that name's messages is passed.
 	metNote = "met"
 	// lateNote has the sequence number up to which a table's messages were gone before they were read, or 0.
 	lateNote = "late"

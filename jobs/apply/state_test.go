@@ -7,7 +7,7 @@ import (
 	"binrelay/shared/change"
 )
 
-// The names are stored in targets, so every later release must spell them alike.
+// The names are stored in targets, so every later release must write them alike.
 func TestTheStoredNamesOfNotes(t *testing.T) {
 	orders := change.TableName{Database: "shop", Table: "orders"}
 	for want, note := range map[string]change.TableName{

@@ -33,11 +33,12 @@ type table struct {
 	// mayCollide says that two of the source's rows may have one key in the target.
 	mayCollide bool
 
-	// insert fails at a row with the key and other values. count finds whole rows, by the arguments of a write that compared indexes.
+	// insert fails if a row has the same key and other values. count counts the rows that have given values.
 	upsert, insert, replace, remove, count *template
-	compared                               []int
+	// compared says which of a write's arguments count takes.
+	compared []int
 
-	// checked is when its triggers were last looked for. readsBack says that they may be hidden.
+	// checked is when its triggers were last listed. readsBack says that the account may not see them, so written rows are read back.
 	checked   time.Time
 	readsBack bool
 }

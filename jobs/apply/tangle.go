@@ -8,7 +8,7 @@ import (
 	"binrelay/shared/format/message"
 )
 
-// tangle holds packed messages whose rows were interleaved at the source. A packed message has
+// tangle collects packed messages whose rows were interleaved at the source. A packed message has
 // only its first row's sequence number, so the order of rows is known only within a partition.
 // The tangle ends once its rows account for every number since its first, and only its net
 // effect is written, in one transaction. The zero value is no tangle.
@@ -17,13 +17,13 @@ type tangle struct {
 	// end is the first sequence number that the rows do not account for, and last that of the last message.
 	end, last uint64
 	messages  int
-	steps     []step
-	// from holds the offset of each partition's first message here, which is as far as the target may be said to be.
+	edits     []edit
+	// from has the offset of each partition's first message in the tangle. No later offset may be stored until the tangle ends.
 	from map[*cursor]int64
 }
 
-// step is one write of a change. An update that changes the key has two.
-type step struct {
+// edit is one write of a change. An update that changes the key has two.
+type edit struct {
 	write
 	partition int32
 	removes   bool
@@ -43,7 +43,7 @@ func (t *tangle) has(m *message.Message) bool { return t.spans(m) && m.Seq <= t.
 
 func (t *tangle) add(c *cursor, m *message.Message) {
 	if _, met := t.from[c]; !met {
-		t.from[c] = c.offset()
+		t.from[c] = c.Offset()
 	}
 	t.end += uint64(max(1, len(m.Rows))) // a dead letter stands for one row
 	t.last = m.Seq
@@ -59,58 +59,58 @@ func (s *session) endTangle() {
 	s.tangle = tangle{}
 	switch {
 	case t.messages == 1:
-		s.pending.addSteps(t.table.name, t.steps)
+		s.pending.addEdits(t.table.name, t.edits)
 	case len(t.table.key) == 0:
-		s.pending.addSteps(t.table.name, netOfKeyless(t.steps))
+		s.pending.addEdits(t.table.name, netOfKeyless(t.edits))
 	default:
-		s.pending.addSteps(t.table.name, netOfKeyed(t.steps))
+		s.pending.addEdits(t.table.name, netOfKeyed(t.edits))
 	}
 	s.pending.reach(t.table.source, t.last)
 }
 
 // netOfKeyed first removes every row that is removed or may hold a unique value which another takes,
 // and then writes each row's last state. A row that moves between partitions ends in at most one.
-func netOfKeyed(steps []step) []step {
+func netOfKeyed(edits []edit) []edit {
 	type home struct {
 		identity  string
 		partition int32
 	}
-	var removals, puts []step
+	var removals, puts []edit
 	last := map[home]int{}
-	for i, st := range steps {
-		last[home{st.identity, st.partition}] = i
-		if st.removes {
-			removals = append(removals, st)
-		} else if st.vacate.template != nil {
-			removals = append(removals, step{write: st.vacate})
+	for i, e := range edits {
+		last[home{e.identity, e.partition}] = i
+		if e.removes {
+			removals = append(removals, e)
+		} else if e.vacate.template != nil {
+			removals = append(removals, edit{write: e.vacate})
 		}
 	}
-	for i, st := range steps {
-		if !st.removes && last[home{st.identity, st.partition}] == i {
-			puts = append(puts, st)
+	for i, e := range edits {
+		if !e.removes && last[home{e.identity, e.partition}] == i {
+			puts = append(puts, e)
 		}
 	}
 	return append(removals, puts...)
 }
 
 // netOfKeyless lets a removal cancel an earlier write of an equal row, which has the same partition.
-func netOfKeyless(steps []step) []step {
-	var removals, puts []step
+func netOfKeyless(edits []edit) []edit {
+	var removals, puts []edit
 	written := map[string][]int{}
-	for _, st := range steps {
-		switch equal := written[st.identity]; {
-		case !st.removes:
-			written[st.identity], puts = append(equal, len(puts)), append(puts, st)
+	for _, e := range edits {
+		switch equal := written[e.identity]; {
+		case !e.removes:
+			written[e.identity], puts = append(equal, len(puts)), append(puts, e)
 		case len(equal) > 0:
-			puts[equal[0]].removes, written[st.identity] = true, equal[1:]
+			puts[equal[0]].removes, written[e.identity] = true, equal[1:]
 		default:
-			removals = append(removals, st)
+			removals = append(removals, e)
 		}
 	}
-	return append(removals, slices.DeleteFunc(puts, func(st step) bool { return st.removes })...)
+	return append(removals, slices.DeleteFunc(puts, func(e edit) bool { return e.removes })...)
 }
 
-// identityOf spells what tells the row from the table's others.
+// identityOf encodes the values that tell the row from the table's other rows.
 func (t *table) identityOf(row change.Row) string {
 	columns := t.key
 	if len(columns) == 0 {

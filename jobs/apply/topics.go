@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/kafka"
+	"binrelay/shared/feed"
+	"binrelay/shared/queue"
 )
 
 const (
@@ -19,8 +22,8 @@ const (
 	metadataLag = 5 * time.Second
 )
 
-// openCursors looks at the topics that the mapped tables have, and at those that they have left.
-// It returns the first, with the partitions that they must have.
+// openCursors gives the feed a cursor in each partition of the copied tables' topics, and of their old
+// topics that have stored offsets. It returns the present topics, with the partition count that each must have.
 func (s *session) openCursors(ctx context.Context) (wanted map[string]int32, err error) {
 	wanted = map[string]int32{}
 	for name, target := range s.targets {
@@ -38,53 +41,55 @@ func (s *session) openCursors(ctx context.Context) (wanted map[string]int32, err
 	for at := range s.stored.offsets {
 		topics[at.topic] = wanted[at.topic]
 	}
-	extents, err := kafka.Extents(ctx, s.client, slices.Collect(maps.Keys(topics))...)
+	partitions, err := s.queue.Partitions(ctx, catalog.Whole, slices.Collect(maps.Keys(topics))...)
 	if err != nil {
 		return nil, err
 	}
-	cursors := make(map[place]*cursor, len(extents))
-	for _, extent := range extents {
-		if topic := extent.Topic; len(topic.Partitions) < int(wanted[topic.Topic]) {
+	cursors := map[partition]*cursor{}
+	var all []*feed.Cursor
+	for _, topic := range slices.Sorted(maps.Keys(partitions)) {
+		if len(partitions[topic]) < int(wanted[topic]) {
 			continue
 		}
-		at := place{extent.Topic.Topic, extent.Partition}
-		if cursors[at], err = s.cursorAt(at, extent); err != nil {
-			return nil, err
+		for _, p := range partitions[topic] {
+			c, err := s.cursorIn(p)
+			if err != nil {
+				return nil, err
+			}
+			cursors[partition{topic, p.Number}], all = c, append(all, c.Cursor)
 		}
 	}
 	s.cursors = cursors
-	s.countReadAhead()
+	s.feed.Use(all...)
 	return wanted, s.checkPresence(wanted)
 }
 
-func (s *session) cursorAt(at place, extent kafka.Extent) (*cursor, error) {
+func (s *session) cursorIn(p queue.Partition) (*cursor, error) {
+	at := partition{p.Topic.Name, p.Number}
 	stored, known := s.stored.offsets[at]
-	intact := stored.topicID == extent.Topic.ID.String() && stored.next >= extent.Start && stored.next <= extent.End
+	intact := stored.topicID == p.Topic.ID && stored.next >= p.Start && stored.next <= p.End
 	if c := s.cursors[at]; c != nil && intact {
-		c.Extent = extent
+		c.Partition = p
 		return c, nil
 	}
-	c := &cursor{Extent: extent, topicID: extent.Topic.ID.String(), next: extent.Start, deadLetters: at.topic == s.pipeline.Messages.DeadLetterTopic}
 	s.unmirrored = true
 	switch {
 	case intact:
-		c.next = stored.next
+		return &cursor{Cursor: s.feed.Cursor(p, stored.next)}, nil
 	case known && !s.settings.AcceptLostMessages:
 		return nil, fault.Permanentf("partition %d of topic %s no longer holds offset %d, where the target stands: retention has passed it, or the topic was deleted; %s",
-			at.partition, at.topic, stored.next, acceptLoss)
+			at.number, at.topic, stored.next, acceptLoss)
 	case known:
 		s.log.Warn("the target lacks the messages that are gone from this partition; `binrelay snapshot` sends the rows afresh",
-			"topic", at.topic, "partition", at.partition, "from_offset", extent.Start)
-	default:
-		former := s.formerOffsets[at]
-		c.first = former.topicID != c.topicID || former.next < extent.Start
+			"topic", at.topic, "partition", at.number, "from_offset", p.Start)
 	}
-	return c, nil
+	former := s.formerOffsets[at]
+	return &cursor{Cursor: s.feed.Cursor(p, p.Start), first: !known && (former.topicID != p.Topic.ID || former.next < p.Start)}, nil
 }
 
 // checkPresence sets s.missing if a wanted topic is not there. The other topics are applied meanwhile only if the loss is accepted.
 func (s *session) checkPresence(wanted map[string]int32) error {
-	absent := slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(topic string) bool { return s.cursors[place{topic, 0}] != nil })
+	absent := slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(topic string) bool { return s.cursors[partition{topic, 0}] != nil })
 	if len(absent) == 0 {
 		s.missing, s.missingSince = nil, time.Time{}
 		return nil
@@ -107,43 +112,44 @@ func (s *session) checkPresence(wanted map[string]int32) error {
 	return nil //nolint:nilerr // the loss is accepted, and --once tells of it at the end
 }
 
-// checkUnblocked finds a message without a pipeline's name that waits for a number which this pipeline
-// has not given out. It is another pipeline's, and would hold back the rest of its partition.
+// checkUnblocked fails at a message that lacks this pipeline's name, and has a sequence number that this pipeline
+// has not given out. Another pipeline wrote such a message, and it would block the rest of its partition.
 func (s *session) checkUnblocked(ctx context.Context, once bool) error {
 	var furthest *cursor
 	for _, c := range s.cursors {
-		if c.head != nil && (furthest == nil || c.head.Seq > furthest.head.Seq) {
+		if head := c.Head(); head != nil && head.Writer != s.pipeline.Name && (furthest == nil || head.Seq > furthest.Head().Seq) {
 			furthest = c
 		}
 	}
 	// Without transactions a message comes before its mark.
-	exactly := s.pipeline.ExactlyOnce()
-	if furthest == nil || !exactly && !once {
+	if furthest == nil || !s.pipeline.ExactlyOnce() && !once {
 		return nil
 	}
-	mark, err := s.marks.LastMark(ctx, catalog.Whole)
-	if err != nil || furthest.head.Seq <= mark.Seq {
+	mark, err := s.state.LastMark(ctx, catalog.Whole)
+	if err != nil || furthest.Head().Seq <= mark.Seq {
+		return err
+	}
+	m, err := furthest.Message()
+	if err != nil {
 		return err
 	}
 	return fault.Permanentf("the message at %s has binrelay.seq %d, but pipeline %s has sent only %d, so an earlier release wrote table %q there for another pipeline; "+
 		"give each its own topics, or raise next_offset in %s of the target past such messages",
-		furthest.origin(), furthest.head.Seq, s.pipeline.Name, mark.Seq, furthest.head.Table, s.stateTable(offsetsTable))
+		furthest.Origin(), m.Seq, s.pipeline.Name, mark.Seq, m.Table, s.stateTable(offsetsTable))
 }
 
 // listed names a few of the tables.
 func listed(names []change.TableName) string {
 	const most = 5
 	slices.SortFunc(names, change.TableName.Compare)
-	text := "table"
-	if len(names) > 1 {
-		text = "tables"
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, strconv.Quote(name.String()))
 	}
-	for i, name := range names[:min(len(names), most)] {
-		if i > 0 {
-			text += ","
-		}
-		text += fmt.Sprintf(" %q", name)
+	if len(names) == 1 {
+		return "table " + quoted[0]
 	}
+	text := "tables " + strings.Join(quoted, ", ")
 	if len(names) > most {
 		text += fmt.Sprintf(" and %d more", len(names)-most)
 	}

@@ -11,6 +11,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/database"
+	"binrelay/shared/transform"
 )
 
 const chunkRows, chunkBytes = 4000, 4 << 20
@@ -18,17 +19,18 @@ const chunkRows, chunkBytes = 4000, 4 << 20
 // check compares the tables of one topic, which it reads once for all of them.
 type check struct {
 	*Verifier
-	// mark is the one as of which the tables are defined.
+	// mark is the relay's mark at the time when the tables' definitions were read.
 	mark change.Mark
 	// start is the last sequence number that was given out before the first scan.
-	start  uint64
-	pins   change.Pins
-	source database.Source
-	topic  string
-	tables []*table
+	start      uint64
+	pins       change.Pins
+	source     database.Source
+	transforms transform.Chain
+	topic      string
+	tables     []*table
 
 	sorted sorter
-	// entry is the one in hand, and record its encoding.
+	// entry is the entry that is being built, and record its encoding. Both are reused for every row.
 	entry  entry
 	record []byte
 }
@@ -51,14 +53,15 @@ func (c *check) run(ctx context.Context) ([]Report, error) {
 		}
 		reports, settled, err := c.settle(ctx, topic)
 		suspects = slices.DeleteFunc(slices.Clone(c.tables), func(t *table) bool { return reports == nil || reports[t.index].Verdict != Differs })
-		// A change is in the binlog a moment before SELECT sees it, so one reading proves nothing.
+		// A change is in the binlog a moment before SELECT sees it, so a second scan must confirm a difference.
 		if err != nil || !settled || len(suspects) == 0 || scans == maxScans {
 			return reports, err
 		}
 	}
 }
 
-// settle judges by the topic. It waits for the relay to pass the scan only if something disagrees.
+// settle reads the topic and judges the tables. If rows disagree, it waits until the relay has sent
+// all that was logged before the scan ended, and judges again. settled is false if that wait ran out.
 func (c *check) settle(ctx context.Context, topic *replay) (reports []Report, settled bool, err error) {
 	reached, err := c.inspector.End(ctx, c.mark)
 	if err != nil {
@@ -97,7 +100,8 @@ func (c *check) readAndJudge(ctx context.Context, topic *replay) ([]Report, erro
 	})
 	reports := make([]Report, len(judges))
 	for i, j := range judges {
-		if reports[i] = j.conclude(); j.unread != nil {
+		reports[i] = j.conclude()
+		if j.unread != nil {
 			reports[i] = newReport(j.Name, c.topic, fmt.Sprintf("it cannot be read as the relay knows it: %v; run the check again once the relay has caught up", j.unread))
 		}
 	}
@@ -124,19 +128,23 @@ func (c *check) scanTable(ctx context.Context, t *table) error {
 		return err
 	}
 	defer reader.Close()
-	rows, err := reader.Table(t.Name, t.Definition)
+	rows, err := reader.Table(t.Name, t.inMySQL.Definition)
 	if err != nil {
 		return err
 	}
-	visit := func(row change.Row) error {
+	all := func(visit func(change.Row) error) error { return t.eachRow(rows, visit) }
+	return transformed(c.transforms, t.inMySQL, all)(func(row change.Row) error {
 		t.rows++
 		t.describe(&c.entry, t.asSent(row))
 		return c.store(seen, 0, t.scans-1)
-	}
+	})
+}
+
+func (t *table) eachRow(rows *database.Table, visit func(change.Row) error) (err error) {
 	if len(t.key) == 0 {
 		return rows.Each(visit)
 	}
-	// In chunks, so that no long read holds up DDL or the purging of old versions.
+	// Read in chunks, so that no long SELECT delays DDL or InnoDB's purge.
 	var cells change.Cells
 	for chunk, limit := (database.Chunk{}), 100; !chunk.End; limit = min(2*chunk.Rows, chunkRows) {
 		cells.Truncate(0)
@@ -144,7 +152,7 @@ func (c *check) scanTable(ctx context.Context, t *table) error {
 			return err
 		}
 		for i := range chunk.Rows {
-			if err := visit(cells.Row(i * len(t.Definition.Columns))); err != nil {
+			if err := visit(cells.Row(i * len(t.inMySQL.Definition.Columns))); err != nil {
 				return err
 			}
 		}
@@ -152,7 +160,7 @@ func (c *check) scanTable(ctx context.Context, t *table) error {
 	return nil
 }
 
-// store completes the entry in hand, and keeps it.
+// store completes c.entry, and adds it to the sorter.
 func (c *check) store(what fact, seq uint64, origin uint8) error {
 	c.entry.fact, c.entry.seq, c.entry.origin = what, seq, origin
 	c.record = c.entry.append(c.record[:0])

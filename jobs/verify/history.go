@@ -19,24 +19,26 @@ import (
 // forever is later than every sequence number.
 const forever = math.MaxUint64
 
-// strand is what one topic tells of a table under one of its names.
+// strand is a table's history under one of its names, as read from that name's topic.
 type strand struct {
 	table *table
 	name  change.TableName
 	topic string
 	// number is the strand's index in its table.
 	number uint8
-	// ended is the rename at which the table gave the name up, or at forever if it has it still.
+	// ended is the rename that took the name from the table. For the present name its seq is forever.
 	ended statement
 
 	statements []statement
-	firstRow   uint64
-	// unreadable is the last message that did not fit the table's definition.
+	// firstRow is the sequence number of the first row message, or forever.
+	firstRow uint64
+	// unreadable is the sequence number of the last message that did not fit the table's definition.
 	unreadable uint64
-	// horizon is the sequence number from which retention has left every message.
+	// horizon is the sequence number before which retention may have deleted messages.
 	horizon uint64
+	// foreign counts the messages that binrelay did not write.
 	foreign int
-	// others holds the pipelines whose messages for the name were passed over.
+	// others has the other pipelines whose messages for this table name were skipped.
 	others map[string]other
 }
 
@@ -59,15 +61,15 @@ func newStrand(t *table, name change.TableName, topic string) *strand {
 }
 
 func (s *strand) note(st statement) {
-	// A rename has a message for each of its names, and the first few may come just before the one that we know.
+	// A rename sends a message for each name in it, so the rename that ended the strand may also have a slightly lower seq.
 	isEnd := st.sql == s.ended.sql && st.seq+uint64(2*len(st.Renames)) >= s.ended.seq
 	if st.seq < s.ended.seq && !isEnd {
 		s.statements = append(s.statements, st)
 	}
 }
 
-// beginning returns the last statement that left none of the earlier rows under the
-// name, if there is one, and the table that took the name by it, if one did.
+// beginning finds the last statement after which the name had none of its earlier rows: a CREATE, TRUNCATE
+// or DROP, or the rename of another table to this name. After a rename, from is that table's previous name.
 func (s *strand) beginning() (last statement, from change.TableName) {
 	for _, st := range s.statements {
 		origin := st.Origin(s.name)
@@ -83,25 +85,26 @@ func (s *strand) beginning() (last statement, from change.TableName) {
 	return last, from
 }
 
-// isWorking finds the copy that an online schema change swaps in, which has the rows of the table that it replaces.
+// isWorking recognizes the working copy of an online schema change, which has the same rows as the table that it replaces.
 func isWorking(name change.TableName) bool { return rules.Tables{}.SkipsAsWorking(name) }
 
-// doubt is a reason why a key whose last message came before seq may disagree with no fault of the relay's.
+// doubt explains why a key may disagree although the relay lost nothing. It applies
+// to findings of the listed kinds, for keys whose last message came before seq.
 type doubt struct {
 	seq   uint64
 	kinds []Kind
-	// column, if set, is the only one that may differ.
+	// column, if set, is the only column that may differ.
 	column string
 	reason string
 }
 
 var everyKind = []Kind{Missing, Extra, Different}
 
-// history is what a table's strands come to.
+// history says which of a table's messages count, and what they cannot prove.
 type history struct {
-	// floors holds, by strand, the sequence number before which its rows no longer count.
+	// floors has, by strand, the sequence number of its beginning. Earlier rows do not count.
 	floors []uint64
-	// whole says that every row has had a message since the sequence number since.
+	// whole says that every row has a message at or after since, because the table was created, emptied or snapshotted then.
 	whole  bool
 	since  uint64
 	doubts []doubt
@@ -110,7 +113,7 @@ type history struct {
 
 const takeSnapshot = "`binrelay snapshot` sends the rows afresh"
 
-// history judges what the topics can prove. The table's definition is that of the sequence number defined.
+// history sums up the table's strands. defined is the sequence number at which the table's definition was read.
 func (t *table) history(settings config.Messages, defined uint64) history {
 	var h history
 	firstRow := slices.MinFunc(t.strands, func(a, b *strand) int { return cmp.Compare(a.firstRow, b.firstRow) }).firstRow
@@ -198,7 +201,7 @@ func (h *history) doubtUnsent(settings config.Messages) {
 	}
 }
 
-// excuse returns the reason why a finding proves nothing, or "". Its key's last message had the sequence number last.
+// excuse returns the reason why a finding proves nothing, or "". last is the sequence number of the key's last message.
 func (h *history) excuse(kind Kind, columns []string, last uint64) string {
 	if kind == Missing {
 		last = max(last, h.since)

@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// maxScans is the first reading of a table, and one to confirm what disagrees.
+// maxScans allows one scan of a table, and a second to confirm a difference.
 const maxScans = 2
 
-// judge goes through one table's entries, a key at a time. A key agrees if a scan
-// saw it as the topic has had it at some time since the check began.
+// judge goes through one table's entries, a key at a time. Writes go on during the check, so
+// a key agrees if a scanned row equals any state that the topic gave the key since the check began.
 type judge struct {
 	*table
 	history
@@ -22,12 +22,15 @@ type judge struct {
 	partial int
 	reasons []string
 
-	open   bool
-	key    []byte
-	saw    [maxScans]state
-	told   state
+	// The rest is about the current key, if open says that there is one.
+	open bool
+	key  []byte
+	// saw is what each scan found, and told what the topic's changes have come to so far.
+	saw  [maxScans]state
+	told state
+	// last and order identify the last change that was applied to told.
 	last   uint64
-	place  uint32
+	order  uint32
 	agreed bool
 }
 
@@ -50,14 +53,14 @@ func (j *judge) take(e entry) {
 		return
 	}
 	// At-least-once delivery may have sent a message twice.
-	if isRepeat := e.seq == j.last && e.place == j.place; isRepeat || e.seq < j.floors[e.origin] {
+	if isRepeat := e.seq == j.last && e.order == j.order; isRepeat || e.seq < j.floors[e.origin] {
 		return
 	}
 	if e.seq > j.start {
 		j.compare()
 	}
 	j.apply(&j.told, e)
-	j.last, j.place = e.seq, e.place
+	j.last, j.order = e.seq, e.order
 }
 
 func (j *judge) apply(s *state, e entry) {
@@ -80,6 +83,7 @@ func (j *judge) apply(s *state, e entry) {
 	}
 }
 
+// known is false for the digest of a column that the message lacks.
 func known(digest []byte) bool { return binary.BigEndian.Uint32(digest) != 0 }
 
 func (j *judge) compare() {
@@ -101,7 +105,8 @@ func (j *judge) finishKey() {
 	if !j.open {
 		return
 	}
-	if j.compare(); !j.agreed {
+	j.compare()
+	if !j.agreed {
 		j.disagree(j.saw[j.scans-1])
 	}
 	for at := 0; j.told.count > 0 && at < len(j.told.digests); at += digestBytes {
@@ -124,16 +129,18 @@ func (j *judge) disagree(saw state) {
 	}
 	last := j.last
 	if len(j.table.key) == 0 {
-		last = 0 // a count rests on all of its messages
+		last = 0 // the count depends on all earlier messages, so every doubt applies
 	}
 	if reason := j.excuse(found.Kind, found.Columns, last); reason != "" {
-		if j.report.Unproven += found.Rows; !slices.Contains(j.reasons, reason) {
+		j.report.Unproven += found.Rows
+		if !slices.Contains(j.reasons, reason) {
 			j.reasons = append(j.reasons, reason)
 		}
 		return
 	}
-	if *tally += found.Rows; len(j.report.Findings) < j.limit {
-		found.Key = j.spell(j.key)
+	*tally += found.Rows
+	if len(j.report.Findings) < j.limit {
+		found.Key = j.formatKey(j.key)
 		j.report.Findings = append(j.report.Findings, found)
 	}
 }

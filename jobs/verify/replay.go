@@ -2,27 +2,23 @@ package verify
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/feed"
 	"binrelay/shared/format/message"
-	"binrelay/shared/kafka"
 	"binrelay/shared/lineage"
+	"binrelay/shared/queue"
 )
 
-// fetchBytes is small, since a fetch may be many times larger once it is decompressed.
-const fetchBytes = 512 << 10
-
-// replay reads one topic for some strands, and goes on from where it stopped.
+// replay reads one topic for some strands. Each call of toEnd goes on from where the last one stopped.
 type replay struct {
 	*check
 	topic   string
 	strands map[change.TableName]*strand
-	// next holds each partition's offset.
+	// next has, by partition, the offset at which to go on.
 	next map[int32]int64
 }
 
@@ -35,45 +31,46 @@ func (c *check) newReplay(topic string, strands ...*strand) *replay {
 }
 
 func (r *replay) toEnd(ctx context.Context) error {
-	extents, err := kafka.Extents(ctx, r.client, r.topic)
+	partitions, err := r.queue.Partitions(ctx, catalog.Whole, r.topic)
 	if err != nil {
 		return err
 	}
-	if len(extents) == 0 {
+	if len(partitions) == 0 {
 		r.lost(r.start + 1)
 	}
-	for _, extent := range extents {
-		if err := r.readPartition(ctx, extent); err != nil {
+	// The sorter orders the entries, so the partitions need not be merged.
+	for _, p := range partitions[r.topic] {
+		if err := r.readPartition(ctx, p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *replay) readPartition(ctx context.Context, extent kafka.Extent) error {
-	from := r.next[extent.Partition]
-	trimmed := extent.Start > from
-	for from = max(from, extent.Start); from < extent.End; {
-		records, next, err := extent.Fetch(ctx, from, fetchBytes)
-		if err != nil {
-			return err
-		}
-		for _, record := range records {
-			seq, err := r.take(ctx, record)
-			if err != nil {
-				return err
+func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
+	topic := feed.New(r.pipeline.Name, r.pipeline.Messages)
+	cursor, trimmed := topic.Cursor(p, r.next[p.Number]), p.Start > r.next[p.Number]
+	topic.Admit = r.admit
+	topic.Use(cursor)
+	err := topic.Merge(ctx, feed.All, func(c *feed.Cursor) error {
+		m, err := c.Message()
+		if err != nil || m.Seq == 0 {
+			for _, s := range r.strands {
+				s.foreign++
 			}
-			if trimmed && seq > 0 {
-				trimmed = false
-				r.lost(seq)
-			}
+			return nil //nolint:nilerr // other programs may write here, and the report counts their messages
 		}
-		from = next
-	}
-	if r.next[extent.Partition] = from; trimmed {
+		if trimmed {
+			trimmed = false
+			r.lost(m.Seq)
+		}
+		return r.take(m)
+	})
+	r.next[p.Number] = cursor.Offset()
+	if trimmed {
 		r.lost(r.start + 1)
 	}
-	return nil
+	return err
 }
 
 // lost records that messages before seq may be gone.
@@ -83,40 +80,20 @@ func (r *replay) lost(seq uint64) {
 	}
 }
 
-// take returns the record's sequence number, or 0 if it is not one of ours.
-func (r *replay) take(ctx context.Context, record *kgo.Record) (uint64, error) {
-	m, err := r.messages.Read(record)
-	if writer := kafka.FromRecords([]*kgo.Record{record})[0].Pipeline(); writer != "" && writer != r.pipeline.Name {
-		if err != nil {
-			return 0, nil //nolint:nilerr // it is another pipeline's
-		}
-		if counts, err := r.isInherited(ctx, writer, m); !counts {
-			return 0, err
-		}
+// admit skips another pipeline's message, unless that pipeline is a former name of this one.
+func (r *replay) admit(ctx context.Context, c *feed.Cursor) (bool, error) {
+	if !c.IsOtherPipelines() {
+		return true, nil
 	}
-	switch {
-	case err != nil || m.Seq == 0:
-		for _, s := range r.strands {
-			s.foreign++
-		}
-		return 0, nil // other programs may write here, and the report counts their messages
-	case m.Kind.IsDDL():
-		r.takeStatement(m)
-	case !m.Tombstone:
-		if s := r.strands[m.Table]; s != nil && m.Seq < s.ended.seq {
-			return m.Seq, r.takeRows(s, m)
-		}
+	m, err := c.Message()
+	if err != nil {
+		return false, nil //nolint:nilerr // another pipeline's message need not be readable
 	}
-	return m.Seq, nil
-}
-
-// isInherited reports whether another pipeline's message is one that ours sent under a former name.
-func (r *replay) isInherited(ctx context.Context, writer string, m *message.Message) (bool, error) {
+	writer := c.Head().Writer
 	kin, met := r.kin[writer]
 	s := r.strands[m.Table]
 	if !met && (s != nil || m.Kind.IsDDL()) {
-		var err error
-		finder := lineage.Finder{Pipeline: r.pipeline, Client: r.client, Bridge: r.options.Bridge}
+		finder := lineage.Finder{Pipeline: r.pipeline, Queue: r.queue, Bridge: r.options.Bridge}
 		if kin, err = finder.Find(ctx, writer); err != nil {
 			return false, err
 		}
@@ -128,11 +105,17 @@ func (r *replay) isInherited(ctx context.Context, writer string, m *message.Mess
 	return kin.Relation == lineage.Former, nil
 }
 
-func (r *replay) takeStatement(m *message.Message) {
-	st := statement{kind: m.Kind, seq: m.Seq, sql: m.SQL}
-	if !slices.Contains([]change.Kind{change.TruncateTable, change.DropTable, change.DropDatabase}, m.Kind) {
-		st.Statement = r.read(m.SQL, m.Table, r.pins)
+func (r *replay) take(m *message.Message) error {
+	if m.Kind.IsDDL() {
+		r.takeStatement(m)
+	} else if s := r.strands[m.Table]; s != nil && !m.Tombstone && m.Seq < s.ended.seq {
+		return r.takeRows(s, m)
 	}
+	return nil
+}
+
+func (r *replay) takeStatement(m *message.Message) {
+	st := statement{r.read.Message(m, r.pins), m.Kind, m.Seq, m.SQL}
 	for name, s := range r.strands {
 		if name == m.Table || st.Origin(name) != name || m.Kind == change.DropDatabase && name.Database == m.Table.Database {
 			s.note(st)
@@ -145,13 +128,13 @@ func (r *replay) takeRows(s *strand, m *message.Message) error {
 	t := s.table
 	rows, err := m.Images(t.Definition)
 	readable := err == nil
-	r.entry.place = 0
+	r.entry.order = 0
 	put := func(what fact, row cells) error {
 		if !t.describe(&r.entry, row) {
 			readable = false
 			return nil
 		}
-		r.entry.place++
+		r.entry.order++
 		return r.store(what, m.Seq, s.number)
 	}
 	for i := range rows {
@@ -176,7 +159,7 @@ func (r *replay) takeRows(s *strand, m *message.Message) error {
 	return nil
 }
 
-// followRenames reads what other topics hold of a table under its earlier names.
+// followRenames adds a strand for each earlier name of the table, and reads that name's topic.
 func (c *check) followRenames(ctx context.Context, t *table) error {
 	for len(t.strands) < math.MaxUint8 {
 		rename, from := t.strands[len(t.strands)-1].beginning()
@@ -193,26 +176,26 @@ func (c *check) followRenames(ctx context.Context, t *table) error {
 	return nil
 }
 
-// countDeadLetters counts the notices by table.
+// countDeadLetters counts, by table, the notices of changes that were too large to send.
 func (v *Verifier) countDeadLetters(ctx context.Context) (map[change.TableName]int, error) {
 	counts, topic := map[change.TableName]int{}, v.pipeline.Messages.DeadLetterTopic
 	if topic == "" {
 		return counts, nil
 	}
-	extents, err := kafka.Extents(ctx, v.client, topic)
+	partitions, err := v.queue.Partitions(ctx, catalog.Whole, topic)
 	if err != nil {
 		return nil, err
 	}
-	for _, extent := range extents {
-		if err := extent.Read(ctx, extent.Start, extent.End, func(record *kgo.Record) {
-			var name change.TableName
-			writer := kafka.FromRecords([]*kgo.Record{record})[0].Pipeline()
-			if (writer == "" || writer == v.pipeline.Name) && json.Unmarshal(record.Value, &name) == nil {
-				counts[name]++
-			}
-		}); err != nil {
-			return nil, err
-		}
+	notices := feed.New(v.pipeline.Name, v.pipeline.Messages)
+	var cursors []*feed.Cursor
+	for _, p := range partitions[topic] {
+		cursors = append(cursors, notices.Cursor(p, p.Start))
 	}
-	return counts, nil
+	notices.Use(cursors...)
+	return counts, notices.Merge(ctx, feed.All, func(c *feed.Cursor) error {
+		if notice, err := c.Message(); err == nil {
+			counts[notice.Table]++
+		}
+		return nil
+	})
 }

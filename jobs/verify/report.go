@@ -11,14 +11,14 @@ type Report struct {
 	change.TableName
 	Topic   string  `json:"topic"`
 	Verdict Verdict `json:"verdict"`
-	// Rows counts MySQL's.
+	// Rows counts the rows that were read from MySQL and compared.
 	Rows      int `json:"rows"`
 	Missing   int `json:"missing"`
 	Extra     int `json:"extra"`
 	Different int `json:"different"`
-	// Unproven counts the rows that disagree, but of which the topic cannot tell. Notes say why.
+	// Unproven counts the rows that disagree for a reason that may be harmless. Notes give the reason.
 	Unproven int `json:"unproven"`
-	// KeyColumns is the order of a finding's key. A table without one is shown by its first columns.
+	// KeyColumns is the order of a finding's key. A table without a key is shown by its first columns.
 	KeyColumns []string  `json:"key_columns"`
 	Findings   []Finding `json:"findings"`
 	Notes      []string  `json:"notes"`
@@ -38,7 +38,7 @@ const (
 type Finding struct {
 	Kind Kind              `json:"kind"`
 	Key  map[string]string `json:"key"`
-	// Columns are those that are different.
+	// Columns names the columns whose values differ.
 	Columns []string `json:"columns,omitempty"`
 	// Rows is above 1 only in a table without a key.
 	Rows int `json:"rows"`

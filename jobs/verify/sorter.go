@@ -3,7 +3,6 @@ package verify
 import (
 	"bufio"
 	"bytes"
-	"container/heap"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,14 +12,14 @@ import (
 )
 
 // sorter orders any number of records in bounded memory. Sorted runs wait in a
-// file without a name, so that not even a crash leaves a key behind.
+// temporary file that is unlinked at once, so that not even a crash leaves keys on disk.
 type sorter struct {
 	memory int
 	text   []byte
 	spans  []span
 
 	file *os.File
-	// ends holds the offset after each run.
+	// ends has the offset after each run.
 	ends []int64
 }
 
@@ -56,7 +55,7 @@ func (s *sorter) spill() (err error) {
 	s.sort()
 	out := bufio.NewWriterSize(s.file, 256<<10)
 	for _, at := range s.spans {
-		// An error sticks, and comes back from Flush.
+		// Flush returns the first error of these writes.
 		_, _ = out.Write(binary.BigEndian.AppendUint32(out.AvailableBuffer(), at.to-at.from))
 		_, _ = out.Write(s.text[at.from:at.to])
 	}
@@ -71,25 +70,27 @@ func (s *sorter) spill() (err error) {
 // each visits all records in order. A record is valid during its visit. More may be added afterwards.
 func (s *sorter) each(visit func([]byte)) error {
 	s.sort()
-	var open runs
+	// open has the runs that have a record left. The run with the least record is last.
+	var open []*run
+	advance := func(r *run) error {
+		more, err := r.advance()
+		if more {
+			at, _ := slices.BinarySearchFunc(open, r, func(a, b *run) int { return bytes.Compare(b.record, a.record) })
+			open = slices.Insert(open, at, r)
+		}
+		return err
+	}
 	for _, r := range s.runs() {
-		if more, err := r.advance(); err != nil {
+		if err := advance(r); err != nil {
 			return err
-		} else if more {
-			open = append(open, r)
 		}
 	}
-	heap.Init(&open)
 	for len(open) > 0 {
-		visit(open[0].record)
-		more, err := open[0].advance()
-		if err != nil {
+		least := open[len(open)-1]
+		open = open[:len(open)-1]
+		visit(least.record)
+		if err := advance(least); err != nil {
 			return err
-		}
-		if more {
-			heap.Fix(&open, 0)
-		} else {
-			heap.Pop(&open)
 		}
 	}
 	return nil
@@ -140,18 +141,4 @@ func (r *run) advance() (more bool, err error) {
 		return false, fmt.Errorf("read keys back from disk: %w", err)
 	}
 	return true, nil
-}
-
-// runs is a heap, with the least record on top.
-type runs []*run
-
-func (h runs) Len() int           { return len(h) }
-func (h runs) Less(i, j int) bool { return bytes.Compare(h[i].record, h[j].record) < 0 }
-func (h runs) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *runs) Push(r any)        { *h = append(*h, r.(*run)) }
-
-func (h *runs) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

@@ -11,62 +11,65 @@ import (
 	"binrelay/shared/change"
 )
 
-// table is one that is being compared.
+// table is a table that is being compared.
 type table struct {
+	// Table has the definition of the messages, and inMySQL the definition before the transforms.
 	change.Table
+	inMySQL change.Table
+	// index is the table's number in its check.
 	index uint32
 	// key indexes the columns that tell rows apart. Without any, the table is a multiset of rows.
 	key []int
-	// carry has, for each column whose values the format alters, what it does to them.
-	carry []func([]byte) ([]byte, change.State)
+	// lossy has, for each column whose values the format alters, a function that alters them likewise.
+	lossy []func([]byte) ([]byte, change.State)
 
 	// strands begins with the table's present name, and goes back through its renames.
 	strands []*strand
-	// scans counts the times that MySQL's rows were read, and rows what the last found.
+	// scans counts how often MySQL's rows were read. rows is how many the last scan found.
 	scans uint8
 	rows  int
-	// unread is why a scan failed, if it is the table's own fault.
+	// unread is the error of a scan that found the table gone or changed, or a value that cannot be read.
 	unread error
 	// deadLetters counts the changes that were too large for the topic.
 	deadLetters int
-	// snapshot is its last one, or zero.
+	// snapshot is the table's last snapshot, or zero.
 	snapshot catalog.Snapshot
 }
 
 // cells gives a row's cell for a column.
 type cells func(column int) ([]byte, change.State)
 
-// Seeds differ from run to run, so no pair of values is always taken for equal.
+// The seeds are random, so two values whose digests collide in one run differ in the next.
 var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
 // A row without a key is shown by the beginnings of its first cells.
 const shownColumns, shownBytes = 4, 32
 
-func (v *Verifier) newTable(index int, described change.Table, pin change.Pin) *table {
-	t := &table{Table: described, index: uint32(index)}
-	t.strands = []*strand{newStrand(t, described.Name, pin.Topic)}
-	names := described.Definition.PrimaryKey
+func (v *Verifier) newTable(index int, inMySQL change.Table, sent *change.Definition, pin change.Pin) *table {
+	t := &table{Table: change.Table{Name: inMySQL.Name, Definition: sent}, inMySQL: inMySQL, index: uint32(index)}
+	t.strands = []*strand{newStrand(t, t.Name, pin.Topic)}
+	names := sent.PrimaryKey
 	if len(names) > 0 && v.pipeline.Messages.Pack {
-		// Packs of different partitions have no order, so a row that moves between them must count as two.
+		// Packed rows have no order across partitions, so a row that moves to another partition counts as two rows.
 		names = slices.Concat(names, pin.Key)
 	}
 	for _, name := range names {
-		if i := described.Definition.Index(name); i >= 0 && !slices.Contains(t.key, i) {
+		if i := sent.Index(name); i >= 0 && !slices.Contains(t.key, i) {
 			t.key = append(t.key, i)
 		}
 	}
-	for _, column := range described.Definition.Columns {
-		t.carry = append(t.carry, v.messages.Lossy(column))
+	for _, column := range sent.Columns {
+		t.lossy = append(t.lossy, v.messages.Lossy(column))
 	}
 	return t
 }
 
-// asSent spells one of MySQL's rows as it would be read back from a message.
+// asSent formats one of MySQL's rows as it would be read back from a message.
 func (t *table) asSent(row change.Row) cells {
 	return func(column int) ([]byte, change.State) {
 		text, state := row.At(column)
-		if carry := t.carry[column]; carry != nil && state == change.Present {
-			return carry(text)
+		if alter := t.lossy[column]; alter != nil && state == change.Present {
+			return alter(text)
 		}
 		return text, state
 	}
@@ -91,6 +94,7 @@ func (t *table) describe(e *entry, row cells) bool {
 	return true
 }
 
+// describeWhole makes a key for a row that has none: the beginnings of its first cells, and a hash of all its cells.
 func (t *table) describeWhole(e *entry, row cells) bool {
 	var sums [len(seeds)]uint64
 	for column := range t.Definition.Columns {
@@ -143,7 +147,8 @@ func (t *table) shown() []change.Column {
 	return shown
 }
 
-func (t *table) spell(key []byte) map[string]string {
+// formatKey decodes a key for a finding.
+func (t *table) formatKey(key []byte) map[string]string {
 	values := map[string]string{}
 	for _, column := range t.shown() {
 		size, skip := binary.Uvarint(key)

@@ -1,4 +1,5 @@
-// Package verify replays tables' topics and compares them with MySQL, while writes go on.
+// Package verify replays tables' topics and compares them with MySQL, while writes go on. It turns each row in
+// MySQL and each change in the topic into an entry, sorts the entries by key, and judges one key at a time.
 package verify
 
 import (
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/alteration"
 	"binrelay/shared/catalog"
@@ -20,17 +20,20 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/database"
 	"binrelay/shared/format"
-	"binrelay/shared/kafka"
 	"binrelay/shared/lease"
 	"binrelay/shared/lineage"
+	"binrelay/shared/queue"
+	"binrelay/shared/queue/queues"
 	"binrelay/shared/rules"
+	"binrelay/shared/transform/transforms"
+	"binrelay/shared/wait"
 )
 
 // Inspector knows the pipeline's MySQL.
 type Inspector interface {
 	// Tables lists the captured tables, with the columns that are sent.
 	Tables(ctx context.Context, mark change.Mark, entries change.Entries) ([]change.Table, error)
-	// End returns a test for whether a position has reached the place where the binlog ends now.
+	// End returns a test for whether a position has reached the present end of the binlog.
 	End(ctx context.Context, mark change.Mark) (func(json.RawMessage) bool, error)
 	Source(ctx context.Context, mark change.Mark) (database.Source, error)
 }
@@ -41,9 +44,9 @@ type Options struct {
 	Tables []string
 	// Wait is how long the relay may take to pass the point at which a table was read.
 	Wait time.Duration
-	// Limit is the most findings that a report lists. It counts all.
+	// Limit is the most findings that a report lists. The report still counts them all.
 	Limit int
-	// Memory is the most bytes of keys and digests that are held before they go to disk.
+	// Memory is the most bytes of keys and digests that are kept in memory. The rest goes to disk.
 	Memory int
 	// Bridge helps to find the pipeline's former names, whose messages count as its own.
 	Bridge lineage.Bridge
@@ -59,10 +62,10 @@ type Verifier struct {
 	inspector Inspector
 	read      alteration.Reader
 	messages  *format.Reader
-	client    *kgo.Client
-	state     catalog.Store
+	queue     queue.Queue
+	state     queue.State
 	redis     redis.UniversalClient
-	// kin holds the other pipelines that were met in the topics.
+	// kin says, by name, what the other pipelines that wrote to the topics are.
 	kin map[string]lineage.Kin
 }
 
@@ -70,26 +73,26 @@ type Verifier struct {
 func New(pipeline config.Pipeline, options Options, inspector Inspector, read alteration.Reader) (*Verifier, error) {
 	v := &Verifier{pipeline: pipeline, options: options, inspector: inspector, read: read, messages: format.NewReader(pipeline.Messages)}
 	var err error
-	if v.client, err = kafka.NewClient(pipeline.Kafka); err != nil {
+	if v.queue, err = queues.Open(pipeline); err != nil {
 		return nil, err
 	}
 	if v.redis, err = lease.Connect(pipeline.Redis); err != nil {
-		v.client.Close()
+		v.queue.Close()
 		return nil, err
 	}
-	v.state, v.kin = catalog.NewStore(v.client, pipeline.Name), map[string]lineage.Kin{}
+	v.state, v.kin = v.queue.State(pipeline.Name), map[string]lineage.Kin{}
 	return v, nil
 }
 
 // Close ends the connections.
 func (v *Verifier) Close() {
-	v.client.Close()
+	v.queue.Close()
 	_ = v.redis.Close() // nothing was written
 }
 
 // Run hands over each table's report as soon as its topic is done.
 func (v *Verifier) Run(ctx context.Context, done func(Report)) error {
-	return kafka.Explain(v.pipeline.Kafka, v.run(ctx, done))
+	return v.queue.Explain(v.run(ctx, done))
 }
 
 func (v *Verifier) run(ctx context.Context, done func(Report)) error {
@@ -106,7 +109,7 @@ func (v *Verifier) run(ctx context.Context, done func(Report)) error {
 		if err != nil {
 			return err
 		}
-		delete(checks, topic) // and with it its memory
+		delete(checks, topic) // frees the check's memory
 		for _, report := range reports {
 			done(report)
 		}
@@ -130,7 +133,7 @@ func (v *Verifier) catchUp(ctx context.Context) (change.Mark, error) {
 	}
 	briefly, cancel := context.WithTimeout(ctx, moment)
 	defer cancel()
-	_ = v.awaitRelay(briefly, reached) // it matters only if something disagrees, and is asked again then
+	_ = v.awaitRelay(briefly, reached) // a lagging relay matters only if rows disagree, and settle then waits again
 	stored, err = v.state.LastMark(ctx, catalog.Whole)
 	return stored.Mark, err
 }
@@ -143,10 +146,16 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 	}
 	tables, err := v.inspector.Tables(ctx, mark, entries)
 	pins, pinsErr := catalog.Pins.All(entries)
-	unseen := v.unseen(tables, pins, entries)
-	if err = errors.Join(err, pinsErr); err == nil {
-		tables, err = choose(append(tables, unseen...), v.options.Tables)
+	chain, chainErr := transforms.Open(v.pipeline, entries)
+	if err := errors.Join(err, pinsErr, chainErr); err != nil {
+		return nil, err
 	}
+	sent, err := sentDefinitions(chain, tables)
+	if err != nil {
+		return nil, err
+	}
+	unseen := v.unseen(tables, pins, entries)
+	tables, err = choose(append(tables, unseen...), v.options.Tables)
 	if err != nil {
 		return nil, err
 	}
@@ -168,10 +177,10 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 			done(newReport(described.Name, pin.Topic, "the relay does not know its definition yet"))
 		default:
 			if checks[pin.Topic] == nil {
-				checks[pin.Topic] = &check{Verifier: v, mark: mark, pins: pins, source: source, topic: pin.Topic, sorted: sorter{memory: v.options.Memory}}
+				checks[pin.Topic] = &check{Verifier: v, mark: mark, pins: pins, source: source, transforms: chain, topic: pin.Topic, sorted: sorter{memory: v.options.Memory}}
 			}
 			c := checks[pin.Topic]
-			t := v.newTable(len(c.tables), described, pin)
+			t := v.newTable(len(c.tables), described, sent[described.Name], pin)
 			t.deadLetters, t.snapshot = deadLetters[t.Name], snapshots[t.Name]
 			c.tables = append(c.tables, t)
 		}
@@ -179,7 +188,7 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 	return checks, nil
 }
 
-// unseen returns the captured tables that the relay takes to exist, and that the server does not list.
+// unseen returns the captured tables that exist according to the catalog, but that MySQL does not list.
 func (v *Verifier) unseen(listed []change.Table, pins change.Pins, entries change.Entries) (tables []change.Table) {
 	seen := map[change.TableName]bool{}
 	for _, table := range listed {
@@ -215,7 +224,8 @@ func choose(tables []change.Table, names []string) ([]change.Table, error) {
 
 var errBehind = errors.New("the relay has not passed the point at which they were read")
 
-// hasPassed asks Kafka and then Redis, which alone learns at once of traffic that is not captured.
+// hasPassed returns nil if the relay has reached a position. It asks Redis if the mark is behind,
+// since the relay seldom writes a mark while only tables that are not captured change.
 func (v *Verifier) hasPassed(ctx context.Context, reached func(json.RawMessage) bool) error {
 	mark, err := v.state.LastMark(ctx, catalog.Settled)
 	if err != nil || reached(mark.Position) {
@@ -231,12 +241,7 @@ func (v *Verifier) hasPassed(ctx context.Context, reached func(json.RawMessage) 
 func (v *Verifier) awaitRelay(ctx context.Context, reached func(json.RawMessage) bool) error {
 	for deadline := time.Now().Add(v.options.Wait); ; {
 		err := v.hasPassed(ctx, reached)
-		if err == nil || time.Now().After(deadline) {
-			return err
-		}
-		select {
-		case <-time.After(100 * time.Millisecond):
-		case <-ctx.Done():
+		if err == nil || time.Now().After(deadline) || !wait.For(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}

@@ -19,13 +19,15 @@ func TestSorterOrdersWhatItSpillsToANamelessFile(t *testing.T) {
 	for range 3 {
 		for range 500 {
 			record := bytes.Repeat([]byte{byte(random.Uint32()), byte(random.Uint32())}, []int{0, 1, 7, 1500}[random.IntN(4)])
-			if want = append(want, record); s.add(record) != nil {
+			want = append(want, record)
+			if s.add(record) != nil {
 				t.Fatal("could not spill")
 			}
 		}
 		var got [][]byte
 		err := s.each(func(record []byte) { got = append(got, bytes.Clone(record)) })
-		if slices.SortFunc(want, bytes.Compare); err != nil || !slices.EqualFunc(got, want, bytes.Equal) {
+		slices.SortFunc(want, bytes.Compare)
+		if err != nil || !slices.EqualFunc(got, want, bytes.Equal) {
 			t.Fatalf("got %d records of %d, or in another order: %v", len(got), len(want), err)
 		}
 	}

@@ -6,11 +6,20 @@ import (
 	"slices"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format/message"
 )
 
 // Reader understands the statement of a message about the subject. A message
 // does not say in which database the statement ran, so the pins help to tell.
 type Reader func(sql string, subject change.TableName, pins change.Pins) Statement
+
+// Message reads a message's statement. The result is zero for rows, and for DDL whose kind says all that it does.
+func (read Reader) Message(m *message.Message, pins change.Pins) Statement {
+	if !m.Kind.IsDDL() || m.Kind == change.TruncateTable || m.Kind == change.DropTable || m.Kind == change.DropDatabase {
+		return Statement{}
+	}
+	return read(m.SQL, m.Table, pins)
+}
 
 // Statement is a CREATE, ALTER or RENAME.
 type Statement struct {
@@ -35,7 +44,7 @@ type Clause struct {
 	Name, NewName string
 	// Type is a column's, in lower case, if the clause gives one.
 	Type string
-	// SQL is the clause spelled afresh, of known keywords and of names and strings
+	// SQL is the clause written afresh, of known keywords and of names and strings
 	// that were quoted here. It is empty for a generated column or another expression.
 	SQL string
 	// Unrepeatable says that the value which existing rows get depends on the session or the moment.

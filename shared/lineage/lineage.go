@@ -1,5 +1,5 @@
-// Package lineage tells a reader what another pipeline's messages in its topics mean
-// to it: they may be its own pipeline's under a former name, or another server's.
+// Package lineage finds out what another pipeline that wrote to our topics is:
+// our own pipeline under a former name, a second reader of our server, or another server's.
 package lineage
 
 import (
@@ -11,13 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
-	"binrelay/shared/kafka"
+	"binrelay/shared/queue"
 )
 
 // Relation is what another pipeline is to ours.
@@ -42,9 +40,10 @@ type Kin struct {
 	Active bool
 	// Doubt says why the relation is unclear.
 	Doubt error
-	// Handover is the break between a former name's last message and our first. Breaks are its own.
+	// Handover is the break between a former name's last message and our first.
 	Handover catalog.Break
-	Breaks   map[change.TableName]catalog.Break
+	// Breaks are those in the former name's own catalog.
+	Breaks map[change.TableName]catalog.Break
 }
 
 // Bridge reads the source's binlog between the position at which one pipeline ended and that at which another began.
@@ -56,22 +55,22 @@ var ErrOtherServer = errors.New("the position is not one of this server's")
 // Finder works for one pipeline.
 type Finder struct {
 	Pipeline config.Pipeline
-	Client   *kgo.Client
+	Queue    queue.Queue
 	// Bridge may be nil, which leaves a pipeline of the same server unclear.
 	Bridge Bridge
 }
 
-// Find asks the other pipeline's marks, and the source only if they name the same server as ours.
+// Find reads the named pipeline's marks. It reads the binlog too only if they name the same server as our marks.
 func (f Finder) Find(ctx context.Context, name string) (Kin, error) {
 	if slices.Contains(f.Pipeline.Apply.ForeignPipelines, name) {
 		return Kin{Relation: Foreign}, nil
 	}
-	ours, err := f.mark(ctx, f.Pipeline.Name, kafka.Log.First)
+	ours, err := f.mark(ctx, f.Pipeline.Name, queue.Partition.First)
 	if err != nil {
 		return Kin{}, err
 	}
 	kin, err := f.prove(ctx, name, ours)
-	if err = kafka.Explain(f.Pipeline.Kafka, err); fault.IsPermanent(err) {
+	if err = f.Queue.Explain(err); fault.IsPermanent(err) {
 		kin, err = Kin{Doubt: err}, nil
 	}
 	if kin.Relation != Former && slices.Contains(f.Pipeline.Apply.FormerNames, name) {
@@ -84,11 +83,11 @@ func (f Finder) Find(ctx context.Context, name string) (Kin, error) {
 }
 
 func (f Finder) prove(ctx context.Context, name string, ours datedMark) (Kin, error) {
-	theirs, err := f.mark(ctx, name, kafka.Log.Last)
+	theirs, err := f.mark(ctx, name, queue.Partition.Last)
 	if err == nil {
 		// The topic's last record may be a stale leader's.
 		var current catalog.StoredMark
-		current, err = catalog.NewStore(f.Client, name).LastMark(ctx, catalog.Settled)
+		current, err = f.Queue.State(name).LastMark(ctx, catalog.Settled)
 		theirs.Mark = current.Mark
 	}
 	foreign := Kin{Relation: Foreign, Active: theirs.written.After(ours.written)}
@@ -102,7 +101,7 @@ func (f Finder) prove(ctx context.Context, name string, ours datedMark) (Kin, er
 	}
 	kin, began := Kin{Relation: Former, Active: foreign.Active}, ours.Position
 	if kin.Active {
-		kin.Relation, began = Parallel, theirs.Position // only the server is in question
+		kin.Relation, began = Parallel, theirs.Position // Bridge then only checks that the position is our server's
 	}
 	kin.Handover, err = f.Bridge(ctx, theirs.Position, began)
 	// Unrelated MariaDBs often have one server_id. A MySQL with our uuid is ours, with another binlog.
@@ -113,7 +112,7 @@ func (f Finder) prove(ctx context.Context, name string, ours datedMark) (Kin, er
 		return kin, err
 	}
 	kin.Handover.Seq = theirs.Seq
-	entries, err := catalog.NewStore(f.Client, name).Entries(ctx, catalog.Settled)
+	entries, err := f.Queue.State(name).Entries(ctx, catalog.Settled)
 	if err == nil {
 		kin.Breaks, err = catalog.Breaks.All(entries)
 	}
@@ -125,13 +124,13 @@ type datedMark struct {
 	written time.Time
 }
 
-// mark reads the first or the last of the marks that Kafka still has of a pipeline.
-func (f Finder) mark(ctx context.Context, pipeline string, pick func(kafka.Log, context.Context, int64, int64) (*kgo.Record, error)) (datedMark, error) {
+// mark reads the first or the last of the marks that the queue still has of a pipeline.
+func (f Finder) mark(ctx context.Context, pipeline string, pick func(queue.Partition, context.Context) (*change.Record, error)) (datedMark, error) {
 	topic := catalog.MarksTopic(pipeline)
-	extents, err := kafka.Extents(ctx, f.Client, topic)
-	var record *kgo.Record
-	if len(extents) > 0 {
-		record, err = pick(extents[0].Log, ctx, extents[0].Start, extents[0].End)
+	partitions, err := f.Queue.Partitions(ctx, catalog.Whole, topic)
+	var record *change.Record
+	if len(partitions[topic]) > 0 {
+		record, err = pick(partitions[topic][0], ctx)
 	}
 	if err != nil {
 		return datedMark{}, err
@@ -143,5 +142,5 @@ func (f Finder) mark(ctx context.Context, pipeline string, pick func(kafka.Log, 
 	if err != nil {
 		return datedMark{}, fault.Permanentf("the mark in topic %q: %w", topic, err)
 	}
-	return datedMark{mark, record.Timestamp}, nil
+	return datedMark{mark, record.Time}, nil
 }

@@ -198,7 +198,8 @@ func (r *reader) index(name, head string) {
 
 // keyword consumes and returns whichever of the words comes next, if any.
 func (r *reader) keyword(words ...string) string {
-	if word := r.Word(); r.AcceptAny(words...) {
+	word := r.Word()
+	if r.AcceptAny(words...) {
 		return word
 	}
 	return ""

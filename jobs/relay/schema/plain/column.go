@@ -54,7 +54,8 @@ func (r *reader) column(clause alteration.Clause) {
 	}
 	r.SkipTo(",", ")")
 	definition := strings.Join(words, " ")
-	if clause.SQL += " " + definition; !known {
+	clause.SQL += " " + definition
+	if !known {
 		clause.SQL = ""
 	}
 	// Unless it is plainly NULL, a TIMESTAMP's value depends on the session's zone and settings.

@@ -1,4 +1,5 @@
-// Package plain reads the DDL that messages carry, and spells its plain forms afresh.
+// Package plain reads the DDL that messages carry, and writes its plain forms afresh for apply and verify.
+// Package schema reads the same statements for the relay, but keeps only what decoding rows needs.
 package plain
 
 import (
@@ -96,7 +97,7 @@ func (r *reader) tableName() change.TableName {
 	return name
 }
 
-// qualify spells the names of tables as the binlog does.
+// qualify writes the names of tables as the binlog does.
 func (r *reader) qualify(subject change.TableName, pins change.Pins) {
 	database := r.defaultDatabase(subject, pins)
 	known := func(name change.TableName) bool {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -25,6 +26,6 @@ func BenchmarkAudit(b *testing.B) {
 	s.commit(rig.Unique("g"), s.orders)
 	s.Configure("{topics: {partitions: 2}, audit: {idle_after: 1ms}}")
 	for b.Loop() {
-		equal(b, len(s.audit()), 2*topics)
+		assert.Equal(b, len(s.audit()), 2*topics)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"binrelay/shared/lease"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -40,7 +41,7 @@ func TestStateFollowsTheLivingTables(t *testing.T) {
 	s.Configure("audit: {grace: 0s, protect: '.*orders'}")
 	relay := s.Start()
 	s.createTable("tmp99")
-	equal(t, s.Call("snapshot", s.Name+".tmp99").Code, 0)
+	assert.Equal(t, s.Call("snapshot", s.Name+".tmp99").Code, 0)
 	s.sql.Exec("DROP TABLE " + s.Name + ".tmp99")
 	s.churn(10)
 	s.send(s.orders)
@@ -49,12 +50,12 @@ func TestStateFollowsTheLivingTables(t *testing.T) {
 	rig.WaitFor(t, "the pins to go", func() bool { return len(s.traces()) == 2 })
 	s.Configure(retireAtOnce)
 	rig.WaitFor(t, "the topic's state to go", func() bool { s.audit("--apply"); return len(s.traces()) == 0 })
-	equal(t, s.partitions(s.Name+".tmp"), 0)
+	assert.Equal(t, s.partitions(s.Name+".tmp"), 0)
 
 	s.churn(1)
 	s.send(s.orders)
-	equal(t, len(s.kafka.Read(t, s.Name+".tmp")), 3)
-	equal(t, strings.Contains(relay.Log(), "are lost"), false)
+	assert.Equal(t, len(s.kafka.Read(t, s.Name+".tmp")), 3)
+	assert.Equal(t, strings.Contains(relay.Log(), "are lost"), false)
 }
 
 func TestAReloadedDumpKeepsItsPins(t *testing.T) {
@@ -88,9 +89,9 @@ func TestTheAuditorFreesAPipelineThatTopicsMaxHasStopped(t *testing.T) {
 
 	s.Configure(retireAtOnce)
 	s.Configure("audit: {protect: '.*orders'}")
-	equal(t, len(s.Topics()), 1+3)
+	assert.Equal(t, len(s.Topics()), 1+3)
 	rig.WaitFor(t, "the deletions", func() bool { s.audit("--apply"); return len(s.Topics()) == 1 })
 	s.Start()
 	s.await(s.orders)
-	equal(t, len(s.kafka.Read(t, s.Name+".tmp")), 3*3)
+	assert.Equal(t, len(s.kafka.Read(t, s.Name+".tmp")), 3*3)
 }

@@ -8,6 +8,7 @@ import (
 	"binrelay/jobs/audit"
 	"binrelay/shared/config"
 	"binrelay/shared/lease"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -17,17 +18,17 @@ func TestBeforeTheFirstStart(t *testing.T) {
 	small := s.createTable("small")
 	s.createTopic(small, 1)
 	report := s.Call("audit")
-	equal(t, report.Code, 3)
-	equal(t, strings.Contains(report.Stdout, "no topic for "+s.orders), true)
-	equal(t, s.Call("audit", "--findings-ok").Code, 0)
-	equal(t, s.partitions(s.orders), 0)
+	assert.Equal(t, report.Code, 3)
+	assert.Equal(t, strings.Contains(report.Stdout, "no topic for "+s.orders), true)
+	assert.Equal(t, s.Call("audit", "--findings-ok").Code, 0)
+	assert.Equal(t, s.partitions(s.orders), 0)
 
 	s.until(config.Missing, s.orders, repaired, "--apply=missing")
-	equal(t, s.partitions(small), 1)
+	assert.Equal(t, s.partitions(small), 1)
 	s.until(config.Undersized, small, repaired, "--apply")
-	equal(t, s.partitions(s.orders)+s.partitions(small), 4)
-	equal(t, s.Call("audit", "--json").Stdout, "[]\n")
-	equal(t, len(s.kafka.Topics(t, "_binrelay."+s.Name)), 0)
+	assert.Equal(t, s.partitions(s.orders)+s.partitions(small), 4)
+	assert.Equal(t, s.Call("audit", "--json").Stdout, "[]\n")
+	assert.Equal(t, len(s.kafka.Topics(t, "_binrelay."+s.Name)), 0)
 }
 
 func TestRestoresADeletedTopicUnderARunningRelay(t *testing.T) {
@@ -50,7 +51,7 @@ func TestDrift(t *testing.T) {
 	s.Configure("topics: {replication: 3, settings: {retention.ms: 86400000, min.cleanable.dirty.ratio: 0.250}}")
 	s.until(config.Drift, s.orders, says(audit.Configure, `retention.ms is "604800000", not "86400000"`))
 	s.until(config.Drift, s.orders, says(audit.Report, "its replication is 1, not 3"), "--apply")
-	equal(t, s.setting(s.orders, "retention.ms"), "86400000")
+	assert.Equal(t, s.setting(s.orders, "retention.ms"), "86400000")
 	s.wantSettled("--apply")
 
 	s.Configure("topics: {settings: {no.such.setting: 1}}")
@@ -74,7 +75,7 @@ func TestHotPartition(t *testing.T) {
 		s.sql.Exec("INSERT INTO " + table + " VALUES " + strings.Join(rows, ","))
 	}
 	s.until(config.HotPartition, s.orders, says(audit.Report, "has the key (tenant)"))
-	equal(t, len(s.audit("--apply")), 1)
+	assert.Equal(t, len(s.audit("--apply")), 1)
 }
 
 func TestScheduledRunsTakeTurns(t *testing.T) {
@@ -85,21 +86,21 @@ func TestScheduledRunsTakeTurns(t *testing.T) {
 topics: {partitions: 4, settings: {retention.ms: 86400000}}
 audit: {idle_after: 1ms, grace: 0s, apply: [undersized, idle], schedules: {undersized: "@every 1s", drift: "@every 2s"}}`)
 	turn := lease.Key(s.Name+"/audit", "lease")
-	must(t, s.redis.Set(t.Context(), turn, "another process", 0).Err())
+	assert.NoError(t, s.redis.Set(t.Context(), turn, "another process", 0).Err())
 	leader, standby := s.Start(), s.Start()
 	s.until(config.Undersized, s.orders, says(audit.Grow, ""), "--apply=false")
 	s.send(s.orders)
-	equal(t, s.partitions(s.orders), 2)
+	assert.Equal(t, s.partitions(s.orders), 2)
 
-	must(t, s.redis.Del(t.Context(), turn).Err())
+	assert.NoError(t, s.redis.Del(t.Context(), turn).Err())
 	rig.WaitFor(t, "a repair and a report", func() bool {
 		_, metrics := leader.Get("/metrics")
 		return strings.Contains(metrics, `binrelay_audit_findings{kind="drift",pipeline="`+s.Name+`"} 1`) &&
 			strings.Contains(metrics, `binrelay_audit_steps_total{action="switch",pipeline="`+s.Name+`"} 1`)
 	})
-	equal(t, s.pin().Partitions, 4)
-	equal(t, s.setting(s.orders, "retention.ms"), "604800000")
-	equal(t, strings.Contains(standby.Log(), "audit"), false)
+	assert.Equal(t, s.pin().Partitions, 4)
+	assert.Equal(t, s.setting(s.orders, "retention.ms"), "604800000")
+	assert.Equal(t, strings.Contains(standby.Log(), "audit"), false)
 	leader.Stop()
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -69,7 +70,7 @@ func (s *stage) commit(group, topic string) {
 func (s *stage) unread(group, topic string) []row {
 	s.t.Helper()
 	offsets, err := s.admin.FetchOffsets(s.t.Context(), group)
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	return rowsOf(slices.DeleteFunc(s.kafka.Read(s.t, topic), func(r rig.Record) bool {
 		committed, has := offsets.Lookup(topic, r.Partition)
 		return !has || r.Offset < committed.At

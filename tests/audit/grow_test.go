@@ -9,6 +9,7 @@ import (
 
 	"binrelay/jobs/audit"
 	"binrelay/shared/config"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -53,12 +54,12 @@ func TestGrowsUnderLoadWithoutReordering(t *testing.T) {
 
 	s.Configure("topics: {partitions: 8}")
 	s.until(config.Undersized, s.orders, says(audit.Grow, "2 of its 2 partitions are in use, and the rules ask for 8"))
-	equal(t, s.partitions(s.orders), 2)
+	assert.Equal(t, s.partitions(s.orders), 2)
 
 	s.until(config.Undersized, s.orders, says(audit.Wait, "group "+group+" has neither a member nor an offset on partition 2"), "--apply")
-	equal(t, s.partitions(s.orders), 8)
-	equal(t, s.pin().Partitions, 2)
-	equal(t, s.partitionsWritten(s.orders), 2)
+	assert.Equal(t, s.partitions(s.orders), 8)
+	assert.Equal(t, s.pin().Partitions, 2)
+	assert.Equal(t, s.partitionsWritten(s.orders), 2)
 
 	consumer.ForceMetadataRefresh()
 	s.until(config.Undersized, s.orders, repaired, "--apply")
@@ -66,7 +67,7 @@ func TestGrowsUnderLoadWithoutReordering(t *testing.T) {
 	s.write()
 	rig.WaitFor(t, "the consumer to have every change", func() bool { return len(consumer.seen()) >= s.written })
 	s.wantInOrder(consumer.seen(), 1)
-	equal(t, s.partitionsWritten(s.orders), 8)
+	assert.Equal(t, s.partitionsWritten(s.orders), 8)
 	s.wantSettled("--apply")
 }
 
@@ -91,12 +92,12 @@ func TestGrowingWaitsForGroupsButNotForMarkers(t *testing.T) {
 		return slices.ContainsFunc(s.audit("--apply"), says(audit.Wait, "nor did it within audit.hold"))
 	})
 	s.send(s.orders)
-	equal(t, s.pin().Partitions, 2)
+	assert.Equal(t, s.pin().Partitions, 2)
 
 	s.commit(group, s.orders)
 	s.until(config.Undersized, s.orders, repaired, "--apply")
 	s.send(s.orders)
-	equal(t, s.partitionsWritten(s.orders), 4)
+	assert.Equal(t, s.partitionsWritten(s.orders), 4)
 }
 
 func TestAStoppedGroupGetsOffsetsOnNewPartitions(t *testing.T) {
@@ -114,7 +115,7 @@ func TestAStoppedGroupGetsOffsetsOnNewPartitions(t *testing.T) {
 	s.until(config.Undersized, s.orders, repaired, "--apply", "--stopped", group)
 	s.Start()
 	s.await(s.orders)
-	equal(t, s.partitionsWritten(s.orders), 4)
+	assert.Equal(t, s.partitionsWritten(s.orders), 4)
 	s.wantInOrder(s.unread(group, s.orders), 2)
 }
 
@@ -129,7 +130,7 @@ func TestRefusesToSwitch(t *testing.T) {
 	s.set(s.orders, "cleanup.policy", "delete")
 	s.Configure("kafka: {delivery: at-least-once}")
 	s.until(config.Undersized, s.orders, says(audit.Report, "needs kafka.delivery: exactly-once"), "--apply")
-	equal(t, s.partitions(s.orders), 2)
+	assert.Equal(t, s.partitions(s.orders), 2)
 }
 
 func TestAKeyChangesOnlyWhenMisroutedIsNamed(t *testing.T) {
@@ -139,7 +140,7 @@ func TestAKeyChangesOnlyWhenMisroutedIsNamed(t *testing.T) {
 	s.send(s.orders)
 	s.Configure(fmt.Sprintf(`topics: {rules: [{tables: '%s', key: [tenant]}]}`, s.orders))
 	s.until(config.Misrouted, s.orders, says(audit.Switch, "the key (id) where the rules give the key (tenant)"), "--apply")
-	equal(t, s.pin().Key[0], "id")
+	assert.Equal(t, s.pin().Key[0], "id")
 
 	s.until(config.Misrouted, s.orders, repaired, "--apply=misrouted")
 	s.send(s.orders)
@@ -149,6 +150,6 @@ func TestAKeyChangesOnlyWhenMisroutedIsNamed(t *testing.T) {
 			used[record.Partition] = true
 		}
 	}
-	equal(t, len(used), 1) // all rows have one tenant
+	assert.Equal(t, len(used), 1) // all rows have one tenant
 	s.wantSettled("--apply=misrouted")
 }

@@ -13,6 +13,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/kafka"
 	"binrelay/shared/lease"
+	"binrelay/tests/assert"
 	"binrelay/tests/faults/proxy"
 	"binrelay/tests/rig"
 )
@@ -54,7 +55,7 @@ func (k *killer) killAt(step int32, args ...string) bool {
 		k.t.Fatalf("the auditor failed: %s", k.victim.Load().Log())
 	}
 	// Spare the next one the wait for its turn to expire.
-	must(k.t, k.redis.Del(k.t.Context(), lease.Key(k.Name+"/audit", "lease")).Err())
+	assert.NoError(k.t, k.redis.Del(k.t.Context(), lease.Key(k.Name+"/audit", "lease")).Err())
 	return code < 0
 }
 
@@ -86,7 +87,7 @@ func (s *stage) killAtEveryStep(relay *rig.Process, afterKill func(), done func(
 		}
 		kills++
 		if relay == nil {
-			must(s.t, s.redis.Del(s.t.Context(), lease.Key(s.Name, "lease")).Err())
+			assert.NoError(s.t, s.redis.Del(s.t.Context(), lease.Key(s.Name, "lease")).Err())
 		} else {
 			s.endHold()
 		}
@@ -97,7 +98,7 @@ func (s *stage) killAtEveryStep(relay *rig.Process, afterKill func(), done func(
 		step++
 	}
 	s.t.Logf("killed %d times", kills)
-	equal(s.t, kills > 0, true)
+	assert.Equal(s.t, kills > 0, true)
 }
 
 // endHold spares the test a dead auditor's hold, which TestAHoldEndsWithoutItsAuditor sits out. What it had decided stands.
@@ -107,7 +108,7 @@ func (s *stage) endHold() {
 		request := s.redis.Get(s.t.Context(), key).Val()
 		return !strings.Contains(request, `"stage":"asked"`) && !strings.Contains(request, `"stage":"decided"`)
 	})
-	must(s.t, s.redis.Del(s.t.Context(), key).Err())
+	assert.NoError(s.t, s.redis.Del(s.t.Context(), key).Err())
 }
 
 // eitherWay runs a test with a relay that commits for the auditor, and with none.
@@ -141,7 +142,7 @@ func TestKilledWhileGrowing(t *testing.T) {
 		resume()
 		s.send(s.orders)
 		s.wantInOrder(s.inSequence(s.orders), 1)
-		equal(s.t, s.partitionsWritten(s.orders), 4)
+		assert.Equal(s.t, s.partitionsWritten(s.orders), 4)
 	})
 }
 
@@ -174,7 +175,7 @@ func TestKilledWhileRetiring(t *testing.T) {
 	eitherWay(t, func(s *stage, relay *rig.Process, resume func()) {
 		s.Configure(retireAtOnce)
 		gone := func() bool { return s.partitions(s.orders) == 0 }
-		s.killAtEveryStep(relay, func() { equal(s.t, gone() && !s.pin().Retired, false) }, gone, "--apply")
+		s.killAtEveryStep(relay, func() { assert.Equal(s.t, gone() && !s.pin().Retired, false) }, gone, "--apply")
 		resume()
 		s.send(s.orders)
 		s.wantInOrder(rowsOf(s.kafka.Read(s.t, s.orders)), 2)
@@ -189,7 +190,7 @@ func TestKilledWhileRestoringAndConfiguring(t *testing.T) {
 	s.deleteTopic(s.orders)
 	s.Configure("topics: {settings: {retention.ms: 86400000}}")
 	s.killAtEveryStep(relay, func() {}, func() bool { return len(s.audit()) == 0 }, "--apply")
-	equal(t, s.setting(drifting, "retention.ms"), "86400000")
+	assert.Equal(t, s.setting(drifting, "retention.ms"), "86400000")
 	s.send(s.orders)
 }
 
@@ -205,7 +206,7 @@ func TestTheRelayIsKilledWhileItCommitsARepair(t *testing.T) {
 		s.Env = nil
 		s.send(s.orders)
 		partitions := 3 + step
-		must(t, kafka.Grow(t.Context(), s.client, map[string]int32{s.orders: partitions})[s.orders])
+		assert.NoError(t, kafka.Grow(t.Context(), s.client, map[string]int32{s.orders: partitions})[s.orders])
 		s.Configure(fmt.Sprintf("topics: {partitions: %d}", partitions))
 		k.victim.Store(relay)
 		k.stepsLeft.Store(step + 1)
@@ -216,10 +217,10 @@ func TestTheRelayIsKilledWhileItCommitsARepair(t *testing.T) {
 			}
 			return !relay.Running()
 		})
-		must(t, s.redis.Del(t.Context(), lease.Key(s.Name, "lease")).Err())
-		equal(t, auditor.Wait(), 0)
+		assert.NoError(t, s.redis.Del(t.Context(), lease.Key(s.Name, "lease")).Err())
+		assert.Equal(t, auditor.Wait(), 0)
 		rig.WaitFor(t, "the switch", func() bool { return len(s.audit("--apply")) == 0 })
-		equal(t, s.pin().Partitions, partitions)
+		assert.Equal(t, s.pin().Partitions, partitions)
 	}
 	s.Start()
 	s.send(s.orders)
@@ -237,7 +238,7 @@ func (s *stage) interruptRetiring() {
 			step = step%3 + 1 // asking, deciding, and deciding again if Redis lacked the script
 		}
 	}
-	equal(s.t, s.partitions(s.orders), 2)
+	assert.Equal(s.t, s.partitions(s.orders), 2)
 }
 
 func TestAHoldEndsWithoutItsAuditor(t *testing.T) {

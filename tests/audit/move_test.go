@@ -11,6 +11,7 @@ import (
 	"binrelay/jobs/audit"
 	"binrelay/shared/config"
 	"binrelay/shared/kafka"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -24,11 +25,11 @@ func (s *stage) addPrefix() string {
 func (s *stage) messages(topic string, partition int32) (kept []kgo.Record) {
 	s.t.Helper()
 	topics, err := kafka.Describe(s.t.Context(), s.client, topic)
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	log := kafka.Log{Client: s.client, Topic: topics[topic], Partition: partition}
 	end, err := log.End(s.t.Context())
-	must(s.t, err)
-	must(s.t, log.Read(s.t.Context(), 0, end, func(r *kgo.Record) {
+	assert.NoError(s.t, err)
+	assert.NoError(s.t, log.Read(s.t.Context(), 0, end, func(r *kgo.Record) {
 		kept = append(kept, kgo.Record{Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: r.Timestamp})
 	}))
 	return kept
@@ -47,9 +48,9 @@ func (s *stage) wantCopied(from, to string) {
 func (s *stage) produceAborted(topic string) {
 	s.t.Helper()
 	client := s.kafka.Client(s.t, kgo.TransactionalID(rig.Unique("t")))
-	must(s.t, client.BeginTransaction())
-	must(s.t, client.ProduceSync(s.t.Context(), &kgo.Record{Topic: topic, Value: []byte("aborted")}).FirstErr())
-	must(s.t, client.EndTransaction(s.t.Context(), kgo.TryAbort))
+	assert.NoError(s.t, client.BeginTransaction())
+	assert.NoError(s.t, client.ProduceSync(s.t.Context(), &kgo.Record{Topic: topic, Value: []byte("aborted")}).FirstErr())
+	assert.NoError(s.t, client.EndTransaction(s.t.Context(), kgo.TryAbort))
 }
 
 func TestMovesUnderLoadWithMessagesAndOffsets(t *testing.T) {
@@ -70,7 +71,7 @@ func TestMovesUnderLoadWithMessagesAndOffsets(t *testing.T) {
 	s.until(config.MissingPrefix, s.orders, says(audit.Wait, "have members: "+service), "--apply", "--stopped", service, "--stopped", flink)
 	consumer.leave()
 	s.until(config.MissingPrefix, s.orders, says(audit.Wait, flink), "--apply", "--stopped", service)
-	equal(t, s.partitions(moved), 0)
+	assert.Equal(t, s.partitions(moved), 0)
 
 	s.until(config.MissingPrefix, s.orders, repaired, "--apply", "--stopped", service, "--stopped", flink)
 	stop()
@@ -78,15 +79,15 @@ func TestMovesUnderLoadWithMessagesAndOffsets(t *testing.T) {
 	s.wantCopied(s.orders, moved)
 	s.wantInOrder(rowsOf(s.kafka.Read(t, moved)), 1)
 	s.wantInOrder(s.unread(flink, moved), 3)
-	equal(t, s.setting(moved, "retention.ms"), "-1")
+	assert.Equal(t, s.setting(moved, "retention.ms"), "-1")
 	s.wantSettled("--apply")
 
 	// The old topic is retired like an idle one.
 	s.until(config.Idle, s.orders, says(audit.Wait, flink), "--apply")
 	_, err := s.admin.DeleteGroups(t.Context(), flink, service)
-	must(t, err)
+	assert.NoError(t, err)
 	s.until(config.Idle, s.orders, repaired, "--apply")
-	equal(t, s.partitions(s.orders), 0)
+	assert.Equal(t, s.partitions(s.orders), 0)
 	s.send(moved)
 }
 
@@ -99,10 +100,10 @@ func TestMovesTheHistoryOfAReplacedTool(t *testing.T) {
 	for i := range records {
 		records[i] = &kgo.Record{Topic: s.orders, Value: fmt.Append(nil, i)}
 	}
-	must(t, s.client.ProduceSync(t.Context(), records...).FirstErr())
+	assert.NoError(t, s.client.ProduceSync(t.Context(), records...).FirstErr())
 	group := rig.Unique("g")
 	s.commit(group, s.orders)
-	must(t, s.admin.CommitAllOffsets(t.Context(), group, kadm.OffsetsFromRecords(*records[consumed-1])))
+	assert.NoError(t, s.admin.CommitAllOffsets(t.Context(), group, kadm.OffsetsFromRecords(*records[consumed-1])))
 	s.Start()
 	s.write()
 	rig.WaitFor(t, "our first messages", func() bool { return len(s.messages(s.orders, 0)) == history+keys })
@@ -110,7 +111,7 @@ func TestMovesTheHistoryOfAReplacedTool(t *testing.T) {
 	moved := s.addPrefix()
 	s.until(config.MissingPrefix, s.orders, repaired, "--apply=missing-prefix", "--stopped", group)
 	s.wantCopied(s.orders, moved)
-	equal(t, len(s.unread(group, moved)), history-consumed+keys)
+	assert.Equal(t, len(s.unread(group, moved)), history-consumed+keys)
 }
 
 func TestATopicWithAnotherProducerIsNotMoved(t *testing.T) {
@@ -121,7 +122,7 @@ func TestATopicWithAnotherProducerIsNotMoved(t *testing.T) {
 	s.produce(s.orders)
 	moved := s.addPrefix()
 	s.until(config.MissingPrefix, s.orders, says(audit.Report, "another producer wrote to it"), "--apply")
-	equal(t, s.partitions(moved), 0)
+	assert.Equal(t, s.partitions(moved), 0)
 }
 
 func TestMisroutedTablesMoveOrSwitch(t *testing.T) {
@@ -136,7 +137,7 @@ func TestMisroutedTablesMoveOrSwitch(t *testing.T) {
 
 	route(fmt.Sprintf("{tables: '.*', topic: %s}", v2))
 	s.until(config.Misrouted, v1, says(audit.Move, refunds+" to "+v2), "--apply")
-	equal(t, s.partitions(v2), 0)
+	assert.Equal(t, s.partitions(v2), 0)
 	s.until(config.Misrouted, v1, repaired, "--apply=misrouted")
 	s.send(v2)
 	s.wantInOrder(rowsOf(s.kafka.Read(t, v2)), 1)

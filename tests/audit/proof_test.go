@@ -8,6 +8,7 @@ import (
 	"binrelay/jobs/audit"
 	"binrelay/shared/config"
 	"binrelay/shared/lease"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -25,7 +26,7 @@ func TestAWriteTakesBackATopicThatSurvivedItsAuditor(t *testing.T) {
 	s.Start()
 	s.send(s.orders)
 	rig.WaitFor(t, "the pin", func() bool { return !s.pin().Retired })
-	equal(t, fmt.Sprint(s.pin()), fmt.Sprint(before))
+	assert.Equal(t, fmt.Sprint(s.pin()), fmt.Sprint(before))
 	s.wantInOrder(rowsOf(s.kafka.Read(t, s.orders)), 1)
 	s.until(config.Idle, s.orders, says(audit.Flag, "no write since"))
 }
@@ -64,7 +65,7 @@ func TestBrokersThatDeleteNothingStopNothing(t *testing.T) {
 	}
 	sql.Exec("INSERT INTO " + p.Name + ".t VALUES ()")
 	p.CatchUp(relay)
-	equal(t, len(p.Records()), 2)
+	assert.Equal(t, len(p.Records()), 2)
 }
 
 func TestOnlyADropFreesACompactedTopic(t *testing.T) {
@@ -95,15 +96,15 @@ func TestAReaderIsRememberedWhenItsOffsetsHaveExpired(t *testing.T) {
 	s.send(s.orders)
 	group := rig.Unique("g")
 	s.commit(group, s.orders)
-	equal(t, len(s.audit()), 0)
+	assert.Equal(t, len(s.audit()), 0)
 	_, err := s.admin.DeleteGroup(t.Context(), group)
-	must(t, err)
+	assert.NoError(t, err)
 
 	s.Configure(retireAtOnce)
 	remembered := says(audit.Report, "may only have expired: "+group)
 	s.until(config.Idle, s.orders, remembered, "--apply")
 	// A run that may retire has copied the reader into the catalog. Being stopped for another repair does not strike it off.
-	must(t, s.redis.Del(t.Context(), lease.Key(s.Name, "readers")).Err())
+	assert.NoError(t, s.redis.Del(t.Context(), lease.Key(s.Name, "readers")).Err())
 	s.until(config.Idle, s.orders, remembered, "--apply", "--stopped", group)
 
 	s.audit("--apply=idle", "--stopped", group)

@@ -12,6 +12,7 @@ import (
 	"binrelay/jobs/audit"
 	"binrelay/shared/config"
 	"binrelay/shared/lease"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -22,7 +23,7 @@ func TestRetiresInTwoStepsAndComesBack(t *testing.T) {
 	s := newStage(t)
 	relay := s.Start()
 	s.send(s.orders)
-	equal(t, len(s.audit()), 0)
+	assert.Equal(t, len(s.audit()), 0)
 
 	s.Configure("audit: {idle_after: 1ms}")
 	s.until(config.Idle, s.orders, says(audit.Flag, "no write since"))
@@ -35,18 +36,18 @@ func TestRetiresInTwoStepsAndComesBack(t *testing.T) {
 	s.until(config.Idle, s.orders, says(audit.Flag, "no write since"))
 
 	s.until(config.Idle, s.orders, repaired, "--apply")
-	equal(t, s.partitions(s.orders), 0)
+	assert.Equal(t, s.partitions(s.orders), 0)
 	var history []audit.Event
-	must(t, json.Unmarshal([]byte(s.Call("audit", "--history", "--json").Stdout), &history))
-	equal(t, len(history), 3)
-	equal(t, history[2].Action == audit.Delete && strings.Contains(history[2].Detail, "flagged at"), true)
+	assert.NoError(t, json.Unmarshal([]byte(s.Call("audit", "--history", "--json").Stdout), &history))
+	assert.Equal(t, len(history), 3)
+	assert.Equal(t, history[2].Action == audit.Delete && strings.Contains(history[2].Detail, "flagged at"), true)
 
 	// The relay that wrote to the old id writes to the new one, without a fault.
 	s.send(s.orders)
 	s.wantInOrder(rowsOf(s.kafka.Read(t, s.orders)), 3)
 	_, metrics := relay.Get("/metrics")
-	equal(t, strings.Contains(metrics, `binrelay_faults_total{pipeline="`+s.Name+`"} 0`), true)
-	equal(t, strings.Contains(metrics, `binrelay_topics_lost_total{pipeline="`+s.Name+`"} 0`), true)
+	assert.Equal(t, strings.Contains(metrics, `binrelay_faults_total{pipeline="`+s.Name+`"} 0`), true)
+	assert.Equal(t, strings.Contains(metrics, `binrelay_topics_lost_total{pipeline="`+s.Name+`"} 0`), true)
 }
 
 func TestARetiredTopicStaysAwayAndIsNotDeletedAgain(t *testing.T) {
@@ -57,21 +58,21 @@ func TestARetiredTopicStaysAwayAndIsNotDeletedAgain(t *testing.T) {
 	s.until(config.Idle, s.orders, repaired, "--apply")
 
 	relay.Stop()
-	must(t, s.redis.Del(t.Context(), lease.Key(s.Name, "checkpoint"), lease.Key(s.Name, "sightings")).Err())
+	assert.NoError(t, s.redis.Del(t.Context(), lease.Key(s.Name, "checkpoint"), lease.Key(s.Name, "sightings")).Err())
 	s.Start()
-	equal(t, s.Call("provision").Code, 0)
-	equal(t, len(s.audit("--apply")), 0)
-	equal(t, s.partitions(s.orders), 0)
+	assert.Equal(t, s.Call("provision").Code, 0)
+	assert.Equal(t, len(s.audit("--apply")), 0)
+	assert.Equal(t, s.partitions(s.orders), 0)
 
 	s.createTopic(s.orders, 1)
 	group := rig.Unique("g")
 	s.commit(group, s.orders)
 	f := s.until(config.Resurrected, s.orders, says(audit.Report, group), "--apply")
-	equal(t, strings.Contains(f.Detail, "allow.auto.create.topics=false"), true)
-	equal(t, s.partitions(s.orders), 1)
+	assert.Equal(t, strings.Contains(f.Detail, "allow.auto.create.topics=false"), true)
+	assert.Equal(t, s.partitions(s.orders), 1)
 
 	s.send(s.orders)
-	equal(t, s.partitionsWritten(s.orders), 2)
+	assert.Equal(t, s.partitionsWritten(s.orders), 2)
 }
 
 func TestAnEmptiedTopicIsIdleOnlyAfterItsTime(t *testing.T) {
@@ -80,10 +81,10 @@ func TestAnEmptiedTopicIsIdleOnlyAfterItsTime(t *testing.T) {
 	s.Start()
 	s.send(s.orders)
 	ends, err := s.admin.ListEndOffsets(t.Context(), s.orders)
-	must(t, err)
+	assert.NoError(t, err)
 	_, err = s.admin.DeleteRecords(t.Context(), ends.Offsets())
-	must(t, err)
-	equal(t, len(s.audit()), 0)
+	assert.NoError(t, err)
+	assert.Equal(t, len(s.audit()), 0)
 	s.Configure("audit: {idle_after: 1s}")
 	s.until(config.Idle, s.orders, says(audit.Flag, "no write since"))
 }
@@ -116,7 +117,7 @@ func TestRetiringSparesWhatIsInUse(t *testing.T) {
 		t.Logf("%+v", findings)
 		return len(findings) == len(spared) && !slices.ContainsFunc(findings, func(f audit.Finding) bool { return !strings.Contains(f.Detail, spared[f.Topic]) })
 	})
-	equal(t, len(s.Topics()), len(spared)+len([]string{protected, stranger}))
+	assert.Equal(t, len(s.Topics()), len(spared)+len([]string{protected, stranger}))
 
 	s.sql.Exec("DROP TABLE " + compacted)
 	s.until(config.Idle, compacted, repaired, "--apply")
@@ -129,7 +130,7 @@ func TestSilenceProvesNothingWhileTheRelayIsBehind(t *testing.T) {
 	s.write()
 	s.Configure(retireAtOnce)
 	s.until(config.Idle, s.orders, says(audit.Wait, "the checkpoint is behind"), "--apply")
-	equal(t, s.partitions(s.orders), 2)
+	assert.Equal(t, s.partitions(s.orders), 2)
 }
 
 func TestDeletionsAreLimited(t *testing.T) {
@@ -141,7 +142,7 @@ func TestDeletionsAreLimited(t *testing.T) {
 	s.Configure(retireAtOnce)
 	s.Configure("audit: {max_deletions: 2}")
 	rig.WaitFor(t, "the first deletions", func() bool { s.audit("--apply"); return len(s.Topics()) < 3 })
-	equal(t, s.partitions(s.orders), 2) // the last of the three by name
+	assert.Equal(t, s.partitions(s.orders), 2) // the last of the three by name
 	s.until(config.Idle, s.orders, repaired, "--apply")
 }
 
@@ -152,7 +153,7 @@ func TestCouldNotTellMeansInUse(t *testing.T) {
 	spoiled := "_binrelay." + s.Name + ".next.catalog"
 	s.createTopic(spoiled, 1)
 	newer := &kgo.Record{Topic: spoiled, Key: []byte("pin/a/b"), Value: []byte(`{"version":999}`)}
-	must(t, s.client.ProduceSync(t.Context(), newer).FirstErr())
+	assert.NoError(t, s.client.ProduceSync(t.Context(), newer).FirstErr())
 	s.Configure(retireAtOnce)
 	s.until(config.Idle, s.orders, says(audit.Wait, "could not tell whether pipeline"), "--apply")
 	s.deleteTopic(spoiled)
@@ -173,13 +174,13 @@ func TestStraysAreReportedUntilAdopted(t *testing.T) {
 	s.Configure(retireAtOnce)
 	s.Configure(fmt.Sprintf("audit: {protect: ['%s']}", own))
 	findings := s.audit("--apply")
-	equal(t, len(findings), 3)
-	equal(t, findings[0].Topic == stray && findings[0].Kind == config.Stray && findings[0].Action == audit.Report, true)
-	equal(t, findings[2].Topic == s.orders && findings[2].Kind == config.MissingPrefix && findings[2].Action == audit.Report, true)
+	assert.Equal(t, len(findings), 3)
+	assert.Equal(t, findings[0].Topic == stray && findings[0].Kind == config.Stray && findings[0].Action == audit.Report, true)
+	assert.Equal(t, findings[2].Topic == s.orders && findings[2].Kind == config.MissingPrefix && findings[2].Action == audit.Report, true)
 
 	s.until(config.Stray, stray, repaired, "--adopt", `.*\.(old|stranger)`)
-	equal(t, s.partitions(stray), 1)
+	assert.Equal(t, s.partitions(stray), 1)
 	s.until(config.Idle, stray, repaired, "--apply")
-	equal(t, s.partitions(stray), 0)
-	equal(t, s.partitions(other)+s.partitions(stranger)+s.partitions(s.orders), 3)
+	assert.Equal(t, s.partitions(stray), 0)
+	assert.Equal(t, s.partitions(other)+s.partitions(stranger)+s.partitions(s.orders), 3)
 }

@@ -3,7 +3,6 @@ package audit_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,13 +17,11 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/kafka"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "5") // the tests mostly wait
-	rig.Main(m)
-}
+func TestMain(m *testing.M) { rig.Main(m) }
 
 // stage is a pipeline without a prefix, on a database of its own that has the table orders.
 type stage struct {
@@ -126,7 +123,7 @@ func (s *stage) wantInOrder(rows []row, from int) {
 		}
 		seen[r.ID]++
 	}
-	equal(s.t, len(rows), s.written-(from-1)*keys)
+	assert.Equal(s.t, len(rows), s.written-(from-1)*keys)
 }
 
 func rowsOf(records []rig.Record) (rows []row) {
@@ -188,27 +185,27 @@ func (s *stage) wantSettled(args ...string) {
 			s.t.Fatalf("a second run did more: %+v", f)
 		}
 	}
-	equal(s.t, len(s.history()), before)
+	assert.Equal(s.t, len(s.history()), before)
 }
 
 func (s *stage) entries() change.Entries {
 	s.t.Helper()
 	entries, err := catalog.NewStore(s.client, s.Name).Entries(s.t.Context(), catalog.Settled)
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	return entries
 }
 
 func (s *stage) history() map[change.TableName]audit.Event {
 	s.t.Helper()
 	events, err := catalog.Section[audit.Event]("history").All(s.entries())
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	return events
 }
 
 func (s *stage) pin() change.Pin {
 	s.t.Helper()
 	pins, err := catalog.Pins.All(s.entries())
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	return pins[change.TableName{Database: s.Name, Table: "orders"}]
 }
 
@@ -218,47 +215,33 @@ func (s *stage) partitions(topic string) int { return s.kafka.Topics(s.t, topic)
 func (s *stage) createTopic(name string, partitions int32) {
 	s.t.Helper()
 	_, err := kafka.Create(s.t.Context(), s.client, []kafka.Spec{{Name: name, Partitions: partitions}})
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	_, err = kafka.AwaitWritable(s.t.Context(), s.client, map[string]int32{name: partitions})
-	must(s.t, err)
+	assert.NoError(s.t, err)
 }
 
 func (s *stage) deleteTopic(name string) {
 	s.t.Helper()
 	topics, err := kafka.Describe(s.t.Context(), s.client, name)
-	must(s.t, err)
-	must(s.t, kafka.Delete(s.t.Context(), s.client, topics[name]))
+	assert.NoError(s.t, err)
+	assert.NoError(s.t, kafka.Delete(s.t.Context(), s.client, topics[name]))
 }
 
 func (s *stage) setting(topic, key string) string {
 	s.t.Helper()
 	settings, err := kafka.Settings(s.t.Context(), s.client, []string{topic}, key)
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	return settings[topic][key]
 }
 
 func (s *stage) set(topic, key, value string) {
 	s.t.Helper()
-	must(s.t, kafka.Configure(s.t.Context(), s.client, map[string]map[string]string{topic: {key: value}})[topic])
+	assert.NoError(s.t, kafka.Configure(s.t.Context(), s.client, map[string]map[string]string{topic: {key: value}})[topic])
 	rig.WaitFor(s.t, "the setting", func() bool { return s.setting(topic, key) == value })
 }
 
 // produce writes as another producer would.
 func (s *stage) produce(topic string) {
 	s.t.Helper()
-	must(s.t, s.kafka.Client(s.t).ProduceSync(s.t.Context(), &kgo.Record{Topic: topic, Value: []byte("foreign")}).FirstErr())
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
+	assert.NoError(s.t, s.kafka.Client(s.t).ProduceSync(s.t.Context(), &kgo.Record{Topic: topic, Value: []byte("foreign")}).FirstErr())
 }

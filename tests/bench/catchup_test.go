@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -59,7 +60,7 @@ func catchUp(b *testing.B, mysql *rig.MySQL, changes int) {
 
 func awaitChanges(b *testing.B, relay *rig.Process, changes int) {
 	b.Helper()
-	must(b, relay.Await(10*time.Minute, func() error {
+	assert.NoError(b, relay.Await(10*time.Minute, func() error {
 		if sent := relay.Metric("binrelay_changes_total"); sent < float64(changes) {
 			time.Sleep(20 * time.Millisecond) // each look costs the relay CPU
 			return fmt.Errorf("only %.0f changes are sent", sent)
@@ -90,6 +91,6 @@ func peakResidentMB(b *testing.B, relay *rig.Process) float64 {
 		b.Skip("peak memory is read from Linux's /proc")
 	}
 	kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	must(b, err)
+	assert.NoError(b, err)
 	return kibibytes * 1024 / 1e6
 }

@@ -18,6 +18,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/format/canal"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -28,9 +29,9 @@ func BenchmarkBinlogToMessages(b *testing.B) {
 	newWorkload(b, mysql).bulk(changes)
 	mysql.Stop(b)
 	file, err := os.ReadFile(filepath.Join(mysql.BinlogDir(), "mysql-bin.000001"))
-	must(b, err)
+	assert.NoError(b, err)
 	settings, err := config.Load("", nil)
-	must(b, err)
+	assert.NoError(b, err)
 
 	for _, layout := range []string{"row-per-message", "packed"} {
 		b.Run(layout, func(b *testing.B) {
@@ -71,29 +72,22 @@ func encodeAll(b *testing.B, pipeline config.Pipeline, file []byte) (seq uint64)
 		seq = encoded.Seq
 		return err
 	})
-	must(b, err)
+	assert.NoError(b, err)
 	parser := replication.NewBinlogParser()
 	parser.SetRawMode(true)
 	parser.SetVerifyChecksum(true)
-	must(b, cursor.HandleEvent(&replication.BinlogEvent{
+	assert.NoError(b, cursor.HandleEvent(&replication.BinlogEvent{
 		Header: &replication.EventHeader{}, Event: &replication.RotateEvent{NextLogName: []byte("mysql-bin.000001"), Position: binlog.FirstOffset},
 	}))
 	for rest := file[binlog.FirstOffset:]; len(rest) > 0; {
 		var header replication.EventHeader
-		must(b, header.Decode(rest))
+		assert.NoError(b, header.Decode(rest))
 		event, err := parser.Parse(rest[:header.EventSize])
 		if err == nil {
 			err = cursor.HandleEvent(event)
 		}
-		must(b, err)
+		assert.NoError(b, err)
 		rest = rest[header.EventSize:]
 	}
 	return seq
-}
-
-func must(b *testing.B, err error) {
-	if err != nil {
-		b.Helper()
-		b.Fatal(err)
-	}
 }

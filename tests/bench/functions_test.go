@@ -11,6 +11,7 @@ import (
 	"binrelay/infra/remote"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -70,11 +71,11 @@ func BenchmarkColdStart(b *testing.B) {
 		"BINRELAY_KAFKA_BROKERS=" + kafka.Brokers[0], "BINRELAY_HTTP_LISTEN=" + address, "BINRELAY_FUNCTIONS_ROUTE_URL=http://" + address + "/route",
 	}}
 	settings, err := config.Load("", serve.Env)
-	must(b, err)
+	assert.NoError(b, err)
 	route, err := remote.NewRoute(settings.Pipelines[0])
-	must(b, err)
+	assert.NoError(b, err)
 	_, err = kafka.Admin(b).CreateTopic(b.Context(), 1, 1, nil, "t")
-	must(b, err)
+	assert.NoError(b, err)
 	batch := oneRow()
 	coldCommit := func() float64 {
 		batch.Follows, batch.Mark.ID = batch.Mark.ID, rand.Text()
@@ -82,9 +83,9 @@ func BenchmarkColdStart(b *testing.B) {
 		function := serve.Launch(b, address)
 		defer function.Stop()
 		defer route.Close()
-		must(b, function.Await(time.Minute, func() error { return dial(address) }))
+		assert.NoError(b, function.Await(time.Minute, func() error { return dial(address) }))
 		receipt, err := route.Commit(b.Context(), batch)
-		if must(b, err); receipt.Conflict {
+		if assert.NoError(b, err); receipt.Conflict {
 			b.Fatalf("conflict with %+v", receipt.Mark)
 		}
 		return float64(time.Since(began).Milliseconds())

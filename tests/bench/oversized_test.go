@@ -11,6 +11,7 @@ import (
 
 	"binrelay/infra/protocol"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -64,7 +65,7 @@ func BenchmarkRefusedBodies(b *testing.B) {
 			batch.Changes = append(batch.Changes, change.Change{Kind: change.AlterTable, Index: i % 2})
 		}
 		wire, err := batch.Wire(1 << 20)
-		must(b, err)
+		assert.NoError(b, err)
 		order := []byte(`{"tables":[` + strings.Repeat("{},", 10_000_000/share) + "{}]}")
 		for _, call := range []struct {
 			name, path string

@@ -13,6 +13,7 @@ import (
 	"binrelay/jobs/relay/source"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -93,7 +94,7 @@ func commitOpenXA(b *testing.B, count int, seen bool) {
 func counter(b *testing.B, session *rig.Session, name string) float64 {
 	b.Helper()
 	value, err := strconv.ParseFloat(session.Query("SHOW GLOBAL STATUS LIKE '" + name + "'")[0][1].String, 64)
-	must(b, err)
+	assert.NoError(b, err)
 	return value
 }
 
@@ -109,12 +110,12 @@ func BenchmarkListing(b *testing.B) {
 			session.Exec("CREATE DATABASE bench")
 			session.Exec("CREATE TABLE bench.t0 (" + columns + ") ENGINE=MEMORY")
 			for i := 1; i < tables; i++ { // such a table is one file
-				must(b, os.Link(filepath.Join(mysql.BinlogDir(), "bench", "t0.frm"), filepath.Join(mysql.BinlogDir(), "bench", fmt.Sprintf("t%d.frm", i))))
+				assert.NoError(b, os.Link(filepath.Join(mysql.BinlogDir(), "bench", "t0.frm"), filepath.Join(mysql.BinlogDir(), "bench", fmt.Sprintf("t%d.frm", i))))
 			}
 			server, err := source.Find(b.Context(), config.MySQL{
 				Address: []config.Address{config.Address(mysql.Addr)}, User: rig.User, Password: rig.Password, Timeout: config.Duration(10 * time.Second),
 			}, binlog.Point{})
-			must(b, err)
+			assert.NoError(b, err)
 			measure := func(name string, want int, count func() (int, error)) {
 				b.Run(name, func(b *testing.B) {
 					b.ReportAllocs()

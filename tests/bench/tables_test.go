@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"binrelay/shared/checkpoint"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -58,7 +59,7 @@ func startAndHandOver(b *testing.B, mysql *rig.MySQL, delivery string) {
 
 		signalled := time.Now()
 		leader.Stop()
-		must(b, standby.Await(time.Minute, func() error {
+		assert.NoError(b, standby.Await(time.Minute, func() error {
 			if !strings.Contains(standby.Log(), "msg=leading") {
 				return fmt.Errorf("the standby does not lead after %s", time.Since(signalled))
 			}

@@ -9,15 +9,15 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/oracle"
 	"binrelay/tests/rig"
 	"binrelay/tests/rig/process"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 // format is a layout of messages, and the settings that choose it.
 type format struct {
@@ -44,7 +44,7 @@ func TestCases(t *testing.T) {
 			for _, flags := range slices.Sorted(maps.Keys(groups)) {
 				t.Run(cmp.Or(flags, "default"), func(t *testing.T) {
 					t.Parallel()
-					runOnOneServer(t, version, strings.Fields(flags), groups[flags])
+					runGroup(t, version, strings.Fields(flags), groups[flags])
 				})
 			}
 		})
@@ -77,23 +77,38 @@ func groupByFlags(t *testing.T, version rig.Version, scripts []script) map[strin
 	return groups
 }
 
-// runOnOneServer runs scripts in turn, since each captures the whole server. The
-// server starts only if -run selects one of them.
-func runOnOneServer(group *testing.T, version rig.Version, flags []string, scripts []script) {
-	launch := sync.OnceValues(func() (*rig.MySQL, error) {
-		server, err := rig.LaunchMySQL(group.Context(), version, flags...)
-		if err == nil {
-			group.Cleanup(server.Close)
-		}
-		return server, err
-	})
+// servers lends out servers of one kind. A script needs one to itself, since it captures the whole server.
+type servers struct {
+	group   *testing.T
+	version rig.Version
+	flags   []string
+	idle    chan *rig.MySQL
+}
+
+// lend starts a server only if none is idle, and takes it back when the test ends.
+func (s servers) lend(t *testing.T) (server *rig.MySQL) {
+	select {
+	case server = <-s.idle:
+	default:
+		var err error
+		server, err = rig.LaunchMySQL(t.Context(), s.version, s.flags...)
+		assert.NoError(t, err)
+		s.group.Cleanup(server.Close)
+	}
+	t.Cleanup(func() { s.idle <- server })
+	return server
+}
+
+// runGroup runs the scripts side by side if they are enough to pay for more servers.
+func runGroup(group *testing.T, version rig.Version, flags []string, scripts []script) {
+	const many = 20
+	pool := servers{group, version, flags, make(chan *rig.MySQL, len(scripts))}
 	for _, s := range scripts {
-		run := func(t *testing.T, early int, format format) {
-			server, err := launch()
-			must(t, err)
-			runScript(t, server, s, early, format)
-		}
+		run := func(t *testing.T, early int, format format) { runScript(t, pool.lend(t), s, early, format) }
 		group.Run(s.name, func(t *testing.T) {
+			if len(scripts) >= many {
+				t.Parallel()
+			}
 			t.Run("tables-from-the-binlog", func(t *testing.T) { run(t, 0, canal) })
 			t.Run("tables-before-the-first-start", func(t *testing.T) { run(t, s.firstWrite(), canal) })
 			for _, format := range otherFormats {
@@ -134,22 +149,22 @@ func runScript(t *testing.T, server *rig.MySQL, s script, early int, format form
 
 	relay = pipeline.Launch()
 	if stoppedAsAllowed(t, s, relay, pipeline.TryCatchUp(relay)) {
-		must(t, ledger.CheckNothingInvented(pipeline.Records()))
+		assert.NoError(t, ledger.CheckNothingInvented(pipeline.Records()))
 		return
 	}
-	must(t, ledger.Check(pipeline.Records()))
+	assert.NoError(t, ledger.Check(pipeline.Records()))
 }
 
 func runObserved(t *testing.T, writer *client, reader *rig.Session, statements []statement, format oracle.Format) *oracle.Ledger {
 	t.Helper()
 	ledger, err := oracle.NewLedgerFor(reader, format)
-	must(t, err)
+	assert.NoError(t, err)
 	for _, st := range statements {
 		writer.run(st)
 		if st.isDDL() {
-			must(t, ledger.ObserveDDL())
+			assert.NoError(t, ledger.ObserveDDL())
 		} else {
-			must(t, ledger.ObserveWrite())
+			assert.NoError(t, ledger.ObserveWrite())
 		}
 	}
 	if ledger.Empty() {
@@ -165,22 +180,15 @@ func stoppedAsAllowed(t *testing.T, s script, relay *rig.Process, outcome error)
 	if s.mayStop != "" && errors.Is(outcome, process.ErrEnded) && relay.Wait() == 1 && strings.Contains(relay.Log(), s.mayStop) {
 		return true
 	}
-	must(t, outcome)
+	assert.NoError(t, outcome)
 	return false
 }
 
 func dropDatabases(t *testing.T, session *rig.Session) {
 	databases, err := oracle.Databases(session)
-	must(t, err)
+	assert.NoError(t, err)
 	session.Exec("SET foreign_key_checks = 0, lock_wait_timeout = 10, innodb_lock_wait_timeout = 10")
 	for _, database := range databases {
 		session.Exec("DROP DATABASE " + database)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

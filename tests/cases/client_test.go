@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/simplifiedchinese"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -42,7 +43,7 @@ func (c *client) run(st statement) {
 	if charset, ok := encodings[c.charsets[st.connection]]; ok {
 		var err error
 		sql, err = charset.NewEncoder().String(sql)
-		must(c.t, err)
+		assert.NoError(c.t, err)
 	}
 	c.sessions[st.connection].Exec(sql)
 	if match := setNames.FindStringSubmatch(st.sql); match != nil {

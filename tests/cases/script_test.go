@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -45,7 +46,7 @@ func readScripts(t *testing.T) []script {
 	scripts := make([]script, len(paths))
 	for i, path := range paths {
 		text, err := os.ReadFile(path)
-		must(t, err)
+		assert.NoError(t, err)
 		scripts[i] = parseScript(strings.TrimSuffix(filepath.Base(path), ".sql"), string(text))
 		if !validNeeds.MatchString(scripts[i].needs) || scripts[i].firstWrite() < 0 {
 			t.Fatalf("%s: a case must write a row, and may need only mysql, mysql>=X.Y, mysql<X.Y or mariadb", path)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -188,9 +189,7 @@ func TestApplyStopsWhereRetentionHasPassedIt(t *testing.T) {
 	s.start().exec("INSERT INTO t VALUES (1), (2), (3)")
 	admin, topic := rig.SharedKafka(t).Admin(t), s.Prefix+s.db+".t"
 	topics, err := admin.ListTopics(t.Context(), topic)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	// The stored form, which every later release must read.
 	for _, statement := range []string{
 		"CREATE TABLE t (id int PRIMARY KEY)",
@@ -211,9 +210,7 @@ func TestApplyStopsWhereRetentionHasPassedIt(t *testing.T) {
 	if err == nil {
 		_, err = admin.DeleteRecords(t.Context(), ends.Offsets())
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	s.exec("INSERT INTO t VALUES (5)")
 	s.wantText(s.apply(1), "retention has passed it")
 	s.Configure("apply: {accept_lost_messages: true}")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -78,9 +79,7 @@ func (s *stage) costOfApply() (c cost) {
 // storedBytes is the size of the tables' topics on the broker.
 func (s *stage) storedBytes() (size float64) {
 	dirs, err := rig.SharedKafka(s.t).Admin(s.t).DescribeAllLogDirs(s.t.Context(), nil)
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	assert.NoError(s.t, err)
 	dirs.Each(func(dir kadm.DescribedLogDir) {
 		dir.Topics.Each(func(p kadm.DescribedLogDirPartition) {
 			if strings.HasPrefix(p.Topic, s.Prefix) {

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/format"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -41,9 +42,7 @@ func (s *stage) trim(table string) {
 	if err == nil {
 		_, err = admin.DeleteRecords(s.t.Context(), ends.Offsets())
 	}
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	assert.NoError(s.t, err)
 }
 
 func (s *stage) wantCall(status int, args ...string) rig.Result {
@@ -61,9 +60,7 @@ func (s *stage) produceUnnamed(seq uint64, id int) {
 	client := rig.SharedKafka(s.t).Client(s.t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	value := fmt.Appendf(nil, `{"data":[{"id":"%d"}],"database":%q,"pkNames":["id"],"table":"t","type":"INSERT"}`, id, s.db)
 	record := &kgo.Record{Topic: s.Prefix + s.db + ".t", Value: value, Headers: []kgo.RecordHeader{{Key: format.SeqHeader, Value: fmt.Append(nil, seq)}}}
-	if err := client.ProduceSync(s.t.Context(), record).FirstErr(); err != nil {
-		s.t.Fatal(err)
-	}
+	assert.NoError(s.t, client.ProduceSync(s.t.Context(), record).FirstErr())
 }
 
 func TestAnotherServersMessagesAreLeftOut(t *testing.T) {

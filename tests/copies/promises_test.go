@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -220,9 +221,7 @@ func TestAnUnfinishedBatchDoesNotShadowWhatFollowsAMove(t *testing.T) {
 	s.CatchUp(s.relay)
 	s.relay.Stop()
 	seq, err := strconv.ParseUint(tailSeq.FindStringSubmatch(s.wantCall(0, "checkpoint", "--json").Stdout)[1], 10, 64)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	s.produceUnnamed(seq+1, 1)
 	s.exec("CREATE DATABASE uncaptured_" + s.db)
 	s.wantCall(0, "checkpoint", "set", "latest", "--yes")

@@ -15,7 +15,7 @@ import (
 	"binrelay/tests/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 // stage is a pipeline over one database of its own, whose source, processes and target are in three time zones.
 type stage struct {

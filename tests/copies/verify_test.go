@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"binrelay/jobs/verify"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -114,9 +115,7 @@ func TestVerifySaysWhatTheTopicCannotProve(t *testing.T) {
 			err = deleted.Error()
 		}
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	s.wantUnknown(s.verify(1)["t"], 30, "retention")
 
 	s.fill("t", 31, 60, "#, 0")

@@ -11,6 +11,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/loader"
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -54,8 +55,8 @@ func TestDockerfile(t *testing.T) {
 		t.Errorf("the image needs a static bin/binrelay, but builds with %s", recipe)
 	}
 	var entrypoint, args []string
-	must(t, json.Unmarshal([]byte(image["ENTRYPOINT"][0]), &entrypoint))
-	must(t, json.Unmarshal([]byte(image["CMD"][0]), &args))
+	assert.NoError(t, json.Unmarshal([]byte(image["ENTRYPOINT"][0]), &entrypoint))
+	assert.NoError(t, json.Unmarshal([]byte(image["CMD"][0]), &args))
 	if want := "--from=build " + build["WORKDIR"][0] + "/bin/binrelay " + entrypoint[0]; image["COPY"][0] != want {
 		t.Errorf("COPY %s, want %s", image["COPY"][0], want)
 	}
@@ -67,19 +68,19 @@ func TestDockerfile(t *testing.T) {
 	env := slices.Concat(image["ENV"], s.onLoopback(), []string{
 		"BINRELAY_MYSQL_USER=binrelay", "BINRELAY_MYSQL_PASSWORD=" + secret, "BINRELAY_HTTP_LISTEN=" + address,
 	})
-	must(t, rig.Command{Args: args, Env: env}.Launch(t, address).AwaitReady())
+	assert.NoError(t, rig.Command{Args: args, Env: env}.Launch(t, address).AwaitReady())
 	s.wantRowRelayed()
 }
 
 func TestCompose(t *testing.T) {
 	t.Parallel()
 	dir, err := filepath.Abs(inInfra("docker"))
-	must(t, err)
+	assert.NoError(t, err)
 	project, err := loader.LoadWithContext(t.Context(), types.ConfigDetails{
 		WorkingDir: dir, ConfigFiles: types.ToConfigFiles([]string{filepath.Join(dir, "compose.yaml")}),
 		Environment: types.Mapping{"MYSQL_PASSWORD": secret, "FUNCTIONS_TOKEN": secret},
 	})
-	must(t, err)
+	assert.NoError(t, err)
 	var programs []program
 	for _, service := range project.Services {
 		if p := composeProgram(t, service); service.Build != nil {
@@ -104,7 +105,7 @@ func composeProgram(t *testing.T, service types.ServiceConfig) program {
 	p := program{args: service.Command, env: image["ENV"], files: map[string]string{}, port: port, addresses: []string{service.Name + ":" + port}}
 	if service.Build != nil {
 		_, err := os.Stat(filepath.Join(service.Build.Context, service.Build.Dockerfile))
-		must(t, err)
+		assert.NoError(t, err)
 	}
 	for name, value := range service.Environment {
 		p.env = append(p.env, name+"="+*value)
@@ -112,7 +113,7 @@ func composeProgram(t *testing.T, service types.ServiceConfig) program {
 	for _, volume := range service.Volumes {
 		if volume.Type == types.VolumeTypeBind {
 			text, err := os.ReadFile(volume.Source)
-			must(t, err)
+			assert.NoError(t, err)
 			p.files[volume.Target] = string(text)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 	"binrelay/tests/rig/install"
 	"binrelay/tests/rig/process"
@@ -46,19 +47,19 @@ func startEmulator(t *testing.T, zip string, env []string) *emulator {
 		_, err := install.Program{Path: "env"}.Run(t.Context(), "GOBIN="+dir, "CGO_ENABLED=0", "GOFLAGS=", "go", "install", emulatorPackage)
 		return err
 	})
-	must(t, err)
+	assert.NoError(t, err)
 	task := t.TempDir()
 	_, err = install.Program{Path: "unzip"}.Run(t.Context(), zip, "-d", task)
-	must(t, err)
+	assert.NoError(t, err)
 	e := &emulator{t: t, address: rig.FreeAddr(t)}
 	cmd := exec.Command(filepath.Join(tools, "aws-lambda-rie"),
 		"--runtime-interface-emulator-address", e.address, "--runtime-api-address", rig.FreeAddr(t), filepath.Join(task, "bootstrap"))
 	// Nothing of the caller's environment, which may hold settings for AWS.
 	cmd.Env = slices.Concat(env, []string{"PATH=" + os.Getenv("PATH")})
 	e.Process, err = process.Start(cmd, filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(e.stop)
-	must(t, e.Await(patience, func() error {
+	assert.NoError(t, e.Await(patience, func() error {
 		connection, err := net.Dial("tcp", e.address)
 		if err == nil {
 			err = connection.Close()

@@ -17,6 +17,8 @@ import (
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"binrelay/tests/assert"
 )
 
 // knativeService has the fields that we use. Knative's own types would bring in its whole server.
@@ -61,11 +63,11 @@ func add[T any](t *testing.T, into *map[string]T, name string, text []byte) {
 func kustomize(t *testing.T, folder string) *cluster {
 	t.Helper()
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), inInfra(folder))
-	must(t, err)
+	assert.NoError(t, err)
 	c := &cluster{t: t}
 	for _, resource := range built.Resources() {
 		text, err := resource.MarshalJSON()
-		must(t, err)
+		assert.NoError(t, err)
 		switch name, kind := resource.GetName(), resource.GetApiVersion()+" "+resource.GetKind(); kind {
 		case "v1 ConfigMap":
 			add(t, &c.configMaps, name, text)
@@ -108,7 +110,7 @@ func (c *cluster) programs() (all []program) {
 	}
 	for _, job := range c.cronJobs {
 		_, err := cron.ParseStandard(job.Spec.Schedule)
-		must(c.t, err)
+		assert.NoError(c.t, err)
 		all = append(all, c.program(job.Spec.JobTemplate.Spec.Template.Spec))
 	}
 	return all

@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 	"binrelay/tests/rig/install"
 )
@@ -88,7 +89,7 @@ func runMake(t *testing.T, args ...string) string {
 	t.Helper()
 	// ZIPOPT: compressing the binary three times would be most of the test.
 	output, err := install.Program{Path: "env"}.Run(t.Context(), append([]string{"ZIPOPT=-0", "make", "-C", inInfra("..")}, args...)...)
-	must(t, err)
+	assert.NoError(t, err)
 	return output
 }
 
@@ -130,7 +131,7 @@ func TestLambda(t *testing.T) {
 	var sam template
 	decoder := yaml.NewDecoder(strings.NewReader(read(t, "aws/template.yaml")))
 	decoder.KnownFields(true)
-	must(t, decoder.Decode(&sam))
+	assert.NoError(t, decoder.Decode(&sam))
 	if route := sam.Resources["Route"].Properties; sam.Globals.Function.Runtime != "provided.al2023" || route.Reserved != 1 || route.Provisioned.Instances != 1 {
 		t.Errorf("route is not one warm instance on provided.al2023: %+v", route)
 	}
@@ -139,7 +140,7 @@ func TestLambda(t *testing.T) {
 	session.Exec("CREATE DATABASE " + s.name)
 	session.Exec("CREATE TABLE " + s.name + ".t (id int PRIMARY KEY, v longtext)")
 	configFile := filepath.Join(t.TempDir(), "binrelay.yaml")
-	must(t, os.WriteFile(configFile, fmt.Appendf(nil, `{tables: {include: ['shop\..*', '%s\.t']}, topics: {prefix: %s, partitions: 1}}`, s.name, s.prefix), 0o600))
+	assert.NoError(t, os.WriteFile(configFile, fmt.Appendf(nil, `{tables: {include: ['shop\..*', '%s\.t']}, topics: {prefix: %s, partitions: 1}}`, s.name, s.prefix), 0o600))
 	relay := rig.Command{Args: []string{"run", "-c", configFile}, Env: slices.Concat(s.onLoopback(), []string{
 		"BINRELAY_MYSQL_USER=binrelay", "BINRELAY_MYSQL_PASSWORD=" + secret, "BINRELAY_HTTP_LISTEN=" + address, "BINRELAY_FUNCTIONS_TOKEN=" + secret,
 		"BINRELAY_FUNCTIONS_ROUTE_URL=" + sam.url(s, "Route", configFile), "BINRELAY_FUNCTIONS_DDL_URL=" + sam.url(s, "DDL", configFile),
@@ -148,7 +149,7 @@ func TestLambda(t *testing.T) {
 		t.Errorf("with the default functions.max_body the relay exits with %d:\n%s", result.Code, result.Stderr)
 	}
 	relay.Env = append(relay.Env, "BINRELAY_FUNCTIONS_MAX_BODY=4MB")
-	must(t, relay.Launch(t, address).AwaitReady())
+	assert.NoError(t, relay.Launch(t, address).AwaitReady())
 
 	// Together they exceed a body, and the second nearly fills one alone.
 	session.Exec("INSERT INTO " + s.name + ".t VALUES (1, REPEAT('a', 1000000)), (2, REPEAT('b', 3999000))")

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"binrelay/shared/config"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -91,9 +92,9 @@ func (s *stack) command(p program) (rig.Command, config.Config) {
 		s.t.Fatalf("%q: the manifest provides no such file", args)
 	}
 	args[i] = filepath.Join(s.t.TempDir(), "binrelay.yaml")
-	must(s.t, os.WriteFile(args[i], []byte(text), 0o600))
+	assert.NoError(s.t, os.WriteFile(args[i], []byte(text), 0o600))
 	settings, err := config.Load(args[i], p.env)
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	return rig.Command{Args: args, Env: slices.Concat(p.env, s.onLoopback())}, settings
 }
 
@@ -114,7 +115,7 @@ func (s *stack) start(p program, env ...string) *rig.Process {
 		s.t.Errorf("%q listens on %s:%s, but must be reachable on port %s, and have a token", p.args, host, port, p.port)
 	}
 	process := command.Launch(s.t, address)
-	must(s.t, process.AwaitReady())
+	assert.NoError(s.t, process.AwaitReady())
 	for _, path := range p.probes {
 		if status, body := process.Get(path); status != http.StatusOK {
 			s.t.Errorf("%q: the probe %s gets %d: %s", p.args, path, status, body)
@@ -139,7 +140,7 @@ func (s *stack) run(programs []program) {
 	_, settings := s.command(relay)
 	local := func(given config.URL) string {
 		parsed, err := url.Parse(string(given))
-		must(s.t, err)
+		assert.NoError(s.t, err)
 		function := functions[net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), "80"))]
 		if function == nil {
 			s.t.Fatalf("no function answers at %q", given)
@@ -164,7 +165,7 @@ func (s *stack) strayTopic() string {
 	s.t.Helper()
 	topic := s.prefix + "stray"
 	_, err := s.kafka.Admin(s.t).CreateTopic(s.t.Context(), 1, 1, nil, topic)
-	must(s.t, err)
+	assert.NoError(s.t, err)
 	rig.WaitFor(s.t, "the topic", func() bool { return len(s.kafka.Topics(s.t, topic)) > 0 })
 	return topic
 }
@@ -187,13 +188,6 @@ func inInfra(path string) string { return filepath.Join("..", "..", "infra", pat
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(inInfra(path))
-	must(t, err)
+	assert.NoError(t, err)
 	return string(text)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -15,7 +16,7 @@ const installedBinary = "/usr/local/bin/binrelay"
 func units(t *testing.T, pattern string) (names []string) {
 	t.Helper()
 	paths, err := filepath.Glob(inInfra("systemd/" + pattern))
-	must(t, err)
+	assert.NoError(t, err)
 	for _, path := range paths {
 		names = append(names, filepath.Base(path))
 	}
@@ -30,7 +31,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	dir, args := t.TempDir(), []string{"verify", "--man=no", "--generators=no"}
 	for _, name := range append(units(t, "*.service"), units(t, "*.timer")...) {
 		text := strings.ReplaceAll(read(t, "systemd/"+name), installedBinary, rig.Binary(t))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+		assert.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 		args = append(args, filepath.Join(dir, name))
 	}
 	// It only warns of an unknown key, and may also warn of the machine's own units.

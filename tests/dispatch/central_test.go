@@ -12,10 +12,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/kafka"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 // central is a central topic, and a pipeline that reads it.
 type central struct {
@@ -43,9 +44,9 @@ func (c *central) create(topic string, partitions int32, settings map[string]str
 	c.t.Helper()
 	client := c.kafka.Client(c.t)
 	_, err := kafka.Create(c.t.Context(), client, []kafka.Spec{{Name: topic, Partitions: partitions, Settings: settings}})
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	_, err = kafka.AwaitWritable(c.t.Context(), client, map[string]int32{topic: partitions})
-	must(c.t, err)
+	assert.NoError(c.t, err)
 }
 
 // connect starts a producer that knows the topic as it is now.
@@ -55,7 +56,7 @@ func (c *central) connect(options ...kgo.Opt) {
 
 func (c *central) produce(records ...*kgo.Record) {
 	c.t.Helper()
-	must(c.t, c.producer.ProduceSync(c.t.Context(), records...).FirstErr())
+	assert.NoError(c.t, c.producer.ProduceSync(c.t.Context(), records...).FirstErr())
 }
 
 // send writes values without keys to partition 0.
@@ -72,13 +73,13 @@ func (c *central) expire(before int64) {
 	var offsets kadm.Offsets
 	offsets.AddOffset(c.topic, 0, before, -1)
 	deleted, err := c.admin.DeleteRecords(c.t.Context(), offsets)
-	must(c.t, errors.Join(err, deleted.Error()))
+	assert.NoError(c.t, errors.Join(err, deleted.Error()))
 }
 
 // await returns the messages of the pipeline's topics, once there are count of them.
 func (c *central) await(dispatcher *rig.Process, count int) (records []rig.Record) {
 	c.t.Helper()
-	must(c.t, dispatcher.Await(90*time.Second, func() error {
+	assert.NoError(c.t, dispatcher.Await(90*time.Second, func() error {
 		if records = c.Records(); len(records) < count {
 			return fmt.Errorf("%d of %d messages have arrived", len(records), count)
 		}
@@ -127,10 +128,3 @@ func insert(rows ...string) string {
 // order is the nth change to the row with id 1, and arrived is how show prints it.
 func order(n int) string   { return insert(fmt.Sprintf(`{"id":"1","n":"%d"}`, n)) }
 func arrived(n int) string { return "shop.orders[2] " + order(n) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"binrelay/shared/lease"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -46,7 +47,7 @@ func TestExactlyOnceThroughKillsAndTakeovers(t *testing.T) {
 		time.Sleep(rand.N(30 * time.Millisecond))
 		pair[leader].Kill()
 		if round == 1 {
-			must(t, store.Del(t.Context(), lease.Key(c.Name, "checkpoint")).Err())
+			assert.NoError(t, store.Del(t.Context(), lease.Key(c.Name, "checkpoint")).Err())
 		}
 		pair[leader] = c.Start("dispatch")
 	}
@@ -57,7 +58,7 @@ func TestExactlyOnceThroughKillsAndTakeovers(t *testing.T) {
 	pair[frozen].Signal(syscall.SIGCONT)
 	awaitCommits(t, pair)
 	stopWriting()
-	must(t, writer.Wait())
+	assert.NoError(t, writer.Wait())
 
 	var histories map[string][]int
 	rig.WaitFor(t, "every row's last change", func() bool {
@@ -126,7 +127,7 @@ func readHistories(t *testing.T, records []rig.Record) map[string][]int {
 				N  int    `json:"n,string"`
 			} `json:"data"`
 		}
-		must(t, json.Unmarshal(record.Value, &message))
+		assert.NoError(t, json.Unmarshal(record.Value, &message))
 		seq, _ := strconv.Atoi(record.Headers["binrelay.seq"])
 		if seq <= lastSeqs[record.Partition] {
 			t.Fatalf("partition %d has number %d after %d", record.Partition, seq, lastSeqs[record.Partition])

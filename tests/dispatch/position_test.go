@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/kafka"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -15,9 +16,9 @@ func TestOnlyCommittedMessagesAreRead(t *testing.T) {
 	c := newCentral(t, 1)
 	c.connect(kgo.TransactionalID(c.topic))
 	for n, outcome := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit} {
-		must(t, c.producer.BeginTransaction())
+		assert.NoError(t, c.producer.BeginTransaction())
 		c.send(order(n))
-		must(t, c.producer.EndTransaction(t.Context(), outcome))
+		assert.NoError(t, c.producer.EndTransaction(t.Context(), outcome))
 	}
 	dispatcher := c.Start("dispatch")
 	c.expect(dispatcher, arrived(1))
@@ -35,9 +36,9 @@ func TestLatestCountsOnceAndNewPartitionsAreRead(t *testing.T) {
 	c.Configure("dispatch: {start: latest}")
 	grow := func(partitions int32) {
 		grown, err := c.admin.UpdatePartitions(t.Context(), int(partitions), c.topic)
-		must(t, errors.Join(err, grown.Error()))
+		assert.NoError(t, errors.Join(err, grown.Error()))
 		_, err = kafka.AwaitWritable(t.Context(), c.producer, map[string]int32{c.topic: partitions})
-		must(t, err)
+		assert.NoError(t, err)
 		c.connect()
 		c.produce(&kgo.Record{Partition: partitions - 1, Value: []byte(order(int(partitions)))})
 	}

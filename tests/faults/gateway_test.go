@@ -68,7 +68,7 @@ func (g *gateway) restartInstances() {
 	for _, instance := range g.instances {
 		if instance.process.Load() == nil {
 			instance.launch()
-			g.stage.must(instance.process.Load().AwaitReady())
+			assert.NoError(g.stage.t, instance.process.Load().AwaitReady())
 		}
 	}
 }

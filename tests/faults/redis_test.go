@@ -6,6 +6,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -54,7 +55,7 @@ func (s *stage) outdateCheckpoint() (rewind func()) {
 	})
 	s.load.Alter()
 	s.awaitFlow()
-	return func() { s.must(client.RestoreReplace(s.t.Context(), key, 0, old).Err()) }
+	return func() { assert.NoError(s.t, client.RestoreReplace(s.t.Context(), key, 0, old).Err()) }
 }
 
 // isolateLeader leaves the leader MySQL and Kafka. It must stop by its own clock.

@@ -73,13 +73,6 @@ func newStage(t *testing.T, r round, kafka *rig.Kafka, report *report) *stage {
 
 func (s *stage) topic(table string) string { return s.pipeline.Prefix + load.Database + "." + table }
 
-func (s *stage) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 // await gives up at once if the workload has failed, or a relay has ended by itself.
 func (s *stage) await(what string, condition func() bool) {
 	s.t.Helper()

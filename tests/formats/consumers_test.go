@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -123,10 +124,10 @@ func TestFlinkReadsTheRightRows(t *testing.T) {
 			table := changelog{}
 			for _, line := range throughJava(t, "flink", "FlinkReader", records, append([]string{rowType}, strings.Split(options, ",")...)...) {
 				var fields []string
-				must(t, json.Unmarshal([]byte(line), &fields))
+				assert.NoError(t, json.Unmarshal([]byte(line), &fields))
 				table.apply(t, fields[0][0] == '+', fields[1:])
 			}
-			wantLines(t, slices.Sorted(maps.Keys(table)), want)
+			assert.Lines(t, slices.Sorted(maps.Keys(table)), want...)
 		})
 	}
 }
@@ -157,8 +158,8 @@ func TestCanalsClientReadsTheProtobuf(t *testing.T) {
 					}
 				}
 			}
-			wantLines(t, slices.Sorted(maps.Keys(table)), want)
-			wantLines(t, slices.Sorted(slices.Values(others)), []string{"CINDEX ALTER TABLE t ADD INDEX (note)", "INSERT 100"})
+			assert.Lines(t, slices.Sorted(maps.Keys(table)), want...)
+			assert.Lines(t, slices.Sorted(slices.Values(others)), "CINDEX ALTER TABLE t ADD INDEX (note)", "INSERT 100")
 		})
 	}
 }

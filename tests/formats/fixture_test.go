@@ -9,23 +9,17 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 	"binrelay/tests/rig/install"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
+	assert.NoError(t, err)
 	return string(text)
 }
 
@@ -59,16 +53,16 @@ func (f *fixture) run(statements ...string) {
 func throughJava(t *testing.T, jars, class string, records []rig.Record, args ...string) []string {
 	t.Helper()
 	java, err := install.Jars(t.Context(), jars)
-	must(t, err)
+	assert.NoError(t, err)
 	java, err = java.WithClass(t.Context(), class, readFile(t, "testdata/"+class+".java"))
-	must(t, err)
+	assert.NoError(t, err)
 	var values []byte
 	for _, record := range records {
 		values = append(base64.StdEncoding.AppendEncode(values, record.Value), '\n')
 	}
 	in, out := filepath.Join(t.TempDir(), "in"), filepath.Join(t.TempDir(), "out")
-	must(t, os.WriteFile(in, values, 0o600))
+	assert.NoError(t, os.WriteFile(in, values, 0o600))
 	_, err = java.Run(t.Context(), append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", class, in, out}, args...)...)
-	must(t, err)
+	assert.NoError(t, err)
 	return strings.Split(strings.TrimSuffix(readFile(t, out), "\n"), "\n")
 }

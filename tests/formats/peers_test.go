@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/peers"
 	"binrelay/tests/rig"
 )
@@ -90,7 +91,7 @@ func TestMessagesDifferOnlyAsListed(t *testing.T) {
 			t.Cleanup(func() { kafka.DeleteTopics(t, prefix) })
 			for _, table := range append(tablesOf(t), "other") {
 				_, err := kafka.Admin(t).CreateTopic(t.Context(), partitions, 1, nil, prefix+table)
-				must(t, err)
+				assert.NoError(t, err)
 			}
 			relay, peer := f.Start(), r.start(t, mysql, prefix)
 			f.run(strings.Split(after, ";\n")...)

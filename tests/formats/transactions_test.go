@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -28,13 +28,6 @@ func inSequence(records []rig.Record) []rig.Record {
 		return n
 	}
 	return slices.SortedFunc(slices.Values(records), func(a, b rig.Record) int { return cmp.Compare(seq(a), seq(b)) })
-}
-
-func wantLines(t *testing.T, got, want []string) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
-	}
 }
 
 // The route function is in another process, and its batches are small, so that transactions span them.
@@ -61,11 +54,11 @@ func TestMaxwellMarksTheLastRowOfEachTransaction(t *testing.T) {
 			names[xid] = cmp.Or(names[xid], strconv.Itoa(len(names)))
 			got = append(got, fmt.Sprintf("%s %s of %s: %s%s", m.Get("type"), m.Get("data.id"), names[xid], m.Get("xoffset"), m.Get("commit")))
 		}
-		wantLines(t, got, []string{
+		assert.Lines(t, got,
 			"insert 1 of 1: 0", "insert 2 of 1: 1", "insert 3 of 1: true", "insert 4 of 2: true",
 			"insert 5 of 3: 0", "insert 6 of 3: 1", "delete 6 of 3: 2", "insert 7 of 3: true",
 			"insert 8 of -: 0", "insert 9 of -: true", "insert 10 of -: true",
-		})
+		)
 	})
 }
 
@@ -85,12 +78,12 @@ func TestDebeziumTellsOfDeletesAndChangedKeys(t *testing.T) {
 			delete(record.Headers, "binrelay.pipeline")
 			got = append(got, fmt.Sprintf("%s %s %v %t", record.Key, gjson.GetBytes(record.Value, "[op,source.row,after.at]"), record.Headers, record.Value == nil))
 		}
-		wantLines(t, got, []string{
+		assert.Lines(t, got,
 			`{"id":1} ["c",0,"2024-01-01T00:00:00Z"] map[] false`, `{"id":2} ["c",1,null] map[] false`,
 			`{"id":2} ["d",0] map[__debezium.newkey:{"id":3}] false`, `{"id":2}  map[__debezium.newkey:{"id":3}] true`,
 			`{"id":3} ["c",0,null] map[__debezium.oldkey:{"id":2}] false`, `{"id":3} ["d",0] map[] false`, `{"id":3}  map[] true`,
 			` ["c",0,null] map[] false`, ` ["d",0] map[] false`,
-		})
+		)
 	})
 }
 
@@ -127,8 +120,8 @@ func TestMaxwellTellsWhatDDLMadeOfATable(t *testing.T) {
 	for _, record := range inSequence(f.Records()) {
 		got = append(got, gjson.GetBytes(record.Value, "[type,table,old.table,old.columns.#.name,def.table,def.columns.#.name]").Raw)
 	}
-	wantLines(t, got, []string{
+	assert.Lines(t, got,
 		`["table-create","a","a",["id"]]`, `["table-alter","a","a",["id"],"a",["id","v"]]`,
 		`["table-alter","a","a",["id","v"],"b",["id","v"]]`, `["table-drop","b"]`,
-	})
+	)
 }

@@ -14,6 +14,7 @@ import (
 	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -29,7 +30,7 @@ func insertion(t *testing.T, placement change.Placement, follows, id string) []b
 	batch.Tables[0].Placement, batch.Cells.Text = placement, []byte(id)
 	batch.Cells.Close(change.Present)
 	wire, err := batch.Wire(maxBody)
-	must(t, err)
+	assert.NoError(t, err)
 	return wire
 }
 
@@ -44,22 +45,22 @@ func send[T any](c sdk, call, media string, data []byte, wantStatus int) (answer
 	c.t.Helper()
 	function, _, _ := strings.Cut(call, ".")
 	client, err := cloudevents.NewClientHTTP(cehttp.WithTarget("http://"+c.addr+"/"+function), cehttp.WithHeader("Authorization", "Bearer "+token))
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	event := cloudevents.NewEvent()
 	event.SetSource("/test")
 	event.SetType("binrelay." + call + ".v1")
 	if media == cloudevents.ApplicationJSON {
-		must(c.t, event.SetData(media, json.RawMessage(data)))
+		assert.NoError(c.t, event.SetData(media, json.RawMessage(data)))
 	} else if data != nil {
-		must(c.t, event.SetData(media, data))
+		assert.NoError(c.t, event.SetData(media, data))
 	}
 	reply, result := client.Request(c.ctx, event)
 	var status *cehttp.Result
 	if !cloudevents.ResultAs(result, &status) || status.StatusCode != wantStatus || reply == nil || reply.Type() != "binrelay."+call+".answer.v1" {
 		c.t.Fatalf("%s: %v, want %d\n%v", call, result, wantStatus, reply)
 	}
-	must(c.t, reply.Validate())
-	must(c.t, reply.DataAs(&answer))
+	assert.NoError(c.t, reply.Validate())
+	assert.NoError(c.t, reply.DataAs(&answer))
 	return answer
 }
 
@@ -72,7 +73,7 @@ func TestCloudEventsSDKAsTheClient(t *testing.T) {
 			f := newFixture(t)
 			c := sdk{t, encoding(t.Context()), f.serve().Addr}
 			order, err := json.Marshal(change.Order{Tables: []change.Table{orders}})
-			must(t, err)
+			assert.NoError(t, err)
 			placement := send[change.Provision](c, "ddl.provision", cloudevents.ApplicationJSON, order, http.StatusOK).Placements[0]
 			head := send[change.Head](c, "route.fence", "", nil, http.StatusOK)
 			first := send[change.Receipt](c, "route.commit", batch, insertion(t, placement, "", "1"), http.StatusOK)
@@ -92,18 +93,18 @@ func TestCloudEventsSDKAsTheClient(t *testing.T) {
 func TestCurlExampleOfTheDocs(t *testing.T) {
 	f := newFixture(t)
 	page, err := os.ReadFile("../../docs/functions.md")
-	must(t, err)
+	assert.NoError(t, err)
 	example := regexp.MustCompile("(?s)```sh\n(curl .*?)```.*?```json\n(.*?)```").FindStringSubmatch(string(page))
 	function := rig.Command{Args: []string{"serve"}, Env: []string{
 		"BINRELAY_KAFKA_BROKERS=" + f.kafka.Brokers[0], "BINRELAY_FUNCTIONS_TOKEN=" + token, "BINRELAY_HTTP_LISTEN=" + rig.FreeAddr(t),
 	}}
 	_, address, _ := strings.Cut(function.Env[2], "=")
-	must(t, function.Launch(t, address).AwaitReady())
+	assert.NoError(t, function.Launch(t, address).AwaitReady())
 
 	curl := exec.Command("sh", "-c", strings.ReplaceAll(example[1], "127.0.0.1:8080", address))
 	curl.Env = append(os.Environ(), "TOKEN="+token, "no_proxy=127.0.0.1")
 	answer, err := curl.Output()
-	must(t, err)
+	assert.NoError(t, err)
 	incidental := regexp.MustCompile(`"topic_id": ?"[^"]*"|\s`)
 	if incidental.ReplaceAllString(string(answer), "") != incidental.ReplaceAllString(example[2], "") {
 		t.Errorf("curl prints\n%s\nbut the docs show\n%s", answer, example[2])

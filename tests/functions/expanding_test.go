@@ -7,6 +7,7 @@ import (
 
 	"binrelay/infra/protocol"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 )
 
 func TestBodiesThatExpandAreRefusedAndProduceNothing(t *testing.T) {
@@ -22,7 +23,7 @@ func TestBodiesThatExpandAreRefusedAndProduceNothing(t *testing.T) {
 		batch.Cells.Close(change.Null)
 	}
 	wire, err := batch.Wire(maxBody)
-	must(t, err)
+	assert.NoError(t, err)
 	wantText(t, outcome(newCall(t, function, "/route", protocol.Commit, bytes.NewReader(wire))), "status 413", "128 MiB")
 
 	// Many at once wait their turn, and each gets its answer.

@@ -15,7 +15,7 @@ const (
 	patience = 90 * time.Second
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 // fixture is a pipeline that captures the database in which its session works.
 type fixture struct {
@@ -87,13 +87,6 @@ func wantText(t *testing.T, text string, words ...string) {
 	}
 	if strings.Contains(text, token) {
 		t.Errorf("the token shows in:\n%s", text)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"binrelay/infra/protocol"
+	"binrelay/tests/assert"
 )
 
 const maxBody = 16 << 10
@@ -52,8 +53,8 @@ func (f *fixture) forgetCheckpoint() {
 	client := redis.NewClient(&redis.Options{Addr: f.redis.Addr})
 	defer client.Close()
 	keys, err := client.Keys(f.t.Context(), "*"+f.Name+"*").Result()
-	must(f.t, err)
-	must(f.t, client.Del(f.t.Context(), keys...).Err())
+	assert.NoError(f.t, err)
+	assert.NoError(f.t, client.Del(f.t.Context(), keys...).Err())
 }
 
 func TestMaxBodyBoundsEveryCallAndAnswer(t *testing.T) {
@@ -105,7 +106,7 @@ func TestRowAboveMaxBodyIsAnOversizedRow(t *testing.T) {
 	var ids []string
 	for _, record := range f.Records() {
 		var key struct{ Key struct{ ID string } }
-		must(t, json.Unmarshal(record.Key, &key))
+		assert.NoError(t, json.Unmarshal(record.Key, &key))
 		ids = append(ids, key.Key.ID)
 	}
 	if got := strings.Join(ids, " "); got != "1 3 2" {

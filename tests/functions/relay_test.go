@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -59,13 +60,13 @@ func TestRelayWaitsForAFunctionThatIsDown(t *testing.T) {
 	address := rig.FreeAddr(t)
 	f.callAt("http://" + address)
 	relay := f.Launch()
-	must(t, relay.Await(patience, func() error { return logHas(relay, "no answer from the function at "+address) }))
+	assert.NoError(t, relay.Await(patience, func() error { return logHas(relay, "no answer from the function at "+address) }))
 	_, health := relay.Get("/healthz")
 	wantText(t, health, "retrying", "functions.route_url")
 	_, port, _ := strings.Cut(address, ":")
 	f.Env = []string{"PORT=" + port}
 	f.Launch("serve")
-	must(t, relay.AwaitReady())
+	assert.NoError(t, relay.AwaitReady())
 }
 
 func TestRelayAndFunctionThatDisagreeRefuseToWorkTogether(t *testing.T) {
@@ -111,7 +112,7 @@ func TestTLS(t *testing.T) {
 	identity := authority.Issue(t, "function")
 	f.Configure(fmt.Sprintf("functions: {tls: {cert_file: %q, key_file: %q}}", identity.CertFile, identity.KeyFile))
 	function := f.Launch("serve")
-	must(t, function.Await(patience, func() error { return logHas(function, "serving") }))
+	assert.NoError(t, function.Await(patience, func() error { return logHas(function, "serving") }))
 	f.callAt("http://" + function.Addr)
 	f.wantStop("400", "check the URL")
 	f.callAt("https://" + function.Addr)
@@ -124,14 +125,14 @@ func TestDispatcherCallsTheFunctionsToo(t *testing.T) {
 	f := newFixture(t)
 	central := rig.Unique("central")
 	_, err := f.kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, central)
-	must(t, err)
+	assert.NoError(t, err)
 	var sent []string
 	client := f.kafka.Client(t)
 	for id, size := range []int{1, 20_000, 1} { // the second must travel in parts
 		value := fmt.Sprintf(`{"data":[{"id":"%d","v":"%s"}],"database":%q,"isDdl":false,"pkNames":["id"],"table":"t","type":"INSERT"}`,
 			id, strings.Repeat("v", size), f.database)
 		record := &kgo.Record{Topic: central, Value: []byte(value), Headers: []kgo.RecordHeader{{Key: "trace", Value: []byte("x")}}}
-		must(t, client.ProduceSync(t.Context(), record).FirstErr())
+		assert.NoError(t, client.ProduceSync(t.Context(), record).FirstErr())
 		sent = append(sent, "x"+value)
 	}
 	f.Configure(fmt.Sprintf("{dispatch: {topic: %s}, topics: {partitions: 1}, functions: {max_body: 8KiB}}", central))

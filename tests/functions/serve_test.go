@@ -13,13 +13,14 @@ import (
 
 	"binrelay/infra/protocol"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
 func newCall(t *testing.T, function *rig.Process, path string, call protocol.Type, body io.Reader) *http.Request {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+function.Addr+path, body)
-	must(t, err)
+	assert.NoError(t, err)
 	request.Header = protocol.Event{SpecVersion: "1.0", ID: "1", Source: "/test", Type: call}.Header("")
 	request.Header.Set("Authorization", "Bearer "+token)
 	return request
@@ -41,7 +42,7 @@ func gzipped(t *testing.T, data []byte) []byte {
 	var compressed bytes.Buffer
 	writer := gzip.NewWriter(&compressed)
 	_, err := writer.Write(data)
-	must(t, cmp.Or(err, writer.Close()))
+	assert.NoError(t, cmp.Or(err, writer.Close()))
 	return compressed.Bytes()
 }
 
@@ -112,12 +113,12 @@ func TestSIGTERMLetsACallFinish(t *testing.T) {
 	answer := make(chan string, 1)
 	go func() { answer <- outcome(request) }()
 	_, err := writer.Write(body[:1])
-	must(t, err)
+	assert.NoError(t, err)
 
 	function.Signal(syscall.SIGTERM)
 	rig.WaitFor(t, "new calls to be refused", func() bool { return rig.Ready(t.Context(), function.Addr) != nil })
 	_, err = writer.Write(body[1:])
-	must(t, cmp.Or(err, writer.Close()))
+	assert.NoError(t, cmp.Or(err, writer.Close()))
 	wantText(t, <-answer, "status 200", `"created":["`+f.Prefix+`d.t"]`)
 	if code := function.Wait(); code != 0 {
 		t.Errorf("exit status %d", code)
@@ -130,7 +131,7 @@ func TestWithoutKafkaAFunctionIsHealthyButAsksForRetries(t *testing.T) {
 	function := rig.Command{Args: []string{"serve", "route"}, Env: []string{
 		"BINRELAY_KAFKA_BROKERS=" + rig.FreeAddr(t), "BINRELAY_HTTP_LISTEN=" + address,
 	}}.Launch(t, address)
-	must(t, function.Await(patience, func() error { return logHas(function, "serving") }))
+	assert.NoError(t, function.Await(patience, func() error { return logHas(function, "serving") }))
 	healthy, _ := function.Get("/healthz")
 	ready, cause := function.Get("/readyz")
 	if healthy != http.StatusOK || ready != http.StatusServiceUnavailable {

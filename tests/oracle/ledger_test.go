@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -49,18 +50,14 @@ func history(t *testing.T) *Ledger {
 	t.Helper()
 	table := prices{"2": "1.00"}
 	ledger, err := NewLedger(table)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	for _, write := range []func(){
 		func() { table["1"] = "9.00" },
 		func() { table["1"] = "7.50" },
 		func() { delete(table, "2") },
 	} {
 		write()
-		if err := ledger.ObserveWrite(); err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, ledger.ObserveWrite())
 	}
 	return ledger
 }
@@ -123,9 +120,7 @@ func TestAStoppedRelayMayOmitButNotInvent(t *testing.T) {
 func TestRowsMadeByDDLNeedNoMessage(t *testing.T) {
 	table := prices{"2": "1"}
 	ledger, err := NewLedger(table)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	table["2"] = "1.00"
 	altered := ledger.ObserveDDL()
 	delete(table, "2")

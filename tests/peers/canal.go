@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -32,6 +33,6 @@ func CanalConf(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, server, instan
 func StartCanal(tb testing.TB, conf string) *Peer {
 	tb.Helper()
 	java, err := jars(tb, "canal").WithClass(tb.Context(), "CanalLauncher", canalLauncher)
-	must(tb, err)
+	assert.NoError(tb, err)
 	return start(tb, java, "find start position successfully", "--add-opens=java.base/java.lang=ALL-UNNAMED", "CanalLauncher", conf)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -15,7 +16,7 @@ func StartDebezium(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, worker, co
 	tb.Helper()
 	const json = "org.apache.kafka.connect.json.JsonConverter"
 	host, port, err := net.SplitHostPort(mysql.Addr)
-	must(tb, err)
+	assert.NoError(tb, err)
 	dir := tb.TempDir()
 	workerFile, connectorFile := filepath.Join(dir, "worker.properties"), filepath.Join(dir, "connector.properties")
 	Settings{

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -14,7 +15,7 @@ import (
 func StartMaxwell(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, settings Settings) *Peer {
 	tb.Helper()
 	host, port, err := net.SplitHostPort(mysql.Addr)
-	must(tb, err)
+	assert.NoError(tb, err)
 	file := filepath.Join(tb.TempDir(), "config.properties")
 	Settings{
 		"host": host, "port": port, "user": User, "password": Password, "schema_database": rig.Unique("maxwell_"),
@@ -29,6 +30,6 @@ func StartMaxwell(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, settings Se
 	// It asks whether each value is of a JavaScript class, which Java 15 dropped.
 	java, err := jars(tb, "maxwell").WithClass(tb.Context(), "ScriptObjectMirror",
 		"package jdk.nashorn.api.scripting; public class ScriptObjectMirror {}")
-	must(tb, err)
+	assert.NoError(tb, err)
 	return start(tb, java, "Binlog connected", args...)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 	"binrelay/tests/rig/install"
 	"binrelay/tests/rig/process"
@@ -57,8 +58,8 @@ func (s Settings) Write(tb testing.TB, path string) {
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		text = fmt.Appendf(text, "%s=%s\n", key, strings.ReplaceAll(s[key], `\`, `\\`))
 	}
-	must(tb, os.MkdirAll(filepath.Dir(path), 0o750))
-	must(tb, os.WriteFile(path, text, 0o600))
+	assert.NoError(tb, os.MkdirAll(filepath.Dir(path), 0o750))
+	assert.NoError(tb, os.WriteFile(path, text, 0o600))
 }
 
 // JVM holds the options of the peers started from now on. These favour a quick start over speed.
@@ -78,7 +79,7 @@ func start(tb testing.TB, java install.Program, reading string, args ...string) 
 	cmd := java.Command(tb.Context(), slices.Concat(JVM, options, args)...)
 	cmd.Dir = dir
 	started, err := process.Start(cmd, filepath.Join(dir, "log"))
-	must(tb, err)
+	assert.NoError(tb, err)
 	p := &Peer{started, tb}
 	tb.Cleanup(func() {
 		p.Kill()
@@ -93,7 +94,7 @@ func start(tb testing.TB, java install.Program, reading string, args ...string) 
 // WaitFor is rig.WaitFor with more patience, and fails at once if the peer ends.
 func (p *Peer) WaitFor(what string, condition func() bool) {
 	p.tb.Helper()
-	must(p.tb, p.Await(patience, func() error {
+	assert.NoError(p.tb, p.Await(patience, func() error {
 		if !condition() {
 			return fmt.Errorf("waited in vain for %s", what)
 		}
@@ -105,19 +106,12 @@ func (p *Peer) WaitFor(what string, condition func() bool) {
 func (p *Peer) Stop() {
 	p.tb.Helper()
 	_, err := p.Process.Stop(patience)
-	must(p.tb, err)
+	assert.NoError(p.tb, err)
 }
 
 func jars(tb testing.TB, name string) install.Program {
 	tb.Helper()
 	java, err := install.Jars(tb.Context(), name)
-	must(tb, err)
+	assert.NoError(tb, err)
 	return java
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }

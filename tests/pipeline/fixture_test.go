@@ -13,10 +13,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 // fixture is a pipeline that captures one new database. In its statements and settings, DB stands for that database.
 type fixture struct {
@@ -87,9 +88,7 @@ func (f *fixture) deleteTopic(name string) {
 func (f *fixture) setting(topic, key string) string {
 	f.t.Helper()
 	described, err := f.kafka.Admin(f.t).DescribeTopicConfigs(f.t.Context(), topic)
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	assert.NoError(f.t, err)
 	i := slices.IndexFunc(described[0].Configs, func(c kadm.Config) bool { return c.Key == key })
 	return described[0].Configs[i].MaybeValue()
 }
@@ -187,14 +186,7 @@ func (f *fixture) wantMessages(want ...string) {
 	for _, m := range f.messages() {
 		got = append(got, m.String())
 	}
-	wantLines(f.t, got, want...)
-}
-
-func wantLines(t *testing.T, got []string, want ...string) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Errorf("got:\n  %s\nwant:\n  %s", strings.Join(got, "\n  "), strings.Join(want, "\n  "))
-	}
+	assert.Lines(f.t, got, want...)
 }
 
 func (f *fixture) wantTopics(want map[string]int) {

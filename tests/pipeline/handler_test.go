@@ -7,6 +7,7 @@ import (
 	"binrelay/functions/route"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -15,14 +16,10 @@ func TestOnlyTheBatchThatFollowsTheMarkCommits(t *testing.T) {
 	rig.RequireApacheKafka(t)
 	kafka, name := rig.SharedKafka(t), rig.Unique("p")
 	settings, err := config.Load("", []string{"BINRELAY_NAME=" + name, "BINRELAY_KAFKA_BROKERS=" + kafka.Brokers[0]})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	instance := func() *route.Handler {
 		handler, err := route.New(settings.Pipelines[0])
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, err)
 		t.Cleanup(handler.Close)
 		return handler
 	}
@@ -39,7 +36,7 @@ func TestOnlyTheBatchThatFollowsTheMarkCommits(t *testing.T) {
 		return "committed " + receipt.Mark.ID
 	}
 	a, b := instance(), instance()
-	wantLines(t, []string{
+	assert.Lines(t, []string{
 		commit(a, "", "1"),
 		commit(a, "", "1"), // a repeat
 		commit(b, "", "1"), // a repeat that reaches another instance
@@ -54,10 +51,10 @@ func TestOnlyTheBatchThatFollowsTheMarkCommits(t *testing.T) {
 	for _, record := range kafka.Read(t, "_binrelay."+name+".catalog") {
 		keys = append(keys, string(record.Key))
 	}
-	wantLines(t, keys, "1", "2", "3")
+	assert.Lines(t, keys, "1", "2", "3")
 
 	// Within a term, an empty catalog must not take the place of a deleted one.
 	kafka.DeleteTopics(t, "_binrelay."+name+".catalog")
 	rig.WaitFor(t, "the topic to go", func() bool { return len(kafka.Topics(t, "_binrelay."+name+".catalog")) == 0 })
-	wantLines(t, []string{commit(instance(), "3", "4")}, "failed")
+	assert.Lines(t, []string{commit(instance(), "3", "4")}, "failed")
 }

@@ -9,15 +9,14 @@ import (
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
 func (f *fixture) counter(name string) int {
 	f.t.Helper()
 	count, err := strconv.Atoi(f.session.Query("SHOW GLOBAL STATUS LIKE '" + name + "'")[0][1].String)
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	assert.NoError(f.t, err)
 	return count
 }
 
@@ -102,9 +101,7 @@ func TestListingOpensOnlyWantedTablesAndShardsShareADefinition(t *testing.T) {
 		}
 		h.run("FLUSH TABLES", "SET GLOBAL sql_select_limit = 1")
 		server, err := h.find(binlog.Point{})
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, err)
 		f := &fixture{t: t, session: h.Session}
 		opened := f.counter("Opened_table_definitions")
 		names, err := server.TablesWhere(t.Context(), func(name change.TableName) bool { return !strings.HasPrefix(name.Table, "shard") })

@@ -11,6 +11,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/lease"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -18,9 +19,7 @@ func TestALargeCheckpointIsAlwaysOfOneMark(t *testing.T) {
 	t.Parallel()
 	client, name := connect(t, rig.SharedRedis(t)), rig.Unique("p")
 	held, tenure, err := lease.Acquire(t.Context(), client, name, time.Minute, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	defer held.Release()
 	// Each mark replaces every entry, and drops one.
 	catalogAt := func(mark byte) change.Entries {

@@ -17,6 +17,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
+	"binrelay/tests/assert"
 	"binrelay/tests/faults/proxy"
 	"binrelay/tests/rig"
 )
@@ -39,18 +40,11 @@ func newState(t *testing.T) *state {
 	return s
 }
 
-func (s *state) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *state) handlerAt(broker, delivery string) *route.Handler {
 	settings, err := config.Load("", []string{"BINRELAY_NAME=" + s.name, "BINRELAY_KAFKA_BROKERS=" + broker, "BINRELAY_KAFKA_DELIVERY=" + delivery})
-	s.must(err)
+	assert.NoError(s.t, err)
 	handler, err := route.New(settings.Pipelines[0])
-	s.must(err)
+	assert.NoError(s.t, err)
 	s.t.Cleanup(handler.Close)
 	return handler
 }
@@ -67,7 +61,7 @@ func (s *state) commit(handler *route.Handler, changes change.Entries) {
 	s.t.Helper()
 	batch := s.batch(changes)
 	receipt, err := handler.Commit(s.t.Context(), batch)
-	if s.must(err); receipt.Conflict {
+	if assert.NoError(s.t, err); receipt.Conflict {
 		s.t.Fatalf("conflict with %s", receipt.Mark.ID)
 	}
 	s.mark = batch.Mark.ID
@@ -79,15 +73,15 @@ func (s *state) check() {
 	s.t.Helper()
 	store := catalog.NewStore(s.kafka.Client(s.t), s.name)
 	mark, err := store.LastMark(s.t.Context(), catalog.Whole)
-	s.must(err)
+	assert.NoError(s.t, err)
 	entries, err := store.Entries(s.t.Context(), catalog.Whole)
-	if s.must(err); mark.ID != s.mark || !reflect.DeepEqual(entries, s.entries) {
+	if assert.NoError(s.t, err); mark.ID != s.mark || !reflect.DeepEqual(entries, s.entries) {
 		s.t.Fatalf("mark %s with %.500s, want %s with %.500s", mark.ID, fmt.Sprintf("%s", entries), s.mark, fmt.Sprintf("%s", s.entries))
 	}
 }
 
 func (s *state) produce(topic, key string, value []byte) {
-	s.must(s.kafka.Client(s.t).ProduceSync(s.t.Context(), &kgo.Record{Topic: topic, Key: []byte(key), Value: value}).FirstErr())
+	assert.NoError(s.t, s.kafka.Client(s.t).ProduceSync(s.t.Context(), &kgo.Record{Topic: topic, Key: []byte(key), Value: value}).FirstErr())
 }
 
 // living returns the keys that compaction would leave in the catalog topic.
@@ -150,9 +144,7 @@ func TestLateStateNeverMisnamesAColumn(t *testing.T) {
 			records := f.kafka.Read(t, f.stateTopic(topic))
 			client := f.kafka.Client(t)
 			for _, r := range slices.Backward(records) {
-				if err := client.ProduceSync(t.Context(), &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value}).FirstErr(); err != nil {
-					t.Fatal(err)
-				}
+				assert.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value}).FirstErr())
 			}
 			forget()
 		}
@@ -192,7 +184,7 @@ func TestTheChainFollowsTheLivingEntries(t *testing.T) {
 func TestStateOutlastsAnUpgradeAndChangesOfDelivery(t *testing.T) {
 	s := newState(t)
 	id, err := catalog.NewStore(s.kafka.Client(t), s.name).Prepare(t.Context())
-	s.must(err)
+	assert.NoError(s.t, err)
 	// A leader of the first release died between its mark and the pending entry.
 	released := fmt.Appendf(nil, `{"version":1,"value":{"id":"old","term":1,"source":"","position":1,"seq":0,"catalog_id":%q,"pending":{"table/d/b":"Mg=="}}}`, id)
 	s.produce(catalog.EntriesTopic(s.name), "table/d/a", []byte("1"))
@@ -208,12 +200,12 @@ func TestStateOutlastsAnUpgradeAndChangesOfDelivery(t *testing.T) {
 	s.commit(stale, change.Entries{"table/d/a": nil})
 	s.commit(stale, entry("table/d/c", "plain"))
 	s.check()
-	wantLines(t, s.living(), "table/d/b", "table/d/c")
+	assert.Lines(t, s.living(), "table/d/b", "table/d/c")
 
 	late := s.batch(entry("table/d/c", "late"))
 	s.commit(s.handler(atLeastOnce), nil)
 	_, err = stale.Commit(t.Context(), late) // nothing has fenced it
-	s.must(err)
+	assert.NoError(s.t, err)
 	s.check()
 }
 
@@ -223,7 +215,7 @@ func TestALargeCatalogFitsStateTopicsThatWereMadeByHand(t *testing.T) {
 			s := newState(t)
 			settings := map[string]*string{"cleanup.policy": new("compact"), "max.message.bytes": new("1000000")}
 			_, err := s.kafka.Admin(t).CreateTopics(t.Context(), 1, 1, settings, catalog.MarksTopic(s.name), catalog.EntriesTopic(s.name))
-			s.must(err)
+			assert.NoError(s.t, err)
 			rig.WaitFor(t, "the topics", func() bool { return len(s.kafka.Topics(t, "_binrelay."+s.name+".")) == 2 })
 			handler, large := s.handler(delivery), change.Entries{}
 			for i := range 2000 {
@@ -236,7 +228,7 @@ func TestALargeCatalogFitsStateTopicsThatWereMadeByHand(t *testing.T) {
 				t.Errorf("an entry that can never be stored gives: %v", err)
 			}
 			_, err = handler.Fence(t.Context())
-			s.must(err)
+			assert.NoError(s.t, err)
 			s.check()
 		})
 	}

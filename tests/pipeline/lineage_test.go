@@ -10,6 +10,7 @@ import (
 	"binrelay/jobs/relay/source"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -35,15 +36,11 @@ func (h history) end() (point binlog.Point) {
 	if err == nil {
 		point, err = server.Boundary(h.t.Context(), config.Start{Earliest: true})
 	}
-	if err != nil {
-		h.t.Fatal(err)
-	}
+	assert.NoError(h.t, err)
 	point, _ = h.readOn(server, point)
 	encoded, _ := json.Marshal(point)
 	var stored binlog.Point
-	if err := json.Unmarshal(encoded, &stored); err != nil {
-		h.t.Fatal(err)
-	}
+	assert.NoError(h.t, json.Unmarshal(encoded, &stored))
 	return stored
 }
 
@@ -58,9 +55,7 @@ func (h history) readOn(server *source.Server, from binlog.Point) (to binlog.Poi
 			return nil
 		})
 	}
-	if err != nil {
-		h.t.Fatal(err)
-	}
+	assert.NoError(h.t, err)
 	return to, rowEvents
 }
 
@@ -75,9 +70,7 @@ func (h history) resume(from binlog.Point) (*source.Server, binlog.Point, error)
 func (h history) wantGoesOn(from binlog.Point, rowEvents int) {
 	h.t.Helper()
 	server, from, err := h.resume(from)
-	if err != nil {
-		h.t.Fatal(err)
-	}
+	assert.NoError(h.t, err)
 	if _, got := h.readOn(server, from); got != rowEvents {
 		h.t.Errorf("%d row events follow %s, want %d", got, from, rowEvents)
 	}

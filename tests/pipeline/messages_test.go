@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -34,7 +35,7 @@ func TestKcatShowsCanalMessages(t *testing.T) {
 			`"mysqlType":{"id":"bigint","user_id":"int","amount":"decimal(10,2)"},"old":%s,"pkNames":["id"],"sql":"",`+
 			`"sqlType":{"id":-5,"user_id":4,"amount":3},"table":"order_info","ts":N,"type":"%s"}`, amount, old, kind))
 	}
-	wantLines(t, strings.Split(strings.TrimSpace(out), "\n"),
+	assert.Lines(t, strings.Split(strings.TrimSpace(out), "\n"),
 		row("99.00", "null", "INSERT"),
 		row("5.00", `[{"amount":"99.00"}]`, "UPDATE"),
 		row("5.00", "null", "DELETE"),
@@ -80,7 +81,7 @@ func TestDDLTargets(t *testing.T) {
 			for _, m := range f.messages() {
 				got = append(got, strconv.Itoa(int(m.Partition)))
 			}
-			wantLines(t, got, want...)
+			assert.Lines(t, got, want...)
 		})
 	}
 }
@@ -102,7 +103,7 @@ func TestEachStatementReachesItsTablesTopics(t *testing.T) {
 		for _, m := range f.messages() {
 			got = append(got, strings.TrimPrefix(strings.TrimPrefix(m.Topic, f.Prefix), f.database+".")+": "+m.String())
 		}
-		wantLines(t, got, "a: CREATE a", "shards: CREATE s1", "shards: CREATE s2", "a: CINDEX a", "a: DINDEX a", "a: TRUNCATE a",
+		assert.Lines(t, got, "a: CREATE a", "shards: CREATE s1", "shards: CREATE s2", "a: CINDEX a", "a: DINDEX a", "a: TRUNCATE a",
 			"b: RENAME b", "a: RENAME b", "b: RENAME b", "b: ERASE b", "shards: QUERY")
 		f.wantTopics(map[string]int{"DB.a": 3, "DB.b": 3, "shards": 3})
 		if n := strings.Count(log, "_b_gho"); n != 1 {
@@ -144,9 +145,7 @@ func TestDevPrintsTopicsAndMessages(t *testing.T) {
 		Args: []string{"dev", "--mysql", f.mysql.Addr, "--user", rig.User},
 		Env:  []string{"BINRELAY_MYSQL_PASSWORD=" + rig.Password, "BINRELAY_HTTP_LISTEN=" + address, f.expand(`BINRELAY_TABLES_INCLUDE=DB\..*`)},
 	}.Launch(t, address)
-	if err := dev.AwaitReady(); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, dev.AwaitReady())
 	f.exec("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (41)")
 	rig.WaitFor(t, "the row to be printed", func() bool { return strings.Contains(dev.Log(), `{"data":[{"id":"41"}]`) })
 	dev.Stop()

@@ -15,6 +15,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/lease"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -102,9 +103,7 @@ func TestLeaderThatCannotRenewStopsByItsOwnClock(t *testing.T) {
 	t.Parallel()
 	server := rig.StartRedis(t)
 	held, tenure, err := lease.Acquire(t.Context(), connect(t, server), "p", 2*time.Second, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	defer held.Release()
 	server.Signal(syscall.SIGSTOP)
 	defer server.Signal(syscall.SIGCONT)
@@ -119,9 +118,7 @@ func TestOnlyTheLeaseHolderWritesTheCheckpoint(t *testing.T) {
 	client, name := connect(t, rig.SharedRedis(t)), rig.Unique("p")
 	store := checkpoint.NewStore(client, name)
 	held, tenure, err := lease.Acquire(t.Context(), client, name, time.Minute, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	defer held.Release()
 	// save claims that Redis holds the checkpoint of the mark base, with one entry of that name.
 	save := func(base, mark string) string {
@@ -134,7 +131,7 @@ func TestOnlyTheLeaseHolderWritesTheCheckpoint(t *testing.T) {
 	}
 	got := []string{save("a", "b"), save("b", "c"), save("x", "y")}
 	client.Set(t.Context(), held.Key, "another", time.Minute)
-	wantLines(t, append(got, save("y", "z")),
+	assert.Lines(t, append(got, save("y", "z")),
 		"b map[a:1 b:2] <nil>",
 		"c map[a:1 b:2 c:2] <nil>", // only the change is written
 		"y map[x:1 y:2] <nil>",     // but never onto another mark's checkpoint

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"binrelay/shared/kafka"
+	"binrelay/tests/assert"
 	"binrelay/tests/faults/proxy"
 	"binrelay/tests/rig"
 )
@@ -94,9 +95,7 @@ func TestPipelinesThatShareATopicUseOneCount(t *testing.T) {
 	f.exec("CREATE TABLE t (id int PRIMARY KEY, n int)")
 	f.relay("INSERT INTO t VALUES (1, 0), (2, 0), (3, 0), (4, 0), (5, 0), (6, 0)")
 	topic := f.topic("DB.t")
-	if err := kafka.Grow(t.Context(), f.kafka.Client(t), map[string]int32{topic: 7})[topic]; err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, kafka.Grow(t.Context(), f.kafka.Client(t), map[string]int32{topic: 7})[topic])
 
 	f.rename()
 	f.configure("topics: {partitions: 7}")

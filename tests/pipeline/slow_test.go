@@ -13,6 +13,7 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 	"binrelay/tests/faults/proxy"
 	"binrelay/tests/rig"
 )
@@ -51,8 +52,8 @@ func TestAnInterruptedReadingOfTheCatalogGoesOn(t *testing.T) {
 	client := s.kafka.Client(t, kgo.ProducerBatchCompression(kgo.NoCompression()))
 	store := catalog.NewStore(client, s.name)
 	_, err := store.Prepare(t.Context())
-	s.must(err)
-	s.must(client.ProduceSync(t.Context(), store.EntryRecords(large)...).FirstErr())
+	assert.NoError(s.t, err)
+	assert.NoError(s.t, client.ProduceSync(t.Context(), store.EntryRecords(large)...).FirstErr())
 
 	// Each call runs out of time with its first fetch.
 	var interrupt context.CancelFunc

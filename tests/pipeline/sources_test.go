@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -116,9 +117,7 @@ func TestDamagedBinlogStopsTheRelay(t *testing.T) {
 	if err == nil {
 		err = os.WriteFile(path, bytes.Replace(file, []byte("damaged"), []byte("DAMAGED"), 1), 0o600)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	f.wantStop("checksum", "mysql-bin.000001:")
 	f.wantMessages("INSERT t v=whole")
 }

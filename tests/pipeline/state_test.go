@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -30,9 +31,7 @@ func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
 	const newer = `{"version":2,"value":"from a later release"}`
 	produce := func(f *fixture, topic, key string) {
 		record := &kgo.Record{Topic: f.stateTopic(topic), Key: []byte(key), Value: []byte(newer)}
-		if err := f.kafka.Client(f.t).ProduceSync(f.t.Context(), record).FirstErr(); err != nil {
-			f.t.Fatal(err)
-		}
+		assert.NoError(f.t, f.kafka.Client(f.t).ProduceSync(f.t.Context(), record).FirstErr())
 	}
 	for name, store := range map[string]func(*fixture){
 		"checkpoint": func(f *fixture) { f.redis().HSet(f.t.Context(), f.checkpointKey(), "progress", newer) },

@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"binrelay/tests/assert"
 )
 
 const loopback = "127.0.0.1"
@@ -17,7 +19,7 @@ var claims sync.Map
 func FreeAddr(tb testing.TB) string {
 	tb.Helper()
 	addr, err := ReserveAddr()
-	must(tb, err)
+	assert.NoError(tb, err)
 	return addr
 }
 

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"binrelay/tests/assert"
 )
 
 // ServerName is the host name in every certificate, beside the loopback address. It resolves to nothing.
@@ -59,14 +61,14 @@ func (a *Authority) sign(tb testing.TB, template *x509.Certificate, key *ecdsa.P
 	tb.Helper()
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
 	certDER, err := x509.CreateCertificate(rand.Reader, template, a.certificate, key.Public(), a.key)
-	must(tb, err)
+	assert.NoError(tb, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	must(tb, err)
+	assert.NoError(tb, err)
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
 	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})
 	dir := tb.TempDir()
 	write := func(name string, content []byte) string {
-		must(tb, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		assert.NoError(tb, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 		return filepath.Join(dir, name)
 	}
 	return Identity{write("cert.pem", certPEM), write("key.pem", keyPEM), write("both.pem", slices.Concat(keyPEM, certPEM))}
@@ -75,6 +77,6 @@ func (a *Authority) sign(tb testing.TB, template *x509.Certificate, key *ecdsa.P
 func newKey(tb testing.TB) *ecdsa.PrivateKey {
 	tb.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(tb, err)
+	assert.NoError(tb, err)
 	return key
 }

@@ -15,14 +15,9 @@ import (
 	"binrelay/tests/rig/install"
 )
 
-// binary is the path of a built binrelay, alone in a scratch folder.
-type binary string
+var binaries shared[string]
 
-func (b binary) Close() { removeScratch(filepath.Dir(string(b))) }
-
-var binaries shared[binary]
-
-// Binary returns the path of binrelay, built once for the test binary. It has the
+// Binary returns the path of binrelay, built from the present sources. It has the
 // race detector if the tests do.
 func Binary(tb testing.TB) string {
 	tb.Helper()
@@ -41,25 +36,26 @@ func built(tb testing.TB, race bool) string {
 	if given := os.Getenv("BINRELAY_TEST_BINARY"); given != "" {
 		return given
 	}
-	return string(binaries.get(tb, strconv.FormatBool(race), func() (binary, error) { return build(tb.Context(), race) }))
+	return binaries.get(tb, strconv.FormatBool(race), func() (string, error) { return build(tb.Context(), race) })
 }
 
-func build(ctx context.Context, race bool) (binary, error) {
+// build keeps the binary in the cache. go build leaves one that is up to date alone, so a run links it once.
+func build(ctx context.Context, race bool) (string, error) {
 	goTool := install.Program{Path: "go"}
-	root, err := goTool.Run(ctx, "list", "-m", "-f", "{{.Dir}}")
+	root, err := goTool.Run(ctx, "list", "-m", "-f", "{{.Dir}}", "binrelay")
 	if err != nil {
 		return "", err
 	}
-	if err := dependOnSources(strings.TrimSpace(root)); err != nil {
+	root = strings.TrimSpace(root)
+	if err := dependOnSources(root); err != nil {
 		return "", err
 	}
-	dir, err := newScratch()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, "binrelay")
-	_, err = goTool.Run(ctx, "build", fmt.Sprintf("-race=%t", race), "-buildvcs=false", "-o", path, "binrelay/infra/cmd/binrelay")
-	return binary(path), err
+	dir, err := install.Refreshed("binary", fmt.Sprint(root, race, os.Getenv("GOFLAGS")), func(dir string) error {
+		_, err := goTool.Run(ctx, "build", "-C", root, fmt.Sprintf("-race=%t", race), "-buildvcs=false",
+			"-o", filepath.Join(dir, "binrelay"), "./infra/cmd/binrelay")
+		return err
+	})
+	return filepath.Join(dir, "binrelay"), err
 }
 
 // dependOnSources lists the product's folders. go test notes what a test reads,

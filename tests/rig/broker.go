@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -32,6 +33,14 @@ type Broker struct {
 var quickJVM = []string{"-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}
 
 func (k *Kafka) launchBrokers(java install.Program, options KafkaOptions) error {
+	template, err := cachedBrokerTemplate(context.Background(), java)
+	if err != nil {
+		return err
+	}
+	if options.JVM == nil {
+		options.JVM = quickJVM
+	}
+	options.JVM = slices.Concat(options.JVM, []string{"-XX:SharedArchiveFile=" + template.classes()})
 	var voters []string
 	for id := range options.Brokers {
 		b, err := newBroker(java, id)
@@ -40,12 +49,17 @@ func (k *Kafka) launchBrokers(java install.Program, options KafkaOptions) error 
 		}
 		k.nodes = append(k.nodes, b)
 		k.Brokers = append(k.Brokers, b.addr)
-		voters = append(voters, fmt.Sprintf("%d@%s", id, b.controllerAddr))
+		voters = append(voters, b.voter())
 	}
-	cluster := base64.RawURLEncoding.EncodeToString([]byte(rand.Text()[:16]))
+	cluster := newClusterID()
 	var group errgroup.Group
 	for _, b := range k.nodes {
-		group.Go(func() error { return b.launch(cluster, voters, options) })
+		group.Go(func() error {
+			if err := errors.Join(template.copyTo(b, cluster), b.configure(voters, options)); err != nil {
+				return err
+			}
+			return b.start()
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -72,7 +86,14 @@ func newBroker(java install.Program, id int) (b *Broker, err error) {
 	return b, err
 }
 
-func (b *Broker) launch(cluster string, voters []string, options KafkaOptions) error {
+func newClusterID() string { return base64.RawURLEncoding.EncodeToString([]byte(rand.Text()[:16])) }
+
+func (b *Broker) voter() string        { return fmt.Sprintf("%d@%s", b.id, b.controllerAddr) }
+func (b *Broker) dataDir() string      { return filepath.Join(b.dir, "data") }
+func (b *Broker) settingsFile() string { return filepath.Join(b.dir, "server.properties") }
+
+// configure writes the broker's settings, and sets its command line.
+func (b *Broker) configure(voters []string, options KafkaOptions) error {
 	settings := b.settings(voters)
 	maps.Copy(settings, options.Settings)
 	settings["listeners"] += options.listeners
@@ -81,25 +102,12 @@ func (b *Broker) launch(cluster string, voters []string, options KafkaOptions) e
 	for key, value := range settings {
 		properties = fmt.Appendf(properties, "%s=%s\n", key, value)
 	}
-	file := filepath.Join(b.dir, "server.properties")
-	if err := os.WriteFile(file, properties, 0o600); err != nil {
-		return err
-	}
-
-	format := []string{"kafka.tools.StorageTool", "format", "--cluster-id", cluster, "--config", file}
-	if _, err := b.program.Run(context.Background(), slices.Concat(quickJVM, format)...); err != nil {
-		return err
-	}
-	jvm := options.JVM
-	if jvm == nil {
-		jvm = quickJVM
-	}
-	b.args = slices.Concat(jvm, []string{
+	b.args = slices.Concat(options.JVM, []string{
 		"-Djava.io.tmpdir=" + b.dir, // compression libraries unpack themselves there
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-		"kafka.Kafka", file,
+		"kafka.Kafka", b.settingsFile(),
 	})
-	return b.start()
+	return os.WriteFile(b.settingsFile(), properties, 0o600)
 }
 
 func (b *Broker) settings(voters []string) map[string]string {
@@ -111,7 +119,7 @@ func (b *Broker) settings(voters []string) map[string]string {
 		"controller.listener.names": "CONTROLLER",
 		"listeners":                 fmt.Sprintf("PLAINTEXT://%s,CONTROLLER://%s", b.addr, b.controllerAddr),
 		"advertised.listeners":      "PLAINTEXT://" + b.addr,
-		"log.dirs":                  filepath.Join(b.dir, "data"),
+		"log.dirs":                  b.dataDir(),
 		"auto.create.topics.enable": "false",
 
 		"default.replication.factor":               strconv.Itoa(replicas),

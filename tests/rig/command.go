@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig/process"
 )
 
@@ -69,7 +70,7 @@ func (c Command) launch(tb testing.TB, addr string, stdout io.Writer) *Process {
 		"GORACE=atexit_sleep_ms=0",
 	}, c.Env)
 	started, err := process.Start(cmd, filepath.Join(tb.TempDir(), "log"))
-	must(tb, err)
+	assert.NoError(tb, err)
 	p := &Process{Process: started, Addr: addr, tb: tb}
 	tb.Cleanup(p.finish)
 	return p
@@ -100,7 +101,7 @@ func (p *Process) finish() {
 func (p *Process) Wait() int {
 	p.tb.Helper()
 	code, err := p.Process.Wait(patience)
-	must(p.tb, err)
+	assert.NoError(p.tb, err)
 	return code
 }
 
@@ -108,7 +109,7 @@ func (p *Process) Wait() int {
 func (p *Process) Stop() {
 	p.tb.Helper()
 	code, err := p.Process.Stop(patience)
-	must(p.tb, err)
+	assert.NoError(p.tb, err)
 	if code != 0 {
 		p.tb.Fatalf("binrelay exited with %d on SIGTERM", code)
 	}
@@ -124,7 +125,7 @@ func (p *Process) AwaitReady() error {
 func (p *Process) Get(path string) (status int, body string) {
 	p.tb.Helper()
 	status, body, err := get(p.tb.Context(), p.Addr, path)
-	must(p.tb, err)
+	assert.NoError(p.tb, err)
 	return status, body
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig/install"
 )
 
@@ -19,16 +20,16 @@ var galeraTransfer []byte
 func StartGalera(tb testing.TB, nodeFlags ...[]string) (nodes []*MySQL) {
 	tb.Helper()
 	provider, err := install.Galera(tb.Context())
-	must(tb, err)
+	assert.NoError(tb, err)
 	scripts := tb.TempDir()
-	must(tb, os.WriteFile(filepath.Join(scripts, "wsrep_sst_copy"), galeraTransfer, 0o700))
+	assert.NoError(tb, os.WriteFile(filepath.Join(scripts, "wsrep_sst_copy"), galeraTransfer, 0o700))
 	var first string
 	for _, flags := range nodeFlags {
 		group := FreeAddr(tb)
 		node := &MySQL{Version: MariaDB}
 		node.env = []string{"PATH=" + scripts + string(os.PathListSeparator) + os.Getenv("PATH")}
 		tb.Cleanup(node.Close)
-		must(tb, node.launch(tb.Context(), slices.Concat([]string{
+		assert.NoError(tb, node.launch(tb.Context(), slices.Concat([]string{
 			"--wsrep-on=ON", "--wsrep-provider=" + provider, "--wsrep-cluster-address=gcomm://" + first, "--wsrep-node-address=" + group,
 			fmt.Sprintf("--wsrep-provider-options=gmcast.listen_addr=tcp://%s;ist.recv_addr=%s;gcache.size=8M", group, FreeAddr(tb)),
 			"--wsrep-sst-method=copy", "--log-slave-updates=ON",

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig/install"
 )
 
@@ -46,15 +47,21 @@ func StartKafka(tb testing.TB, options KafkaOptions) *Kafka {
 		RequireApacheKafka(tb)
 	}
 	k, err := launchKafka(options)
-	must(tb, err)
+	assert.NoError(tb, err)
 	tb.Cleanup(k.Close)
 	return k
 }
 
 // SharedKafka returns the test binary's one cluster, which has a single broker.
+// Under [MainSharingKafka] other packages may use the cluster too.
 func SharedKafka(tb testing.TB) *Kafka {
 	tb.Helper()
-	return sharedKafka.get(tb, "", func() (*Kafka, error) { return launchKafka(KafkaOptions{}) })
+	return sharedKafka.get(tb, "", func() (*Kafka, error) {
+		if addr := os.Getenv(runBroker); addr != "" && mayShareKafka {
+			return &Kafka{Brokers: []string{addr}}, nil
+		}
+		return launchKafka(KafkaOptions{})
+	})
 }
 
 // RequireApacheKafka skips the test if the rig runs on kfake.
@@ -64,7 +71,7 @@ func RequireApacheKafka(tb testing.TB) {
 	if errors.Is(err, errOnKfake) {
 		tb.Skip("needs Apache Kafka, and the rig runs on kfake")
 	}
-	must(tb, err)
+	assert.NoError(tb, err)
 }
 
 // Broker returns a broker to stop, kill or start again. On kfake the test is skipped.
@@ -78,7 +85,7 @@ func (k *Kafka) Broker(tb testing.TB, id int) *Broker {
 func (k *Kafka) Client(tb testing.TB, options ...kgo.Opt) *kgo.Client {
 	tb.Helper()
 	client, err := connect(k.Brokers, options...)
-	must(tb, err)
+	assert.NoError(tb, err)
 	tb.Cleanup(client.Close)
 	return client
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig/install"
 )
 
@@ -14,7 +15,7 @@ import (
 func (k *Kafka) Kcat(tb testing.TB, args ...string) string {
 	tb.Helper()
 	kcat, err := install.Kcat(tb.Context())
-	must(tb, err)
+	assert.NoError(tb, err)
 	ctx, cancel := context.WithTimeout(tb.Context(), patience)
 	defer cancel()
 	cmd := kcat.Command(ctx, append([]string{"-b", strings.Join(k.Brokers, ",")}, args...)...)

@@ -3,6 +3,8 @@ package rig
 import (
 	"strconv"
 	"strings"
+
+	"binrelay/tests/assert"
 )
 
 // Metric returns the value of the first series on /metrics that begins with the
@@ -13,7 +15,7 @@ func (p *Process) Metric(series string) float64 {
 	for line := range strings.Lines(page) {
 		if fields := strings.Fields(line); strings.HasPrefix(line, series) {
 			value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
-			must(p.tb, err)
+			assert.NoError(p.tb, err)
 			return value
 		}
 	}

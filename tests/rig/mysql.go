@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"binrelay/tests/assert"
 )
 
 // The account that binrelay uses. It may only read and replicate.
@@ -32,7 +34,7 @@ var sharedMySQL shared[*MySQL]
 func StartMySQL(tb testing.TB, v Version, flags ...string) *MySQL {
 	tb.Helper()
 	m, err := LaunchMySQL(tb.Context(), v, flags...)
-	must(tb, err)
+	assert.NoError(tb, err)
 	tb.Cleanup(m.Close)
 	return m
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"binrelay/tests/assert"
 )
 
 // The table that CatchUp writes to. Every pipeline captures it, into a topic of its own.
@@ -40,7 +42,7 @@ func NewPipeline(tb testing.TB, mysql *MySQL, kafka *Kafka, redis *Redis) *Pipel
 	p := NewDispatchPipeline(tb, kafka, redis)
 	p.mysql = mysql
 	p.Configure(fmt.Sprintf("mysql: {address: %q, user: %s, password: %s}", mysql.Addr, User, Password))
-	must(tb, mysql.execute(
+	assert.NoError(tb, mysql.execute(
 		"CREATE DATABASE IF NOT EXISTS "+MarkerDatabase,
 		"CREATE TABLE IF NOT EXISTS "+markerTable+" (id varchar(32) PRIMARY KEY)",
 	))
@@ -79,7 +81,7 @@ func (p *Pipeline) Configure(settings string) {
 func (p *Pipeline) Start(args ...string) *Process {
 	p.tb.Helper()
 	process := p.Launch(args...)
-	must(p.tb, process.AwaitReady())
+	assert.NoError(p.tb, process.AwaitReady())
 	return process
 }
 
@@ -103,7 +105,7 @@ func (p *Pipeline) Call(args ...string) Result {
 // test if relay ends first.
 func (p *Pipeline) CatchUp(relay *Process) {
 	p.tb.Helper()
-	must(p.tb, p.TryCatchUp(relay))
+	assert.NoError(p.tb, p.TryCatchUp(relay))
 }
 
 // TryCatchUp is CatchUp for a relay that may stop, which gives process.ErrEnded.
@@ -113,7 +115,7 @@ func (p *Pipeline) TryCatchUp(relay *Process) error {
 	// marker of the next batch cannot.
 	for range 2 {
 		marker := Unique("marker")
-		must(p.tb, p.mysql.execute(fmt.Sprintf("INSERT INTO %s VALUES ('%s')", markerTable, marker)))
+		assert.NoError(p.tb, p.mysql.execute(fmt.Sprintf("INSERT INTO %s VALUES ('%s')", markerTable, marker)))
 		holdsMarker := func(r Record) bool { return bytes.Contains(r.Value, []byte(marker)) }
 		if err := relay.Await(patience, func() error {
 			if !slices.ContainsFunc(p.kafka.Read(p.tb, p.Prefix+markerTable), holdsMarker) {
@@ -148,16 +150,16 @@ func (p *Pipeline) command(addr string, args []string) Command {
 tables: {include: ['rig\.markers']}
 topics: {rules: [{tables: 'rig\.markers', topic: rig.markers, partitions: 1}]}`))
 	text, err := yaml.Marshal(settings)
-	must(p.tb, err)
+	assert.NoError(p.tb, err)
 	file := filepath.Join(p.tb.TempDir(), "binrelay.yaml")
-	must(p.tb, os.WriteFile(file, text, 0o600))
+	assert.NoError(p.tb, os.WriteFile(file, text, 0o600))
 	return Command{Binary: p.Binary, Args: slices.Concat(args, []string{"-c", file}), Env: p.Env}
 }
 
 func (p *Pipeline) parse(settings string) *yaml.Node {
 	p.tb.Helper()
 	var document yaml.Node
-	must(p.tb, yaml.Unmarshal([]byte(settings), &document))
+	assert.NoError(p.tb, yaml.Unmarshal([]byte(settings), &document))
 	if len(document.Content) == 0 {
 		return &yaml.Node{Kind: yaml.MappingNode}
 	}

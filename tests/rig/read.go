@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"binrelay/tests/assert"
 )
 
 // Record is a message as a read_committed consumer sees it.
@@ -71,7 +73,7 @@ func (k *Kafka) DeleteTopics(tb testing.TB, prefix string) {
 func (k *Kafka) retry(tb testing.TB, what string, attempt func(context.Context, *kgo.Client) error) {
 	tb.Helper()
 	client, err := connect(k.Brokers)
-	must(tb, err)
+	assert.NoError(tb, err)
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -144,6 +146,7 @@ func awaitMarkers(ctx context.Context, admin *kadm.Client) error {
 	states := []string{"PrepareCommit", "PrepareAbort"}
 	ending, err := admin.ListTransactions(ctx, nil, states)
 	for awaited := ending.TransactionalIDs(); err == nil && len(awaited) > 0; {
+		time.Sleep(2 * time.Millisecond)
 		ending, err = admin.ListTransactions(ctx, nil, states)
 		awaited = slices.DeleteFunc(awaited, func(id string) bool {
 			_, still := ending[id]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -19,9 +20,7 @@ func TestReadSeesExactlyWhatIsCommitted(t *testing.T) {
 	producer := kafka.Client(t, kgo.TransactionalID(topic), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	check := func(err error) {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, err)
 	}
 	begin := func(value string) {
 		t.Helper()
@@ -66,9 +65,7 @@ func TestRecordsOutliveTheirLeader(t *testing.T) {
 	}
 	producer := kafka.Client(t, kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	for partition := range int32(3) {
-		if err := producer.ProduceSync(t.Context(), &kgo.Record{Partition: partition}).FirstErr(); err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Partition: partition}).FirstErr())
 	}
 	for _, step := range []func(testing.TB){kafka.Broker(t, 0).Stop, kafka.Broker(t, 0).Start} {
 		step(t)

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig/install"
 )
 
@@ -42,7 +43,7 @@ type installer func(context.Context) (install.Program, error)
 func startRedis(tb testing.TB, program installer, args []string) *Redis {
 	tb.Helper()
 	r, err := launchRedis(tb.Context(), program, args)
-	must(tb, err)
+	assert.NoError(tb, err)
 	tb.Cleanup(r.Close)
 	return r
 }

@@ -3,6 +3,8 @@ package rig
 import (
 	"os"
 	"syscall"
+
+	"binrelay/tests/assert"
 )
 
 // Reloadable is a process whose configuration file a test may change.
@@ -19,13 +21,13 @@ func (p *Pipeline) StartReloadable(args ...string) Reloadable {
 	addr := FreeAddr(p.tb)
 	command := p.command(addr, args)
 	r := Reloadable{command.Launch(p.tb, addr), command.Args[len(command.Args)-1], p}
-	must(p.tb, r.AwaitReady())
+	assert.NoError(p.tb, r.AwaitReady())
 	return r
 }
 
 // Reload writes the pipeline's present configuration to the file, and sends SIGHUP. It does not wait.
 func (r Reloadable) Reload() {
 	r.tb.Helper()
-	must(r.tb, os.Rename(r.pipeline.command(r.Addr, nil).Args[1], r.File))
+	assert.NoError(r.tb, os.Rename(r.pipeline.command(r.Addr, nil).Args[1], r.File))
 	r.Signal(syscall.SIGHUP)
 }

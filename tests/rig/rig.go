@@ -18,10 +18,15 @@ package rig
 
 import (
 	"crypto/rand"
+	"flag"
 	"os"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"binrelay/tests/rig/process"
 )
 
 // patience bounds every wait. It is long because a loaded machine is slow, and
@@ -30,12 +35,22 @@ const patience = 90 * time.Second
 
 // Main runs the tests, stops the shared servers and exits. Call it from TestMain.
 func Main(m *testing.M) {
+	// Most tests wait more than they compute. A -parallel on the command line is parsed later, and wins.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0))))
 	code := m.Run()
-	sharedMySQL.close()
-	sharedKafka.close()
-	sharedRedis.close()
-	binaries.close()
+	closeShared(&sharedMySQL)
+	closeShared(&sharedKafka)
+	closeShared(&sharedRedis)
 	os.Exit(code)
+}
+
+var mayShareKafka bool
+
+// MainSharingKafka is Main for a package whose tests do not mind other packages' topics and
+// consumer groups. Under `make test` all such packages use one Kafka.
+func MainSharingKafka(m *testing.M) {
+	mayShareKafka = true
+	Main(m)
 }
 
 // Thorough skips a test that only `make test-all` runs.
@@ -49,21 +64,16 @@ func Thorough(tb testing.TB) {
 // WaitFor returns once condition holds, and fails the test if it never does.
 func WaitFor(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for tried := time.Now(); !condition(); tried = time.Now() {
 		if time.Now().After(deadline) {
 			tb.Fatalf("waited %s in vain for %s", patience, what)
 		}
+		time.Sleep(process.Pause(tried))
 	}
 }
 
 // Unique returns stem followed by random lower-case letters and digits.
 func Unique(stem string) string {
 	return stem + strings.ToLower(rand.Text()[:8])
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"binrelay/tests/assert"
 )
 
 // SecuredKafka is one broker with the authorizer and a listener of each kind.
@@ -60,10 +62,10 @@ func (k *SecuredKafka) AddUser(tb testing.TB, name string) {
 	admin := k.Admin(tb)
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
 		altered, err := admin.AlterUserSCRAMs(tb.Context(), nil, []kadm.UpsertSCRAM{{User: name, Mechanism: mechanism, Iterations: 4096, Password: Password}})
-		must(tb, errors.Join(err, altered.Error()))
+		assert.NoError(tb, errors.Join(err, altered.Error()))
 	}
 	client, err := connect([]string{k.SASL}, kgo.SASL(scram.Auth{User: name, Pass: Password}.AsSha512Mechanism()))
-	must(tb, err)
+	assert.NoError(tb, err)
 	defer client.Close()
 	WaitFor(tb, "the login of "+name, func() bool { return client.Ping(tb.Context()) == nil })
 }
@@ -92,7 +94,7 @@ func (k *SecuredKafka) Allow(tb testing.TB, user string, acls ...ACL) {
 		})
 	}
 	_, err := create.RequestWith(tb.Context(), client)
-	must(tb, err)
+	assert.NoError(tb, err)
 	for _, made := range create.Creations {
 		describe := &kmsg.DescribeACLsRequest{
 			ResourceType: made.ResourceType, ResourceName: &made.ResourceName, ResourcePatternType: made.ResourcePatternType,

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig/install"
 	"binrelay/tests/rig/process"
 )
@@ -25,14 +26,14 @@ type server struct {
 // Start starts a stopped server on its old address and data, and waits until it answers.
 func (s *server) Start(tb testing.TB) {
 	tb.Helper()
-	must(tb, s.start())
+	assert.NoError(tb, s.start())
 }
 
 // Stop shuts the server down cleanly and waits until it has ended.
 func (s *server) Stop(tb testing.TB) {
 	tb.Helper()
 	_, err := s.process.Stop(patience)
-	must(tb, err)
+	assert.NoError(tb, err)
 }
 
 // Kill ends the server as a crash would.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -36,9 +37,7 @@ func TestRedisRestartsEmpty(t *testing.T) {
 	server := rig.StartRedis(t, "--requirepass", "secret")
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, Password: "secret"})
 	defer client.Close()
-	if err := client.Set(t.Context(), "key", "value", 0).Err(); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, client.Set(t.Context(), "key", "value", 0).Err())
 	server.Stop(t)
 	server.Start(t)
 	if keys, err := client.DBSize(t.Context()).Result(); keys != 0 || err != nil {

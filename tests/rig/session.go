@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"binrelay/tests/assert"
 )
 
 // Conn is one connection as root, in utf8mb4, for one goroutine at a time.
@@ -65,7 +67,7 @@ type Session struct {
 func (m *MySQL) Session(tb testing.TB) *Session {
 	tb.Helper()
 	conn, err := m.Connect()
-	must(tb, err)
+	assert.NoError(tb, err)
 	tb.Cleanup(conn.Close)
 	return &Session{Conn: conn, tb: tb}
 }
@@ -73,7 +75,7 @@ func (m *MySQL) Session(tb testing.TB) *Session {
 // Exec runs a statement that must succeed.
 func (s *Session) Exec(statement string) {
 	s.tb.Helper()
-	must(s.tb, s.Try(statement))
+	assert.NoError(s.tb, s.Try(statement))
 }
 
 // Try runs a statement that may fail.
@@ -86,6 +88,6 @@ func (s *Session) Try(statement string) error {
 func (s *Session) Query(statement string) [][]sql.NullString {
 	s.tb.Helper()
 	rows, err := s.Run(statement)
-	must(s.tb, err)
+	assert.NoError(s.tb, err)
 	return rows
 }

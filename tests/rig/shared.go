@@ -3,12 +3,12 @@ package rig
 import (
 	"sync"
 	"testing"
+
+	"binrelay/tests/assert"
 )
 
-type closer interface{ Close() }
-
 // shared holds what all tests of a binary use, each thing made on first use.
-type shared[T closer] struct {
+type shared[T any] struct {
 	mu      sync.Mutex
 	getters map[string]func() (T, error)
 }
@@ -26,11 +26,11 @@ func (s *shared[T]) get(tb testing.TB, key string, create func() (T, error)) T {
 	s.mu.Unlock()
 
 	value, err := getter()
-	must(tb, err)
+	assert.NoError(tb, err)
 	return value
 }
 
-func (s *shared[T]) close() {
+func closeShared[T interface{ Close() }](s *shared[T]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, getter := range s.getters {

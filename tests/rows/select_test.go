@@ -12,6 +12,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -19,10 +20,10 @@ func (tb *table) open(location *time.Location) (*database.Table, *database.Reade
 	settings := config.MySQL{User: rig.User, Password: rig.Password, Timeout: config.Duration(time.Minute)}
 	source := database.Source{Server: database.SourceAt(settings, rig.SharedMySQL(tb.t, tb.version).Addr), Zone: location}
 	reader, err := source.Open(tb.t.Context())
-	tb.must(err)
+	assert.NoError(tb.t, err)
 	tb.t.Cleanup(reader.Close)
 	direct, err := reader.Table(change.TableName{Database: tb.Query("SELECT DATABASE()")[0][0].String, Table: tb.name}, tb.def)
-	tb.must(err)
+	assert.NoError(tb.t, err)
 	return direct, reader
 }
 
@@ -40,7 +41,7 @@ func (tb *table) verifyDirect() {
 	tb.t.Helper()
 	count := 0
 	direct, _ := tb.open(zone)
-	tb.must(direct.Each(func(row change.Row) error {
+	assert.NoError(tb.t, direct.Each(func(row change.Row) error {
 		count++
 		read := tb.imageOf(row)
 		for i, logged := range tb.copied[read[0].text] {
@@ -65,7 +66,7 @@ func (tb *table) verifyKeys(location *time.Location) {
 	for chunk := (database.Chunk{}); !chunk.End && cells.Len() <= total*width; {
 		var err error
 		chunk, err = direct.Chunk(chunk.Last, database.Limit{Rows: 3, Bytes: 30}, &cells)
-		tb.must(err)
+		assert.NoError(tb.t, err)
 	}
 	var keys [][][]byte
 	ids := map[string]bool{}
@@ -78,7 +79,7 @@ func (tb *table) verifyKeys(location *time.Location) {
 		keys, ids[tb.imageOf(cells.Row(first))[0].text] = append(keys, key), true
 	}
 	count, err := direct.Find(keys, &found)
-	tb.must(err)
+	assert.NoError(tb.t, err)
 	if len(keys) != total || len(ids) != total || count != total {
 		tb.t.Errorf("key %.60s: of %d rows chunks gave %d, %d of them distinct, and %d were found again",
 			tb.def.Columns[1].FullType, total, len(keys), len(ids), count)
@@ -120,7 +121,7 @@ func TestEveryTypeServesAsAKey(t *testing.T) {
 func TestKeysThatCellsSpellAlike(t *testing.T) {
 	onEachServer(t, anyVersion, func(s *server) {
 		berlin, err := time.LoadLocation("Europe/Berlin")
-		s.must(err)
+		assert.NoError(s.t, err)
 		tb := s.createTable("repeated_hour", "(id int, k timestamp DEFAULT 0 PRIMARY KEY)")
 		for id := range 12 {
 			s.Exec(fmt.Sprintf("INSERT INTO repeated_hour VALUES (%d, FROM_UNIXTIME(1729983600 + %[1]d * 1200))", id))
@@ -166,10 +167,10 @@ func TestChunksSeekInTheIndex(t *testing.T) {
 			direct, reader := tb.open(zone)
 			var cells change.Cells
 			chunk, err := direct.Chunk(nil, database.Limit{Rows: 500}, &cells)
-			s.must(err)
+			assert.NoError(s.t, err)
 			before := s.rowsRead(reader)
 			_, err = direct.Chunk(chunk.Last, database.Limit{Rows: 10}, &cells)
-			s.must(err)
+			assert.NoError(s.t, err)
 			if read := s.rowsRead(reader) - before; read > 100 {
 				s.t.Errorf("a chunk of 10 rows by %s reads %d", kind, read)
 			}
@@ -179,10 +180,10 @@ func TestChunksSeekInTheIndex(t *testing.T) {
 
 func (s *server) rowsRead(reader *database.Reader) (total int) {
 	counters, err := reader.Query("SHOW SESSION STATUS LIKE 'Handler_read%next'")
-	s.must(err)
+	assert.NoError(s.t, err)
 	for _, counter := range counters {
 		count, err := strconv.Atoi(counter[1])
-		s.must(err)
+		assert.NoError(s.t, err)
 		total += count
 	}
 	return total

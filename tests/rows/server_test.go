@@ -14,6 +14,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"binrelay/jobs/relay/schema"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -68,7 +69,7 @@ func connect(t *testing.T, version rig.Version, fullMetadata bool) *server {
 	}
 	var major, minor, patch int
 	_, err := fmt.Sscanf(s.Query("SELECT VERSION()")[0][0].String, "%d.%d.%d", &major, &minor, &patch)
-	s.must(err)
+	assert.NoError(s.t, err)
 	s.dialect = schema.Dialect{MariaDB: isMariaDB(version), Version: major*10000 + minor*100 + patch}
 	if fullMetadata {
 		s.setGlobal("binlog_row_metadata", "FULL")
@@ -97,7 +98,7 @@ type event struct {
 // newEvents returns what the server has logged since the last call.
 func (s *server) newEvents() []event {
 	data, err := os.ReadFile(s.binlog)
-	s.must(err)
+	assert.NoError(s.t, err)
 	var events []event
 	for s.offset < len(data) {
 		raw := data[s.offset:]
@@ -107,11 +108,4 @@ func (s *server) newEvents() []event {
 		s.offset += size
 	}
 	return events
-}
-
-func (s *server) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"binrelay/jobs/relay/rows"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -43,7 +44,7 @@ func (s *server) createTable(name, rest string) *table {
 
 func (s *server) definition(name string) *change.Definition {
 	read, err := s.dialect.ReadCreateTable(s.Query("SHOW CREATE TABLE " + name)[0][1].String)
-	s.must(err)
+	assert.NoError(s.t, err)
 	return &read.Definition
 }
 
@@ -70,24 +71,24 @@ func (tb *table) newChanges() []rowChange {
 func (tb *table) newDecoder(body []byte) *rows.Decoder {
 	var err error
 	tb.tableMap, err = rows.ParseTableMap(body, tb.dialect)
-	tb.must(err)
+	assert.NoError(tb.t, err)
 	def, err := tb.tableMap.Resolve(tb.def)
-	tb.must(err)
+	assert.NoError(tb.t, err)
 	if def != tb.def || tb.tableMap.Name.Table != tb.name {
 		tb.t.Fatalf("the map of %s gives\n%+v, not\n%+v", tb.tableMap.Name, def, tb.def)
 	}
 	decoder, err := rows.NewDecoder(tb.tableMap, def, slices.Repeat([]bool{true}, len(def.Columns)), zone)
-	tb.must(err)
+	assert.NoError(tb.t, err)
 	return decoder
 }
 
 func (tb *table) decode(decoder *rows.Decoder, e event) []rowChange {
 	opened, err := decoder.Open(e.kind, e.body)
-	tb.must(err)
+	assert.NoError(tb.t, err)
 	var changes []rowChange
 	for width := len(tb.def.Columns); opened.More(); {
 		var cells change.Cells
-		tb.must(opened.Next(&cells))
+		assert.NoError(tb.t, opened.Next(&cells))
 		images := make([]cell, cells.Len())
 		for i := range images {
 			text, state := cells.At(i)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -62,7 +63,7 @@ func (tb *table) checkDescription() {
 		return
 	}
 	def, err := tb.tableMap.Resolve(nil)
-	tb.must(err)
+	assert.NoError(tb.t, err)
 	if len(def.Columns) != len(tb.def.Columns) || !slices.Equal(def.PrimaryKey, tb.def.PrimaryKey) {
 		tb.t.Fatalf("described as %+v, not %+v", def, tb.def)
 	}

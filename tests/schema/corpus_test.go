@@ -11,6 +11,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -33,9 +34,7 @@ var rawBytes = regexp.MustCompile(`<<[0-9a-f]+>>`)
 func readSteps(t *testing.T, path string, version rig.Version) []step {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	var steps []step
 	var next step
 	wanted := true

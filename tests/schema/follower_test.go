@@ -17,6 +17,7 @@ import (
 
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -70,9 +71,7 @@ func newFollower(t *testing.T, server *rig.MySQL) *follower {
 		t.Fatal(err)
 	}
 	for _, statement := range []string{"CREATE DATABASE one", "CREATE DATABASE two CHARSET latin1", "USE one"} {
-		if err := f.run(statement); err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, f.run(statement))
 	}
 	return f
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -94,7 +95,7 @@ func (m source) auditing(t *testing.T) {
 	a.login(a.acls())
 	a.repair(func(output string) bool { return strings.Contains(output, a.group) }, "--apply=idle")
 	_, err := m.kafka.Admin(t).DeleteGroup(t.Context(), a.group)
-	must(t, err)
+	assert.NoError(t, err)
 	a.Configure("topics: {partitions: 2, settings: {retention.ms: 86400000}}")
 	a.repair(func(output string) bool { return !strings.Contains(output, "drift") && a.Topics()[topic] == 2 }, "--apply=undersized,drift")
 	a.repair(func(output string) bool { return strings.Contains(output, "may only have expired: "+a.group) }, "--apply=idle")

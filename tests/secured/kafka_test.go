@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"binrelay/shared/kafka"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -40,16 +41,16 @@ func (d dispatcher) create(topic string) {
 	d.t.Helper()
 	client := d.kafka.Client(d.t)
 	_, err := kafka.Create(d.t.Context(), client, []kafka.Spec{{Name: topic, Partitions: 1}})
-	must(d.t, err)
+	assert.NoError(d.t, err)
 	_, err = kafka.AwaitWritable(d.t.Context(), client, map[string]int32{topic: 1})
-	must(d.t, err)
+	assert.NoError(d.t, err)
 }
 
 // send writes a row and a dead letter to the central topic.
 func (d dispatcher) send() {
 	d.t.Helper()
 	producer := d.kafka.Client(d.t, kgo.DefaultProduceTopic(d.Name+"-central"))
-	must(d.t, producer.ProduceSync(d.t.Context(),
+	assert.NoError(d.t, producer.ProduceSync(d.t.Context(),
 		kgo.StringRecord("unreadable"), kgo.StringRecord(`{"database":"shop","table":"t","type":"insert","data":{"id":1}}`)).FirstErr())
 }
 
@@ -65,7 +66,7 @@ func (d dispatcher) loginWith(acls []rig.ACL) {
 func (d dispatcher) delivers() {
 	d.t.Helper()
 	process := d.Start("dispatch")
-	must(d.t, process.Await(90*time.Second, func() error {
+	assert.NoError(d.t, process.Await(90*time.Second, func() error {
 		if rows := len(d.Records()); rows != 1 {
 			return fmt.Errorf("%d rows have arrived", rows)
 		}

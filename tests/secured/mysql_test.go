@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -61,7 +62,7 @@ func (m source) newRelay(t *testing.T, edits ...string) *rig.Pipeline {
 		root.Exec(own.Replace(strings.NewReplacer(edits...).Replace(statement)))
 	}
 	file := filepath.Join(t.TempDir(), "password")
-	must(t, os.WriteFile(file, []byte(rig.Password+"\n"), 0o600))
+	assert.NoError(t, os.WriteFile(file, []byte(rig.Password+"\n"), 0o600))
 	p.Env = []string{"BINRELAY_MYSQL_PASSWORD_FILE=" + file}
 	p.Configure(fmt.Sprintf("mysql: {user: %s, password: %s}", p.Name, wrongPassword))
 	return p

@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -22,7 +23,7 @@ const wrongPassword = "not-the-password"
 func page(t *testing.T) string {
 	t.Helper()
 	text, err := os.ReadFile("../../docs/security.md")
-	must(t, err)
+	assert.NoError(t, err)
 	return string(text)
 }
 
@@ -37,7 +38,7 @@ func documentedACLs(t *testing.T, names *strings.Replacer, purposes ...string) (
 		}
 		for operation := range strings.SplitSeq(row[5], ", ") {
 			acl := rig.ACL{Name: names.Replace(row[3]), Prefixed: row[4] == "prefixed"}
-			must(t, errors.Join(acl.Resource.UnmarshalText([]byte(row[2])), acl.Operation.UnmarshalText([]byte(operation))))
+			assert.NoError(t, errors.Join(acl.Resource.UnmarshalText([]byte(row[2])), acl.Operation.UnmarshalText([]byte(operation))))
 			acls = append(acls, acl)
 		}
 	}
@@ -85,17 +86,10 @@ func refused(t *testing.T, result rig.Result, status int, words ...string) {
 // awaitLog waits for a process that keeps running to print the words.
 func awaitLog(t *testing.T, process *rig.Process, words string) {
 	t.Helper()
-	must(t, process.Await(90*time.Second, func() error {
+	assert.NoError(t, process.Await(90*time.Second, func() error {
 		if !strings.Contains(process.Log(), words) {
 			return errors.New("the log lacks " + words)
 		}
 		return nil
 	}))
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

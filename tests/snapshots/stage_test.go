@@ -18,10 +18,11 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/format"
 	"binrelay/shared/format/message"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 var gtidFlags = []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}
 
@@ -97,7 +98,7 @@ func (s *stage) snapshot(code int, args ...string) rig.Result {
 func (s *stage) status(table string) snapshot.Status {
 	s.t.Helper()
 	var printed struct{ Snapshots []snapshot.Status }
-	s.must(json.Unmarshal([]byte(s.snapshot(0, "--list", "--json").Stdout), &printed))
+	assert.NoError(s.t, json.Unmarshal([]byte(s.snapshot(0, "--list", "--json").Stdout), &printed))
 	for _, status := range printed.Snapshots {
 		if status.Database == s.database && status.Table == table {
 			return status
@@ -124,7 +125,7 @@ func (s *stage) awaitEnd(table string, want catalog.SnapshotState) snapshot.Stat
 func (s *stage) read(record rig.Record) *message.Message {
 	seq := kgo.RecordHeader{Key: "binrelay.seq", Value: []byte(record.Headers["binrelay.seq"])}
 	m, err := format.NewReader(config.Messages{}).Read(&kgo.Record{Key: record.Key, Value: record.Value, Headers: []kgo.RecordHeader{seq}})
-	s.must(err)
+	assert.NoError(s.t, err)
 	return m
 }
 
@@ -206,12 +207,5 @@ func (s *stage) wantIn(text string, parts ...string) {
 		if !strings.Contains(text, part) {
 			s.t.Errorf("%q lacks %q", text, part)
 		}
-	}
-}
-
-func (s *stage) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/format/message"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -96,7 +97,7 @@ func TestAChangeThatWasSentButIsNotYetVisible(t *testing.T) {
 		go func() { updated <- writer.Try("UPDATE " + s.name("t") + " SET v = 1 WHERE id = 5") }()
 		rig.WaitFor(t, "the update's message", func() bool { return len(s.Records()) > 0 })
 		s.snapshot(0, s.name("t"))
-		s.must(<-updated)
+		assert.NoError(s.t, <-updated)
 		s.wantEachOnce(s.replay("t", "v"), 9)
 	})
 }

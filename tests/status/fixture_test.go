@@ -13,10 +13,11 @@ import (
 	"time"
 
 	"binrelay/infra/status"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 const patience = 90 * time.Second
 
@@ -115,7 +116,7 @@ func metrics(p *rig.Process) map[string]float64 {
 
 func await(t *testing.T, p *rig.Process, what string, condition func() bool) {
 	t.Helper()
-	must(t, p.Await(patience, func() error {
+	assert.NoError(t, p.Await(patience, func() error {
 		if condition() {
 			return nil
 		}
@@ -158,11 +159,4 @@ func keepWriting(t *testing.T, session *rig.Session, statement string) (stop fun
 	stop = sync.OnceValue(func() int { close(quit); return <-count })
 	t.Cleanup(func() { stop() })
 	return stop
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"binrelay/infra/status"
 	"binrelay/shared/kafka"
+	"binrelay/tests/assert"
 	"binrelay/tests/faults/proxy"
 	"binrelay/tests/rig"
 )
@@ -19,7 +20,7 @@ import (
 func (f *fixture) binlogBytes() (total uint64) {
 	for _, file := range f.session.Query("SHOW BINARY LOGS") {
 		size, err := strconv.ParseUint(file[1].String, 10, 64)
-		must(f.t, err)
+		assert.NoError(f.t, err)
 		total += size
 	}
 	return total
@@ -142,14 +143,14 @@ func newDispatcher(t *testing.T) (p *rig.Pipeline, send func(table string, at ti
 	t.Helper()
 	client, topic := rig.SharedKafka(t).Client(t), rig.Unique("central")
 	_, err := kafka.Create(t.Context(), client, []kafka.Spec{{Name: topic, Partitions: 2}})
-	must(t, err)
+	assert.NoError(t, err)
 	_, err = kafka.AwaitWritable(t.Context(), client, map[string]int32{topic: 2})
-	must(t, err)
+	assert.NoError(t, err)
 	p = rig.NewDispatchPipeline(t, rig.SharedKafka(t), rig.SharedRedis(t))
 	p.Configure("dispatch: {topic: " + topic + "}")
 	send = func(table string, at time.Time) {
 		value := `{"database":"shop","table":"` + table + `","type":"INSERT","isDdl":false,"pkNames":["id"],"data":[{"id":"1"}]}`
-		must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: []byte(value), Timestamp: at}).FirstErr())
+		assert.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: []byte(value), Timestamp: at}).FirstErr())
 	}
 	return p, send
 }

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 	"binrelay/tests/rig/install"
 )
@@ -20,7 +21,7 @@ const alertsFile, dashboardFile = "../../infra/monitoring/alerts.yaml", "../../i
 func read(t *testing.T, path string) []byte {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
+	assert.NoError(t, err)
 	return text
 }
 
@@ -32,7 +33,7 @@ type rule struct {
 func alerts(t *testing.T) []rule {
 	t.Helper()
 	var file struct{ Groups []struct{ Rules []rule } }
-	must(t, yaml.Unmarshal(read(t, alertsFile), &file))
+	assert.NoError(t, yaml.Unmarshal(read(t, alertsFile), &file))
 	return file.Groups[0].Rules
 }
 
@@ -42,7 +43,7 @@ func queries(t *testing.T) (all []rule) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	must(t, json.Unmarshal(read(t, dashboardFile), &dashboard))
+	assert.NoError(t, json.Unmarshal(read(t, dashboardFile), &dashboard))
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			all = append(all, rule{rig.Unique("Query"), strings.NewReplacer("$__rate_interval", "1m", "$pipeline", ".+").Replace(target.Expr)})
@@ -106,15 +107,15 @@ func TestPrometheusFiresTheAlerts(t *testing.T) {
 	rig.Thorough(t)
 	t.Parallel()
 	promtool, err := install.Promtool(t.Context())
-	must(t, err)
+	assert.NoError(t, err)
 	asRules, err := yaml.Marshal(queries(t))
-	must(t, err)
+	assert.NoError(t, err)
 	dashboard := filepath.Join(t.TempDir(), "dashboard.yaml")
-	must(t, os.WriteFile(dashboard, []byte("groups:\n- name: dashboard\n  rules:\n  "+strings.ReplaceAll(string(asRules), "\n", "\n  ")), 0o600))
+	assert.NoError(t, os.WriteFile(dashboard, []byte("groups:\n- name: dashboard\n  rules:\n  "+strings.ReplaceAll(string(asRules), "\n", "\n  ")), 0o600))
 	_, err = promtool.Run(t.Context(), "check", "rules", alertsFile, dashboard)
-	must(t, err)
+	assert.NoError(t, err)
 	_, err = promtool.Run(t.Context(), "test", "rules", "testdata/alerts.yaml")
-	must(t, err)
+	assert.NoError(t, err)
 	for _, r := range alerts(t) {
 		if !strings.Contains(string(read(t, "testdata/alerts.yaml")), r.Alert) {
 			t.Errorf("no case fires %s", r.Alert)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 	"binrelay/tests/rig/install"
 )
@@ -40,7 +41,7 @@ func TestPageShowsATableNamedLikeHTML(t *testing.T) {
 		dom, err := browser.Run(t.Context(), "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--log-level=3",
 			"--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 			"--user-data-dir="+t.TempDir(), "--dump-dom", "http://"+relay.Addr+path)
-		must(t, err)
+		assert.NoError(t, err)
 		text := strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(name)
 		if !strings.Contains(dom, f.expand("<div>DB."+text+"</div>")) || !strings.Contains(dom, "<title>binrelay · "+f.Name) || strings.Contains(dom, `<img src="x"`) {
 			t.Errorf("want the name as a text node, and no image:\n%s", dom)

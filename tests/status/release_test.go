@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -18,14 +19,14 @@ func TestArchiveAndInstallRelayARow(t *testing.T) {
 	rig.Thorough(t)
 	const platform = runtime.GOOS + "-" + runtime.GOARCH
 	repository, err := filepath.Abs("../..")
-	must(t, err)
+	assert.NoError(t, err)
 	work := t.TempDir()
 	clone, dist, prefix := filepath.Join(work, "clone"), filepath.Join(work, "dist"), filepath.Join(work, "my programs")
 	run(t, work, "git", "clone", "--quiet", "file://"+repository, clone)
 	version := strings.TrimSpace(run(t, clone, "git", "describe", "--tags", "--always"))
 	run(t, clone, "make", "install", "PREFIX="+prefix)
 	run(t, clone, "make", "dist", "PLATFORMS="+platform, "LAMBDA_ARCH="+runtime.GOARCH, "DIST="+dist)
-	must(t, os.RemoveAll(clone))
+	assert.NoError(t, os.RemoveAll(clone))
 
 	name := "binrelay-" + version + "-" + platform
 	sums := string(read(t, filepath.Join(dist, "SHA256SUMS")))
@@ -102,7 +103,7 @@ func TestBashCompletes(t *testing.T) {
 	f.exec("CREATE TABLE `a $(id)` LIKE a")
 	dir, mysql := t.TempDir(), rig.SharedMySQL(t, rig.MySQL84)
 	settings := fmt.Sprintf(`{mysql: {address: %q, user: %s, password: %s}, tables: {include: ['DB\.a.*']}, pipelines: [{name: shop}]}`, mysql.Addr, rig.User, rig.Password)
-	must(t, os.WriteFile(filepath.Join(dir, "my.yaml"), []byte(f.expand(settings)), 0o600))
+	assert.NoError(t, os.WriteFile(filepath.Join(dir, "my.yaml"), []byte(f.expand(settings)), 0o600))
 	for typed, want := range map[string]string{
 		"stat":                            "status",
 		"status --max":                    "--max-lag",

@@ -13,6 +13,7 @@ import (
 	"binrelay/infra/status"
 	"binrelay/jobs/snapshot"
 	"binrelay/shared/catalog"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -26,10 +27,10 @@ func (f *fixture) sent(topic string) (ids []int, text string) {
 	f.t.Helper()
 	for _, record := range rig.SharedKafka(f.t).Read(f.t, f.Prefix+f.expand(topic)) {
 		var message struct{ Data []struct{ ID string } }
-		must(f.t, json.Unmarshal(record.Value, &message))
+		assert.NoError(f.t, json.Unmarshal(record.Value, &message))
 		for _, row := range message.Data {
 			id, err := strconv.Atoi(row.ID)
-			must(f.t, err)
+			assert.NoError(f.t, err)
 			ids, text = append(ids, id), text+string(record.Value)
 		}
 	}
@@ -104,7 +105,7 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 		}
 	}
 	for text, cause := range map[string]string{"tables: {inclde: []}": "inclde", "": "no longer has a pipeline of this name"} {
-		must(t, os.WriteFile(relay.File, []byte(text), 0o600))
+		assert.NoError(t, os.WriteFile(relay.File, []byte(text), 0o600))
 		relay.Signal(syscall.SIGHUP)
 		wantRefusal(cause)
 	}

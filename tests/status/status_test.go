@@ -9,6 +9,7 @@ import (
 
 	"binrelay/infra/status"
 	"binrelay/jobs/audit"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -59,8 +60,8 @@ func TestStatusListsRepairsAndFindings(t *testing.T) {
 	relay := f.Start()
 	f.CatchUp(relay)
 	grown, err := rig.SharedKafka(t).Admin(t).UpdatePartitions(t.Context(), 5, f.Prefix+f.expand("DB.a"))
-	must(t, err)
-	must(t, grown.Error())
+	assert.NoError(t, err)
+	assert.NoError(t, grown.Error())
 	dropped := f.Prefix + f.expand("DB.b")
 	r := awaitStatus(t, f.Pipeline, "the flag", func(r status.Report) bool {
 		f.Call("audit", "--apply=idle")

@@ -8,20 +8,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/catalog"
+	"binrelay/tests/assert"
 )
 
 func TestVersion2ChainInKafka(t *testing.T) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
-	must(t, err)
+	assert.NoError(t, err)
 	defer cluster.Close()
 	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...))
-	must(t, err)
+	assert.NoError(t, err)
 	defer client.Close()
 	store := catalog.NewStore(client, "shop")
 	id, err := store.Prepare(t.Context())
-	must(t, err)
+	assert.NoError(t, err)
 	produce := func(topic, key, value string) {
-		must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: []byte(key), Value: []byte(value)}).FirstErr())
+		assert.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: []byte(key), Value: []byte(value)}).FirstErr())
 	}
 	for key, value := range sample(t, "v2/chain") {
 		produce(catalog.EntriesTopic("shop"), key, value)
@@ -31,14 +32,14 @@ func TestVersion2ChainInKafka(t *testing.T) {
 	}
 
 	mark, err := store.LastMark(t.Context(), catalog.Whole)
-	must(t, err)
-	equal(t, mark.ID, "valid")
-	equal(t, mark.Chain, catalog.Chain{Last: "SECOND", Base: 600, Added: 500})
+	assert.NoError(t, err)
+	assert.Equal(t, mark.ID, "valid")
+	assert.Equal(t, mark.Chain, catalog.Chain{Last: "SECOND", Base: 600, Added: 500})
 	pins, err := store.Pins(t.Context())
-	must(t, err)
+	assert.NoError(t, err)
 	topics := map[string]string{}
 	for name, pin := range pins {
 		topics[name.Table] = pin.Topic
 	}
-	equal(t, topics, map[string]string{"a": "first", "c": "second"})
+	assert.Equal(t, topics, map[string]string{"a": "first", "c": "second"})
 }

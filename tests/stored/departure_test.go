@@ -6,6 +6,7 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 )
 
 func TestPinsOfARenamedAndThenDroppedTable(t *testing.T) {
@@ -15,8 +16,8 @@ func TestPinsOfARenamedAndThenDroppedTable(t *testing.T) {
 		"pin/shop/b": []byte(`{"version":1,"value":{"topic":"shop.b","topic_id":"1SNPsUaiQ1WqjkuO5mxqjg==","partitions":3,"hash":"canal",` +
 			`"gone":{"at":"2030-06-02T12:00:00Z"}}}`),
 	})
-	must(t, err)
+	assert.NoError(t, err)
 	first := change.TableName{Database: "shop", Table: "a"}
-	equal(t, stored[first].Floor, 1798214400000000)
-	equal(t, change.Pins(stored).DroppedAt(first), time.Date(2030, 6, 2, 12, 0, 0, 0, time.UTC))
+	assert.Equal(t, stored[first].Floor, 1798214400000000)
+	assert.Equal(t, change.Pins(stored).DroppedAt(first), time.Date(2030, 6, 2, 12, 0, 0, 0, time.UTC))
 }

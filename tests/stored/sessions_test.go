@@ -7,6 +7,7 @@ import (
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
+	"binrelay/tests/assert"
 )
 
 func TestWhatIsKnownOfSessions(t *testing.T) {
@@ -15,7 +16,7 @@ func TestWhatIsKnownOfSessions(t *testing.T) {
 		entries[key] = []byte(value)
 	}
 	loaded, err := capture.LoadSchema(entries)
-	must(t, err)
+	assert.NoError(t, err)
 	session := schema.Session{Server: 100, Thread: 17}
 	hidden := schema.Temporary{Session: session, TableName: change.TableName{Database: "shop", Table: "cart"}}
 	if want := (&schema.Temporaries{Tables: []schema.Temporary{hidden}, Recalled: true}); !reflect.DeepEqual(loaded.Temporaries, want) {

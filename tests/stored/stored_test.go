@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -19,13 +18,14 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
+	"binrelay/tests/assert"
 )
 
 // sample reads lines of a key, a tab and a value.
 func sample(t *testing.T, name string) map[string]string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join("testdata", name+".tsv"))
-	must(t, err)
+	assert.NoError(t, err)
 	values := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -42,27 +42,27 @@ func TestVersion1InRedis(t *testing.T) {
 	client := redis.NewClient(&redis.Options{Addr: server.Addr()})
 	defer client.Close()
 	loaded, err := checkpoint.NewStore(client, "shop").Load(t.Context())
-	must(t, err)
+	assert.NoError(t, err)
 	wantVersion1(t, loaded.Mark, loaded.Position, loaded.Entries)
 }
 
 func TestVersion1InKafka(t *testing.T) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "_binrelay.shop.marks", "_binrelay.shop.catalog"))
-	must(t, err)
+	assert.NoError(t, err)
 	defer cluster.Close()
 	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...))
-	must(t, err)
+	assert.NoError(t, err)
 	defer client.Close()
 	for _, topic := range []string{"marks", "catalog"} {
 		for key, value := range sample(t, "v1/"+topic) {
-			must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "_binrelay.shop." + topic, Key: []byte(key), Value: []byte(value)}).FirstErr())
+			assert.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "_binrelay.shop." + topic, Key: []byte(key), Value: []byte(value)}).FirstErr())
 		}
 	}
 	store := catalog.NewStore(client, "shop")
 	mark, err := store.LastMark(t.Context(), catalog.Whole)
-	must(t, err)
+	assert.NoError(t, err)
 	entries, err := store.Entries(t.Context(), catalog.Whole)
-	must(t, err)
+	assert.NoError(t, err)
 	wantVersion1(t, mark.Mark, mark.Position, entries)
 }
 
@@ -70,47 +70,33 @@ func wantVersion1(t *testing.T, mark change.Mark, encoded json.RawMessage, entri
 	t.Helper()
 	const uuid = "7606a091-0019-11f2-a114-02fc00000001"
 	mark.Position = nil
-	equal(t, mark, change.Mark{ID: "GORFFJMXRKD2FHBINRKTGWQK7E", Term: 1, Source: "mysql:" + uuid, Seq: 1, CatalogID: "bKY1Gko8QzaeAdY1LHO6EA=="})
+	assert.Equal(t, mark, change.Mark{ID: "GORFFJMXRKD2FHBINRKTGWQK7E", Term: 1, Source: "mysql:" + uuid, Seq: 1, CatalogID: "bKY1Gko8QzaeAdY1LHO6EA=="})
 
 	var position capture.Position
-	must(t, json.Unmarshal(encoded, &position))
-	equal(t, position.String(), "mysql-bin.000001:2336 (GTID set "+uuid+":1-9)")
-	equal(t, position.Server == mark.Source && position.Complete && position.Born == 1798171977, true)
-	equal(t, position.Partial, []capture.Partial{{
+	assert.NoError(t, json.Unmarshal(encoded, &position))
+	assert.Equal(t, position.String(), "mysql-bin.000001:2336 (GTID set "+uuid+":1-9)")
+	assert.Equal(t, position.Server == mark.Source && position.Complete && position.Born == 1798171977, true)
+	assert.Equal(t, position.Partial, []capture.Partial{{
 		Transaction: "mysql-bin.000001:90210",
 		Sent:        []capture.Sent{{TableName: change.TableName{Database: "shop", Table: "t"}, Changes: 8000}},
 	}})
-	equal(t, position.Prepared[0].XID+" "+position.Prepared[0].Before.String(), "X'78',X'',1 mysql-bin.000001:1691 (GTID set "+uuid+":1-7)")
+	assert.Equal(t, position.Prepared[0].XID+" "+position.Prepared[0].Before.String(), "X'78',X'',1 mysql-bin.000001:1691 (GTID set "+uuid+":1-7)")
 
 	orders := change.TableName{Database: "shop", Table: "order/订单"}
 	pins, err := catalog.Pins.All(entries)
-	must(t, err)
-	equal(t, pins[orders], change.Pin{
+	assert.NoError(t, err)
+	assert.Equal(t, pins[orders], change.Pin{
 		Topic: "shop.order___-a23f10a9f951", TopicID: "1SNPsUaiQ1WqjkuO5mxqjg==", Partitions: 3,
 		Hash: "canal", Key: []string{"tenant"}, KeyFrom: change.RuleKey,
 	})
 	definitions, err := capture.LoadSchema(entries)
-	must(t, err)
-	equal(t, definitions.Databases["shop"].Charset+" "+definitions.Tables[orders].Charset, "utf8mb4 utf8mb4")
-	equal(t, definitions.Tables[orders].Definition, change.Definition{PrimaryKey: []string{"id"}, Columns: []change.Column{
+	assert.NoError(t, err)
+	assert.Equal(t, definitions.Databases["shop"].Charset+" "+definitions.Tables[orders].Charset, "utf8mb4 utf8mb4")
+	assert.Equal(t, definitions.Tables[orders].Definition, change.Definition{PrimaryKey: []string{"id"}, Columns: []change.Column{
 		{Name: "id", Type: "bigint", FullType: "bigint unsigned", Unsigned: true},
 		{Name: "tenant", Type: "int", FullType: "int"},
 		{Name: "amount", Type: "decimal", FullType: "decimal(10,2)", Length: 10, Scale: 2},
 		{Name: "state", Type: "enum", FullType: "enum('new','?')", Charset: "latin1", Labels: []string{"new", "?"}},
 		{Name: "at", Type: "timestamp", FullType: "timestamp(3)", Scale: 3},
 	}})
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/capture"
 	"binrelay/jobs/relay/schema"
+	"binrelay/tests/assert"
 )
 
 // A release that computed a witness in another way would take its own server for a stranger.
@@ -16,14 +17,14 @@ func TestWitnessOfAPosition(t *testing.T) {
 	const stored = `{"server":"mariadb:1","node":"0123456789ab","file":"b.000001","offset":300,"gtids":"0-1-8","complete":true,` +
 		`"last":{"file":"b.000001","offset":100,"gtids":"0-1-7","number":8,"time":1800000000,"table":1555920206,"layout":1453328251,"sum":4272510587}}`
 	var position capture.Position
-	must(t, json.Unmarshal([]byte(stored), &position))
+	assert.NoError(t, json.Unmarshal([]byte(stored), &position))
 
 	read := binlog.Point{Server: "mariadb:1", Node: "0123456789ab", Place: binlog.Place{File: "b.000001", Offset: 100}, GTIDs: "0-1-7", Complete: true}
 	cursor, err := binlog.NewCursor(read, schema.Dialect{MariaDB: true, Version: 101100}, func(step *binlog.Step) error {
 		read = step.After
 		return nil
 	})
-	must(t, err)
+	assert.NoError(t, err)
 	for i, event := range []struct {
 		eventType replication.EventType
 		body      string
@@ -33,11 +34,11 @@ func TestWitnessOfAPosition(t *testing.T) {
 		{replication.WRITE_ROWS_EVENTv1, "\x12\x00\x00\x00\x00\x00\x01\x00\x01\x01\xfe\x2a\x00\x00\x00"},
 		{replication.XID_EVENT, "\x05\x00\x00\x00\x00\x00\x00\x00"},
 	} {
-		must(t, cursor.HandleEvent(&replication.BinlogEvent{
+		assert.NoError(t, cursor.HandleEvent(&replication.BinlogEvent{
 			Header: &replication.EventHeader{Timestamp: 1800000000, EventType: event.eventType, ServerID: 1, EventSize: 50, LogPos: uint32(150 + 50*i)},
 			Event:  &replication.GenericEvent{Data: []byte(event.body)},
 		}))
 	}
-	equal(t, read.Last, position.Last)
-	equal(t, read, position.Point)
+	assert.Equal(t, read.Last, position.Last)
+	assert.Equal(t, read, position.Point)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/peers"
 	"binrelay/tests/rig"
 )
@@ -56,9 +57,7 @@ func newEstate(t *testing.T, mysql *rig.MySQL, kafka *rig.Kafka, server peers.Se
 			e.sql.Exec(createTable(db + "." + table))
 		}
 		keys := "canal.instance.filter.regex=DB\\\\..*\ncanal.mq." + strings.ReplaceAll(r.keys, "\n", "\ncanal.mq.")
-		if err := os.CopyFS(filepath.Join(e.conf, db), fstest.MapFS{"instance.properties": {Data: []byte(strings.ReplaceAll(keys, "DB", db))}}); err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, os.CopyFS(filepath.Join(e.conf, db), fstest.MapFS{"instance.properties": {Data: []byte(strings.ReplaceAll(keys, "DB", db))}}))
 	}
 	end := e.sql.Query("SHOW MASTER STATUS")[0]
 	peers.Settings{
@@ -107,9 +106,7 @@ func TestTheRealCanal(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEstate(t, mysql, canals, c.server)
-			if err := errors.Join(e.write(1), e.write(2)); err != nil {
-				t.Fatal(err)
-			}
+			assert.NoError(t, errors.Join(e.write(1), e.write(2)))
 			afresh := e.relayAfresh(t)
 			canal := peers.StartCanal(t, e.conf)
 			e.compare(t, afresh, e.await(t, canals, 2))
@@ -176,9 +173,7 @@ func (e *estate) replace(t *testing.T, canal *peers.Peer, kafka *rig.Kafka, busy
 	}
 	stopping.Wait()
 	start(t, e.conf, "BINRELAY_REDIS_URL="+rig.StartRedis(t).URL)
-	if err := e.write(last); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, e.write(last))
 	rows := e.await(t, kafka, last)
 	for _, table := range e.tables {
 		for id := range rowsPerTable {

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/shared/format/canal"
+	"binrelay/tests/assert"
 	"binrelay/tests/peers"
 	"binrelay/tests/rig"
 )
@@ -41,17 +42,17 @@ func TestATutorialsFolderDoesWhatItsAuthorMeant(t *testing.T) {
 	relay := start(t, s.conf, s.env...)
 	s.sql.Exec(createTable("trip_17"))
 	for table, topic := range map[string]string{"order_info": "DB.order_info", "wide": "DB.wide", "own": "DB.own", "trip_0": "trips", "trip_17": "trips"} {
-		equal(t, s.write(table, 1), spread(topic, 2))
+		assert.Equal(t, s.write(table, 1), spread(topic, 2))
 	}
-	equal(t, strings.Count(relay.Log(), "canal.mq.maxAliasSize"), 1)
-	equal(t, s.call("audit").Code, 0)
+	assert.Equal(t, strings.Count(relay.Log(), "canal.mq.maxAliasSize"), 1)
+	assert.Equal(t, s.call("audit").Code, 0)
 
 	// The style stays, though a table now has a topic in Canal's.
 	relay.Stop()
 	s.sql.Exec(createTable("Later"))
 	s.topic("DB_later", 1)
 	start(t, s.conf, s.env...)
-	equal(t, s.write("Later", 1), spread("DB.Later", 2))
+	assert.Equal(t, s.write("Later", 1), spread("DB.Later", 2))
 }
 
 func TestCanalsPlacementStaysUntilItIsRepaired(t *testing.T) {
@@ -66,22 +67,22 @@ func TestCanalsPlacementStaysUntilItIsRepaired(t *testing.T) {
 	s.topic("DB_by_pk", 3, byCanal)
 	s.topic("DB_uncounted", 3, byCanal)
 	relay := start(t, s.conf, s.env...)
-	equal(t, s.write("by_pk", 1), fmt.Sprint("DB_by_pk/", canal.PartitionOf(s.db, nil, 3)))
-	equal(t, s.write("uncounted", 1), "DB_uncounted/0")
-	equal(t, s.write("quiet", 1), spread("DB_quiet", 2))
+	assert.Equal(t, s.write("by_pk", 1), fmt.Sprint("DB_by_pk/", canal.PartitionOf(s.db, nil, 3)))
+	assert.Equal(t, s.write("uncounted", 1), "DB_uncounted/0")
+	assert.Equal(t, s.write("quiet", 1), spread("DB_quiet", 2))
 
 	report := s.call("audit")
-	equal(t, report.Code, 3)
-	contains(t, report.Stdout, "by_pk has no key where the rules give the key (id)", "1 of its 3 partitions are in use, and the rules ask for 3")
+	assert.Equal(t, report.Code, 3)
+	assert.Contains(t, report.Stdout, "by_pk has no key where the rules give the key (id)", "1 of its 3 partitions are in use, and the rules ask for 3")
 	if repair := s.call("audit", "--apply=misrouted,undersized"); repair.Code != 0 {
 		t.Fatalf("%+v", repair)
 	}
 	relay.Stop()
 	start(t, s.conf, s.env...)
-	equal(t, s.write("by_pk", 2), spread("DB_by_pk", 3))
-	equal(t, s.write("uncounted", 2), spread("DB_uncounted", 3))
+	assert.Equal(t, s.write("by_pk", 2), spread("DB_by_pk", 3))
+	assert.Equal(t, s.write("uncounted", 2), spread("DB_uncounted", 3))
 	s.sql.Exec(createTable("Later"))
-	equal(t, s.write("Later", 1), spread("DB_later", 2))
+	assert.Equal(t, s.write("Later", 1), spread("DB_later", 2))
 }
 
 func TestATableStaysOnTheTopicThatCanalMisreadItsWayTo(t *testing.T) {
@@ -92,13 +93,13 @@ func TestATableStaysOnTheTopicThatCanalMisreadItsWayTo(t *testing.T) {
 	s.topic("rest", 1, byCanal, byBinrelay) // another destination has taken over already
 	start(t, s.conf, s.env...)
 	s.sql.Exec(createTable("trip_2"))
-	equal(t, s.write("trip_1", 1), "rest/0")
-	equal(t, s.write("trip_2", 1), "trips/0")
+	assert.Equal(t, s.write("trip_1", 1), "rest/0")
+	assert.Equal(t, s.write("trip_2", 1), "trips/0")
 	if repair := s.call("audit", "--apply=misrouted"); repair.Code != 0 {
 		t.Fatalf("%+v", repair)
 	}
-	equal(t, s.write("trip_1", 2), "trips/0")
-	equal(t, s.write("other", 2), "rest/0")
+	assert.Equal(t, s.write("trip_1", 2), "trips/0")
+	assert.Equal(t, s.write("other", 2), "rest/0")
 }
 
 func TestATopicTooSmallForCanalsPlacementIsRefused(t *testing.T) {
@@ -111,7 +112,7 @@ func TestATopicTooSmallForCanalsPlacementIsRefused(t *testing.T) {
 		s.sql.Exec(createTable("t"))
 		s.topic("all", 2, byCanal)
 		result := s.call("provision")
-		equal(t, result.Code, 1)
-		contains(t, result.Stderr, want)
+		assert.Equal(t, result.Code, 1)
+		assert.Contains(t, result.Stderr, want)
 	}
 }

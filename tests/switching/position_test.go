@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/peers"
 	"binrelay/tests/rig"
 )
@@ -53,9 +54,7 @@ func TestTheFirstStartGoesOnFromMetaDat(t *testing.T) {
 				at := logged[slices.IndexFunc(logged, c.is)]
 				//nolint:misspell // Canal's spelling
 				meta := fmt.Sprintf(`{"clientDatas":[{"clientIdentity":{"clientId":1001},"cursor":{"postion":{"journalName":%q,"position":%s}}}]}`, at.file, at.offset)
-				if err := os.WriteFile(filepath.Join(s.conf, "example", "meta.dat"), []byte(meta), 0o600); err != nil {
-					t.Fatal(err)
-				}
+				assert.NoError(t, os.WriteFile(filepath.Join(s.conf, "example", "meta.dat"), []byte(meta), 0o600))
 				prefix := s.prefix + c.name
 				env := slices.Concat(s.env, []string{"BINRELAY_NAME=" + prefix, "BINRELAY_TOPICS_PREFIX=" + prefix})
 				relay := start(t, s.conf, env...)
@@ -66,7 +65,7 @@ func TestTheFirstStartGoesOnFromMetaDat(t *testing.T) {
 					_, kind, _ := strings.Cut(string(record.Value), `"type":"`)
 					kinds = append(kinds, strings.TrimSuffix(kind, `"}`))
 				}
-				equal(t, c.name+": "+strings.Join(kinds, " "), c.name+": "+c.want)
+				assert.Equal(t, c.name+": "+strings.Join(kinds, " "), c.name+": "+c.want)
 			}
 		})
 	}
@@ -78,12 +77,12 @@ func TestAPositionOutOfReachHoldsUpOnlyTheFirstStart(t *testing.T) {
 	s.sql.Exec(createTable("t"))
 	for want, env := range map[string]string{"ZooKeeper": "", "a place in the binlog of 127.0.0.1:1,": "BINRELAY_MYSQL_START=after:mysql-bin.000001:4@127.0.0.1:1"} {
 		refused := launch(t, s.conf, append(strings.Fields(env), s.env...)...)
-		equal(t, refused.Wait(), 1)
+		assert.Equal(t, refused.Wait(), 1)
 		_, last, _ := strings.Cut(refused.Log(), "stopped: mysql.start")
-		contains(t, last, want)
+		assert.Contains(t, last, want)
 	}
-	equal(t, len(s.kafka.Topics(t, s.prefix)), 0)
+	assert.Equal(t, len(s.kafka.Topics(t, s.prefix)), 0)
 	start(t, s.conf, append(s.env, "BINRELAY_MYSQL_START=latest")...).Stop()
 	start(t, s.conf, s.env...)
-	equal(t, s.write("t", 1), "all/0")
+	assert.Equal(t, s.write("t", 1), "all/0")
 }

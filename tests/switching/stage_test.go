@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/peers"
 	"binrelay/tests/rig"
 )
@@ -94,9 +95,7 @@ func launch(t *testing.T, conf string, env ...string) *rig.Process {
 func start(t *testing.T, conf string, env ...string) *rig.Process {
 	t.Helper()
 	relay := launch(t, conf, env...)
-	if err := relay.AwaitReady(); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, relay.AwaitReady())
 	return relay
 }
 
@@ -142,24 +141,6 @@ func (s *stage) topic(name string, partitions int32, messages ...[]kgo.RecordHea
 	rig.WaitFor(s.t, "topic "+name, func() bool { return s.kafka.Topics(s.t, name)[name] == int(partitions) })
 	for _, headers := range messages {
 		record := &kgo.Record{Topic: name, Value: []byte("{}"), Headers: headers}
-		if err := s.kafka.Client(s.t).ProduceSync(s.t.Context(), record).FirstErr(); err != nil {
-			s.t.Fatal(err)
-		}
-	}
-}
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got  %v\nwant %v", got, want)
-	}
-}
-
-func contains(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("no %q in:\n%s", want, text)
-		}
+		assert.NoError(s.t, s.kafka.Client(s.t).ProduceSync(s.t.Context(), record).FirstErr())
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/peers"
 	"binrelay/tests/rig"
 )
@@ -50,19 +51,17 @@ func TestMetaDatOfAnotherServerIsRefused(t *testing.T) {
 				//nolint:misspell // Canal's spelling
 				meta := fmt.Sprintf(`{"clientDatas":[{"clientIdentity":{"clientId":1001},"cursor":{"postion":`+
 					`{"gtid":%q,"journalName":%q,"position":%d,"serverId":%d,"timestamp":%d000}}}]}`, c.gtid, commit.file, c.offset, c.server, c.second)
-				if err := os.WriteFile(filepath.Join(s.conf, "example", "meta.dat"), []byte(meta), 0o600); err != nil {
-					t.Fatal(err)
-				}
+				assert.NoError(t, os.WriteFile(filepath.Join(s.conf, "example", "meta.dat"), []byte(meta), 0o600))
 				// The printed configuration must keep what the check needs.
-				contains(t, s.call("config").Stdout, fmt.Sprintf("logged by %d at 2027-01-15T08:00:", c.server))
+				assert.Contains(t, s.call("config").Stdout, fmt.Sprintf("logged by %d at 2027-01-15T08:00:", c.server))
 				env := append(slices.Clone(s.env), "BINRELAY_NAME="+rig.Unique("p"))
 				if c.fits {
 					start(t, s.conf, env...).Stop()
 					continue
 				}
 				refused := launch(t, s.conf, env...)
-				equal(t, fmt.Sprint(c.name, " exits with ", refused.Wait()), c.name+" exits with 1")
-				contains(t, refused.Log(), "meta.dat is from another server")
+				assert.Equal(t, fmt.Sprint(c.name, " exits with ", refused.Wait()), c.name+" exits with 1")
+				assert.Contains(t, refused.Log(), "meta.dat is from another server")
 			}
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"binrelay/shared/charset"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -36,9 +37,7 @@ func TestEveryCodeConvertsAsOnTheServer(t *testing.T) {
 func lookup(t *testing.T, name string) *charset.Charset {
 	t.Helper()
 	c, err := charset.Lookup(name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	return c
 }
 
@@ -140,9 +139,7 @@ func TestEveryCollationNamesItsCharacterSet(t *testing.T) {
 		}
 		for _, row := range rows {
 			id, err := strconv.ParseUint(row[0].String, 10, 16)
-			if err != nil {
-				t.Fatal(err)
-			}
+			assert.NoError(t, err)
 			want := row[1].String
 			if want == "utf8" {
 				want = "utf8mb3"

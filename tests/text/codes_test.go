@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -18,9 +19,7 @@ type characterSet struct {
 func characterSets(t *testing.T, session *rig.Session) (sets []characterSet) {
 	for _, row := range session.Query("SELECT character_set_name, maxlen FROM information_schema.character_sets") {
 		maxBytes, err := strconv.Atoi(row[1].String)
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, err)
 		sets = append(sets, characterSet{row[0].String, maxBytes})
 	}
 	if len(sets) < 40 {

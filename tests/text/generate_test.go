@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -22,9 +23,7 @@ func writeTable(t *testing.T, name string, codes, fourByteBlocks []mapping) {
 	writeRuns(file, codes)
 	writeRanges(file, fourByteBlocks)
 	path := filepath.Join("..", "..", "shared", "charset", "tables", name+".txt")
-	if err := os.WriteFile(path, file.Bytes(), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.WriteFile(path, file.Bytes(), 0o600))
 }
 
 func writeRuns(file *bytes.Buffer, codes []mapping) {

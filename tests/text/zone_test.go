@@ -15,6 +15,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 
 	"binrelay/jobs/relay/zone"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -42,31 +43,21 @@ func TestASystemZoneIsLearnt(t *testing.T) {
 func useSystemZone(t *testing.T, name string) *time.Location {
 	data := zoneFile(t, name)
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "UTC"), data, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.WriteFile(filepath.Join(dir, "UTC"), data, 0o600))
 	t.Setenv("TZDIR", dir)
 	location, err := time.LoadLocationFromTZData(name, data)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	return location
 }
 
 func zoneFile(t *testing.T, name string) []byte {
 	root, err := exec.CommandContext(t.Context(), "go", "env", "GOROOT").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	files, err := zip.OpenReader(filepath.Join(strings.TrimSpace(string(root)), "lib", "time", "zoneinfo.zip"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	defer files.Close()
 	data, err := fs.ReadFile(files, name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	return data
 }
 
@@ -88,9 +79,7 @@ func TestAZoneWithoutChangesIsFixed(t *testing.T) {
 // that differs from ours, as it does when either side is out of date.
 func TestANamedZoneFollowsTheServersTables(t *testing.T) {
 	cairo, err := zone.Parse("Africa/Cairo")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	onEachServer(t, func(t *testing.T, server *rig.MySQL) {
 		loadZone(server.Session(t), "Europe/Berlin", cairo)
 		setGlobal(t, server, "time_zone", "'Europe/Berlin'")
@@ -130,9 +119,7 @@ func checkZone(t *testing.T, server *rig.MySQL, want *time.Location) *time.Locat
 	query := queryAsRelay(t, server)
 	began := time.Now()
 	got, err := zone.OfServer(query)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	t.Logf("learnt %s in %v", got, time.Since(began))
 
 	seconds := []int64{math.MaxInt32}
@@ -172,9 +159,7 @@ func queryAsRelay(t *testing.T, server *rig.MySQL) zone.Query {
 	conn, err := client.Connect(server.Addr, rig.User, rig.Password, "", func(c *client.Conn) error {
 		return c.SetCollation("utf8mb4_general_ci")
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return func(sql string) ([][]string, error) {
 		result, err := conn.Execute(sql)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -117,13 +118,9 @@ func TestMoveAsksOnATerminal(t *testing.T) {
 	f.exec("INSERT INTO t VALUES (1)")
 	f.Binary = filepath.Join(t.TempDir(), "on-terminal")
 	wrapper := fmt.Sprintf("#!/bin/sh\necho \"$ANSWER\" | script -qec \"%s $*\" /dev/null\n", rig.Binary(t))
-	if err := os.WriteFile(f.Binary+".sh", []byte(wrapper), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.WriteFile(f.Binary+".sh", []byte(wrapper), 0o600))
 	// A file that this process has written may still be open in a child, and could not be run.
-	if err := exec.Command("install", f.Binary+".sh", f.Binary).Run(); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, exec.Command("install", f.Binary+".sh", f.Binary).Run())
 	before := f.stored()
 	f.Env = []string{"ANSWER="}
 	f.call("checkpoint set latest", 1, "SKIPS", "[y/N]", "nothing was changed")

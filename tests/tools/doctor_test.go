@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"binrelay/infra/doctor"
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -163,9 +164,7 @@ func TestDoctorFindsClashingIDsAndNoBinlog(t *testing.T) {
 func TestDeadServersHideNoOther(t *testing.T) {
 	t.Parallel()
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	defer silent.Close()
 	const all = "{mysql: {address: '%s'}, kafka: {brokers: ['%[1]s']}, redis: {url: 'redis://:hunter2@%[1]s'}, functions: {route_url: 'http://%[1]s', ddl_url: 'http://%[1]s', token: hunter2hunter2hunter2}}"
 	for _, address := range []string{rig.FreeAddr(t), silent.Addr().String()} {
@@ -187,9 +186,7 @@ func TestDoctorJudgesRedis(t *testing.T) {
 	defer client.Close()
 	do := func(args ...any) {
 		t.Helper()
-		if err := client.Do(t.Context(), args...).Err(); err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, client.Do(t.Context(), args...).Err())
 	}
 	f.configure(fmt.Sprintf("redis: {url: '%s'}", server.URL))
 	f.doctor().want("redis.eviction", "problem", "volatile-lru", "noeviction").wantOK("redis.persistence")

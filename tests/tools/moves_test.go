@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -103,9 +104,7 @@ func TestFirstStartGoesOnBesideDDL(t *testing.T) {
 	rig.WaitFor(t, "the reading of definitions", waits("Waiting for table metadata lock"))
 	f.exec("INSERT altered VALUES (1)", "INSERT dropped VALUES (1)", "INSERT renamed VALUES (1)",
 		"ALTER TABLE altered ADD a int", "DROP TABLE dropped", "RENAME TABLE renamed TO moved", "DO RELEASE_LOCK('gate')")
-	if err := cmp.Or(<-created, relay.AwaitReady()); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, cmp.Or(<-created, relay.AwaitReady()))
 	relay.Stop()
 	// The definitions must be stored by now, since the server's prove nothing for these rows.
 	f.exec("INSERT altered VALUES (2, 2)", "INSERT moved VALUES (3)", "DROP DATABASE DB")
@@ -125,9 +124,7 @@ func TestFirstStartGoesOnBesideUnceasingDDL(t *testing.T) {
 		f.exec(fmt.Sprintf("INSERT t VALUES (%d)", last), fmt.Sprintf("ALTER TABLE t CHANGE c%d c%d int", last, last+1))
 	}
 	f.exec(fmt.Sprintf("INSERT t VALUES (%d)", last), "DROP TABLE t")
-	if err := <-ready; err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, <-ready)
 	f.CatchUp(relay)
 	var want []string
 	for id := last + 1 - max(strings.Count(messagesOf(f.Records(), f.database), "t:"), 1); id <= last; id++ {

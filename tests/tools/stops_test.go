@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -128,17 +129,13 @@ func TestBinlogThatLacksChangesCanBeGotPast(t *testing.T) {
 func damage(t *testing.T, path, text string) {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err == nil {
 		defer file.Close()
 		_, err = file.WriteAt([]byte("X"), int64(bytes.LastIndex(content, []byte(text))))
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 }
 
 func TestPipelineMovesToAnotherServerOnlyWhenStopped(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -83,9 +84,7 @@ func TestTailGivesPlacesAndSuggestsNames(t *testing.T) {
 	}
 
 	since := nextSecond(t)
-	if err := f.kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: f.Prefix + f.expand("DB.orders"), Value: []byte("{oops")}).FirstErr(); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, f.kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: f.Prefix + f.expand("DB.orders"), Value: []byte("{oops")}).FirstErr())
 	f.exec("ALTER TABLE orders\nADD v int")
 	f.CatchUp(relay)
 	f.call("tail DB.orders --follow=false --since "+since, 0, "UNREADABLE  it is not JSON", `DDL     "ALTER TABLE orders\nADD v int"`)

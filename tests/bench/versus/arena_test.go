@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/peers"
 	"binrelay/tests/rig"
 )
@@ -69,8 +70,8 @@ func (a *arena) createTopics(b *testing.B, prefix string) {
 	admin := a.kafka.Admin(b)
 	admin.SetTimeoutMillis(60_000)
 	created, err := admin.CreateTopics(b.Context(), a.partitions, 1, nil, a.topics(prefix)...)
-	must(b, err)
-	must(b, created.Error())
+	assert.NoError(b, err)
+	assert.NoError(b, created.Error())
 	rig.WaitFor(b, "the topics", func() bool {
 		ends, err := admin.ListEndOffsets(b.Context(), a.topics(prefix)...)
 		return err == nil && ends.Error() == nil
@@ -82,10 +83,10 @@ func (a *arena) emptyTopics(b *testing.B, prefix string) {
 	b.Helper()
 	admin := a.kafka.Admin(b)
 	ends, err := admin.ListEndOffsets(b.Context(), a.topics(prefix)...)
-	must(b, err)
+	assert.NoError(b, err)
 	emptied, err := admin.DeleteRecords(b.Context(), ends.Offsets())
-	must(b, err)
-	must(b, emptied.Error())
+	assert.NoError(b, err)
+	assert.NoError(b, emptied.Error())
 }
 
 // span is when the broker stored the first and the last message.
@@ -123,14 +124,7 @@ func consume(b *testing.B, kafka *rig.Kafka, topics []string, visit func(*kgo.Re
 		ctx, cancel := context.WithTimeout(b.Context(), 5*time.Minute)
 		fetches := client.PollFetches(ctx)
 		cancel()
-		must(b, fetches.Err())
+		assert.NoError(b, fetches.Err())
 		fetches.EachRecord(func(record *kgo.Record) { more = visit(record) && more })
-	}
-}
-
-func must(b *testing.B, err error) {
-	if err != nil {
-		b.Helper()
-		b.Fatal(err)
 	}
 }

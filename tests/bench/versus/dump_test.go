@@ -10,6 +10,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -23,16 +24,16 @@ func bareDump(_ *testing.B, a *arena) run {
 		})
 		defer syncer.Close()
 		before, err := cpuTime(os.Getpid())
-		must(b, err)
+		assert.NoError(b, err)
 		began := time.Now()
 		stream, err := syncer.StartSync(mysql.Position{Name: rowsFile, Pos: 4})
-		must(b, err)
+		assert.NoError(b, err)
 		if _, err = stream.GetEvent(b.Context()); commits.left > 0 {
 			b.Fatal(err)
 		}
 		elapsed := time.Since(began)
 		after, err := cpuTime(os.Getpid())
-		must(b, err)
+		assert.NoError(b, err)
 		return result{perSecond: float64(a.changes) / elapsed.Seconds(), perCPUSecond: float64(a.changes) / (after - before).Seconds()}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -44,9 +45,9 @@ func BenchmarkLatency(b *testing.B) {
 		seen++
 		return seen < rows
 	})
-	must(b, writing.Wait())
+	assert.NoError(b, writing.Wait())
 	cpu, err := cpuTime(relay.PID())
-	must(b, err)
+	assert.NoError(b, err)
 	slices.Sort(delays)
 	for _, percentile := range []int{50, 99} {
 		b.ReportMetric(delays[len(delays)*percentile/100].Seconds()*1000, fmt.Sprintf("p%d-ms", percentile))

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"binrelay/tests/assert"
 )
 
 // meter follows a process's CPU time through Linux's /proc, so that any stretch can be looked up later.
@@ -68,8 +70,8 @@ func cpuTime(pid int) (time.Duration, error) {
 func peakResidentMB(b *testing.B, pid int) float64 {
 	b.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	must(b, err)
+	assert.NoError(b, err)
 	kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	must(b, err)
+	assert.NoError(b, err)
 	return kibibytes * 1024 / 1e6
 }

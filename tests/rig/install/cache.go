@@ -14,6 +14,25 @@ import (
 // that ask at the same time wait for the first. The folder is filled again when
 // recipe changes, or when an earlier attempt did not finish.
 func Cached(name, recipe string, fill func(dir string) error) (string, error) {
+	return Refreshed(name, recipe, func(dir string) error {
+		stamp := filepath.Join(dir, ".complete")
+		if _, err := os.Stat(stamp); err == nil {
+			return nil
+		}
+		if err := os.RemoveAll(dir); err != nil {
+			return err
+		}
+		fmt.Fprintf(os.Stderr, "rig: preparing %s in %s\n", name, filepath.Dir(dir))
+		if err := fill(dir); err != nil {
+			return fmt.Errorf("prepare %s: %w", name, err)
+		}
+		return os.WriteFile(stamp, nil, 0o600)
+	})
+}
+
+// Refreshed returns a folder of the cache after update has brought it up to date. The folder
+// may not exist yet. Processes that ask at the same time take turns.
+func Refreshed(name, recipe string, update func(dir string) error) (string, error) {
 	root, err := cacheRoot()
 	if err != nil {
 		return "", fmt.Errorf("make the cache folder (set BINRELAY_TEST_CACHE to move it): %w", err)
@@ -30,18 +49,7 @@ func Cached(name, recipe string, fill func(dir string) error) (string, error) {
 		return "", fmt.Errorf("lock %s: %w", lock.Name(), err)
 	}
 
-	stamp := filepath.Join(dir, ".complete")
-	if _, err := os.Stat(stamp); err == nil {
-		return dir, nil
-	}
-	if err := os.RemoveAll(dir); err != nil {
-		return "", err
-	}
-	fmt.Fprintf(os.Stderr, "rig: preparing %s in %s\n", name, root)
-	if err := fill(dir); err != nil {
-		return "", fmt.Errorf("prepare %s: %w", name, err)
-	}
-	return dir, os.WriteFile(stamp, nil, 0o600)
+	return dir, update(dir)
 }
 
 func cacheRoot() (string, error) {

@@ -115,6 +115,7 @@ var ErrEnded = errors.New("the process ended")
 func (p *Process) Await(limit time.Duration, probe func() error) error {
 	deadline := time.After(limit)
 	for {
+		tried := time.Now()
 		err := probe()
 		if err == nil {
 			return nil
@@ -124,9 +125,15 @@ func (p *Process) Await(limit time.Duration, probe func() error) error {
 			return fmt.Errorf("%w: %w", ErrEnded, p.describe("left with "+p.cmd.ProcessState.String()))
 		case <-deadline:
 			return fmt.Errorf("%w: %w", err, p.describe("is still running after "+limit.String()))
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(Pause(tried)):
 		}
 	}
+}
+
+// Pause is how long to rest after a probe that began at the given time. A costly probe
+// gets a longer rest, which leaves the processor to what is being waited for.
+func Pause(tried time.Time) time.Duration {
+	return min(max(time.Since(tried), 20*time.Millisecond), 200*time.Millisecond)
 }
 
 func (p *Process) describe(what string) error {

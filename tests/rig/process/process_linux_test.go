@@ -10,15 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig/process"
 )
 
 func start(t *testing.T, cmd *exec.Cmd) *process.Process {
 	t.Helper()
 	p, err := process.Start(cmd, filepath.Join(t.TempDir(), "log"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	t.Cleanup(p.Kill)
 	return p
 }
@@ -35,9 +34,7 @@ func TestAChildEndsWithItsKilledParent(t *testing.T) {
 		t.Fatalf("the parent was not killed (error: %v)", err)
 	}
 	pipe, inherited, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	defer pipe.Close()
 	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), "BE_THE_PARENT=yes", "TMPDIR="+t.TempDir())

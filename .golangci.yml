@@ -49,57 +49,48 @@ linters:
           files: ['${base-path}/shared/**', '!$test']
           allow: [binrelay/shared/]
           deny: [{pkg: binrelay/, desc: shared imports only shared}]
-        route:
+        # Go itself keeps each internal folder from the other jobs and handlers.
+        parts:
           list-mode: lax
-          files: ['${base-path}/functions/route/**', '!$test']
-          allow: [binrelay/shared/, binrelay/functions/route]
-          deny: [{pkg: binrelay/, desc: a handler imports only shared}]
-        ddl:
-          list-mode: lax
-          files: ['${base-path}/functions/ddl/**', '!$test']
-          allow: [binrelay/shared/, binrelay/functions/ddl]
-          deny: [{pkg: binrelay/, desc: a handler imports only shared}]
+          files: ['${base-path}/jobs/**', '${base-path}/functions/**', '!${base-path}/jobs/relay/**', '!$test']
+          allow:
+            - binrelay/shared/
+            - binrelay/functions/ddl/internal/
+            - binrelay/functions/route/internal/
+            - binrelay/jobs/apply/internal/
+            - binrelay/jobs/audit/internal/
+            - binrelay/jobs/dispatch/internal/
+            - binrelay/jobs/snapshot/internal/
+            - binrelay/jobs/verify/internal/
+          deny: [{pkg: binrelay/, desc: a job or handler imports only shared and its own internal packages}]
         relay:
           list-mode: lax
           files: ['${base-path}/jobs/relay/**', '!$test']
           allow: [binrelay/shared/, binrelay/jobs/relay]
-          deny: [{pkg: binrelay/, desc: a job imports only shared}]
-        audit:
-          list-mode: lax
-          files: ['${base-path}/jobs/audit/**', '!$test']
-          allow: [binrelay/shared/, binrelay/jobs/audit]
-          deny: [{pkg: binrelay/, desc: a job imports only shared}]
-        dispatch:
-          list-mode: lax
-          files: ['${base-path}/jobs/dispatch/**', '!$test']
-          allow: [binrelay/shared/, binrelay/jobs/dispatch]
-          deny: [{pkg: binrelay/, desc: a job imports only shared}]
-        snapshot:
-          list-mode: lax
-          files: ['${base-path}/jobs/snapshot/**', '!$test']
-          allow: [binrelay/shared/, binrelay/jobs/snapshot]
-          deny: [{pkg: binrelay/, desc: a job imports only shared}]
-        verify:
-          list-mode: lax
-          files: ['${base-path}/jobs/verify/**', '!$test']
-          allow: [binrelay/shared/, binrelay/jobs/verify]
-          deny: [{pkg: binrelay/, desc: a job imports only shared}]
-        apply:
-          list-mode: lax
-          files: ['${base-path}/jobs/apply/**', '!$test']
-          allow: [binrelay/shared/, binrelay/jobs/apply]
-          deny: [{pkg: binrelay/, desc: a job imports only shared}]
-        # A new job or handler needs a rule like those above to import its own subpackages.
-        unlisted:
+          deny: [{pkg: binrelay/, desc: a job imports only shared and its own packages}]
+        kafka:
           list-mode: lax
           files:
-            - '${base-path}/jobs/**'
-            - '${base-path}/functions/**'
-            - '!${base-path}/jobs/{relay,audit,dispatch,snapshot,verify,apply}/**'
-            - '!${base-path}/functions/{route,ddl}/**'
+            - '!${base-path}/shared/{kafka,catalog,queue/internal/kafkaqueue}/**'
+            - '!${base-path}/{jobs/dispatch,infra/embedded,tests}/**'
+            - '!**/released.go'
             - '!$test'
-          allow: [binrelay/shared/]
-          deny: [{pkg: binrelay/, desc: jobs and handlers import only shared}]
+          deny:
+            - {pkg: github.com/twmb/franz-go, desc: 'use shared/queue, so that every queue works'}
+            - {pkg: binrelay/shared/kafka, desc: 'use shared/queue, so that every queue works'}
+        encode:
+          list-mode: lax
+          files: ['${base-path}/functions/route/internal/encode/**', '!$test']
+          deny: [{pkg: binrelay/shared/queue, desc: the encoder knows no queue}]
+        # The auditor decides without I/O. Every request of catalog and queue takes a context, which
+        # is not on this list. The rules of forbidigo cover the clock and the rest.
+        decide:
+          list-mode: strict
+          files: ['${base-path}/jobs/audit/internal/decide/**', '!$test']
+          allow:
+            [bytes$, cmp$, fmt$, maps$, path$, reflect$, slices$, strconv$, strings$, time$,
+            binrelay/shared/catalog$, binrelay/shared/change$, binrelay/shared/config$,
+            binrelay/shared/format/partition$, binrelay/shared/queue$, binrelay/shared/rules$]
         handlers:
           list-mode: lax
           files: ['${base-path}/functions/**', '!$test']
@@ -122,6 +113,9 @@ linters:
       forbid:
         - {pattern: '^os\.Exit$', msg: only main exits}
         - {pattern: '^(fmt\.Print.*|print|println)$', msg: write to an io.Writer or log with slog}
+        # This one applies only to jobs/audit/internal/decide; see the exclusions.
+        - pattern: '^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker|LoadLocation)|fmt\.(Fprint|Fscan|Scan).*|config\.Load.*)$'
+          msg: a decision is a function of its arguments
     funlen:
       lines: 60
       statements: -1
@@ -138,6 +132,9 @@ linters:
       - path: _test\.go$
         linters: [funlen, gocognit, noctx, unparam]
       - path: (^tests/|/main\.go$|_test\.go$)
+        linters: [forbidigo]
+      - path-except: ^jobs/audit/internal/decide/
+        text: a decision is a function of its arguments
         linters: [forbidigo]
 
 formatters:

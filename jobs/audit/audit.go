@@ -1,11 +1,9 @@
-// Package audit looks after a pipeline's topics. It surveys them, finds what
-// differs from the rules in functions of that survey alone, and, when told to,
-// takes the steps that the safeguards allow.
+// Package audit looks after a pipeline's topics. Its packages observe surveys them, decide
+// finds what differs from the rules and which repairs are safe, and repair carries those out.
 package audit
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,64 +11,53 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
-	"binrelay/shared/catalog"
-	"binrelay/shared/change"
+	"binrelay/jobs/audit/internal/decide"
+	"binrelay/jobs/audit/internal/observe"
+	"binrelay/jobs/audit/internal/repair"
 	"binrelay/shared/config"
-	"binrelay/shared/kafka"
 	"binrelay/shared/leader"
 	"binrelay/shared/lease"
+	"binrelay/shared/queue/queues"
 	"binrelay/shared/rules"
 )
 
 // turnWait is how long a run that repairs waits for another to end.
 const turnWait = time.Minute
 
-// Source is what the auditor needs of the pipeline's database. The mark is zero before the first start.
-type Source interface {
-	// Tables lists the captured tables that exist, with the definitions that the catalog has for them.
-	Tables(context.Context, change.Mark, change.Entries) ([]change.Table, error)
-	// End returns a test for whether a position has reached the place where the source ends now.
-	End(context.Context, change.Mark) (func(position json.RawMessage) bool, error)
-}
-
 // Auditor audits one pipeline.
 type Auditor struct {
-	pipeline config.Pipeline
-	source   Source
-	ddl      leader.Provisioner
-	amender  *leader.Amender
-	client   *kgo.Client
-	admin    *kadm.Client
-	store    catalog.Store
-	redis    redis.UniversalClient
-	log      *slog.Logger
+	settings decide.Settings
+	// leaseTime is how long the turn of a run that repairs outlasts its process.
+	leaseTime time.Duration
+	redis     redis.UniversalClient
+	tools     repair.Tools
 }
 
 // New makes no request, so an error is one of configuration. The caller must Close the auditor.
 func New(pipeline config.Pipeline, source Source, route leader.Router, ddl leader.Provisioner, log *slog.Logger) (*Auditor, error) {
-	a := &Auditor{pipeline: pipeline, source: source, ddl: ddl, log: log}
-	var err error
-	if a.redis, err = lease.Connect(pipeline.Redis); err != nil {
+	client, err := lease.Connect(pipeline.Redis)
+	if err != nil {
 		return nil, err
 	}
-	if a.client, err = kafka.NewClient(pipeline.Kafka); err != nil {
-		return nil, errors.Join(err, a.redis.Close())
+	q, err := queues.Open(pipeline)
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
 	}
-	if a.amender, err = leader.NewAmender(pipeline, route, log); err != nil {
-		a.client.Close()
-		return nil, errors.Join(err, a.redis.Close())
+	amender, err := leader.NewAmender(pipeline, route, log)
+	if err != nil {
+		q.Close()
+		return nil, errors.Join(err, client.Close())
 	}
-	a.admin, a.store = kadm.NewClient(a.client), catalog.NewStore(a.client, pipeline.Name)
-	return a, nil
+	observer := observe.Observer{Settings: decide.SettingsOf(pipeline), Source: source, Queue: q, Redis: client}
+	tools := repair.Tools{Observer: observer, Queue: q, DDL: ddl, Amender: amender, Log: log}
+	return &Auditor{observer.Settings, time.Duration(pipeline.Redis.Lease), client, tools}, nil
 }
 
 // Close ends the auditor's connections.
 func (a *Auditor) Close() {
-	a.amender.Close()
-	a.client.Close()
+	a.tools.Amender.Close()
+	a.tools.Queue.Close()
 	_ = a.redis.Close()
 }
 
@@ -99,8 +86,8 @@ func (o Options) covers(kind config.FindingKind) bool {
 // findings and an error. Runs that repair take turns across all processes.
 func (a *Auditor) Run(ctx context.Context, options Options) ([]Finding, error) {
 	if options.repairs() {
-		// No pipeline's name has a slash.
-		turn, tenure, err := lease.Acquire(ctx, a.redis, a.pipeline.Name+"/audit", time.Duration(a.pipeline.Redis.Lease), turnWait)
+		// No pipeline's name has a slash, so this is no pipeline's lease.
+		turn, tenure, err := lease.Acquire(ctx, a.redis, a.settings.Pipeline+"/audit", a.leaseTime, turnWait)
 		if errors.Is(err, lease.ErrHeld) {
 			return nil, fmt.Errorf("another audit has been repairing for over %s; try again when it has ended", turnWait)
 		} else if err != nil {
@@ -112,12 +99,52 @@ func (a *Auditor) Run(ctx context.Context, options Options) ([]Finding, error) {
 		defer stop(nil)
 		defer context.AfterFunc(tenure, func() { stop(context.Cause(tenure)) })()
 	}
-	findings, err := newRun(a, options).complete(ctx)
+	findings, err := a.runPasses(ctx, options)
 	if ctx.Err() != nil {
 		return findings, context.Cause(ctx)
 	}
 	if err == nil || len(findings) > 0 {
 		a.remember(ctx, options.Kinds, findings)
 	}
-	return findings, kafka.Explain(a.pipeline.Kafka, err)
+	return findings, a.tools.Queue.Explain(err)
+}
+
+// runPasses examines the pipeline, carries out one phase for each topic, and repeats that until no phase is due.
+func (a *Auditor) runPasses(ctx context.Context, options Options) ([]Finding, error) {
+	run, tried := repair.NewRun(a.tools, options.Adopt, options.Stopped), map[decide.Phase]bool{}
+	for {
+		g, findings, err := a.examine(ctx, run, options)
+		if err != nil {
+			return nil, errors.Join(run.Err(), err)
+		}
+		if due := decide.Due(findings, options.Apply, tried); len(due) > 0 {
+			run.Repair(ctx, g, due)
+			continue
+		}
+		if options.Apply.Allows(config.Idle) && options.covers(config.Idle) {
+			run.Tidy(ctx, g.Survey)
+		}
+		return run.Report(findings), run.Err()
+	}
+}
+
+// examine returns the findings as the safeguards leave them.
+func (a *Auditor) examine(ctx context.Context, run *repair.Run, options Options) (decide.Guard, []Finding, error) {
+	ctx, cancel := context.WithTimeout(ctx, observe.Timeout)
+	defer cancel()
+	// A group that is stopped only for a move or a switch will come back, and must stay remembered.
+	var forget []string
+	if slices.Contains(options.Apply, config.Permit(config.Idle)) {
+		forget = options.Stopped
+	}
+	s, err := a.tools.Observer.Survey(ctx, forget)
+	if err != nil {
+		return decide.Guard{}, nil, err
+	}
+	findings := slices.DeleteFunc(s.Check(options.Adopt), func(f Finding) bool { return !options.covers(f.Kind) })
+	g := run.Guard(ctx, s, findings)
+	if slices.ContainsFunc(findings, g.RestsOnSilence) {
+		g.Evidence.Behind = a.tools.Observer.Behind(ctx, s.Mark)
+	}
+	return g, g.Vet(findings), nil
 }

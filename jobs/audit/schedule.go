@@ -16,7 +16,7 @@ import (
 type scheduler struct {
 	*Auditor
 	monitor *leader.Monitor
-	// running lets kinds whose schedules coincide take turns.
+	// running is locked during an audit, so that kinds whose schedules coincide take turns.
 	running  sync.Mutex
 	findings *prometheus.GaugeVec
 	repairs  *prometheus.CounterVec
@@ -37,14 +37,14 @@ func (a *Auditor) Schedule(ctx context.Context, monitor *leader.Monitor) {
 	// Kinds that share a schedule share a survey.
 	bySchedule := map[string][]config.FindingKind{}
 	for _, kind := range config.FindingKinds() {
-		if schedule := a.pipeline.Audit.ScheduleOf(kind); schedule.Times != nil {
+		if schedule := a.settings.Audit.ScheduleOf(kind); schedule.Times != nil {
 			bySchedule[schedule.String()] = append(bySchedule[schedule.String()], kind)
 		}
 	}
 	// UTC has no hour that is skipped or comes twice, and is the same on every replica.
 	clock := cron.New(cron.WithLocation(time.UTC), cron.WithChain(cron.SkipIfStillRunning(cron.DiscardLogger), cron.Recover(cron.DefaultLogger)))
 	for _, kinds := range bySchedule {
-		clock.Schedule(a.pipeline.Audit.ScheduleOf(kinds[0]).Times, cron.FuncJob(func() { s.audit(ctx, kinds) }))
+		clock.Schedule(a.settings.Audit.ScheduleOf(kinds[0]).Times, cron.FuncJob(func() { s.audit(ctx, kinds) }))
 	}
 	clock.Start()
 	<-ctx.Done()
@@ -58,7 +58,7 @@ func (s *scheduler) audit(ctx context.Context, kinds []config.FindingKind) {
 		s.findings.Reset()
 		return
 	}
-	findings, err := s.Run(ctx, Options{Kinds: kinds, Apply: s.pipeline.Audit.Apply})
+	findings, err := s.Run(ctx, Options{Kinds: kinds, Apply: s.settings.Audit.Apply})
 	if ctx.Err() != nil {
 		return
 	}
@@ -69,12 +69,12 @@ func (s *scheduler) audit(ctx context.Context, kinds []config.FindingKind) {
 		}
 		if !f.Repaired {
 			remaining[f.Kind]++
-			s.log.Warn("audit finding", "kind", f.Kind, "topic", f.Topic, "action", f.Action, "detail", f.Detail)
+			s.tools.Log.Warn("audit finding", "kind", f.Kind, "topic", f.Topic, "action", f.Action, "detail", f.Detail)
 		}
 	}
 	if err != nil {
 		s.failures.Inc()
-		s.log.Error("the audit failed", "error", err)
+		s.tools.Log.Error("the audit failed", "error", err)
 		return
 	}
 	for _, kind := range kinds {

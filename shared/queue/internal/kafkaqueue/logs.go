@@ -68,7 +68,10 @@ func (c *connection) OffsetsAt(ctx context.Context, since time.Time, topics ...s
 			}
 		}
 	}
-	return offsets, errors.Join(err, listed.Error())
+	if err == nil && listed.Error() != nil {
+		err = classifiedError{listed.Error(), queue.ErrPartial}
+	}
+	return offsets, err
 }
 
 func (c *connection) Newest(ctx context.Context, topics ...string) map[string]map[int32]time.Time {

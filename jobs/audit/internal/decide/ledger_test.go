@@ -1,6 +1,7 @@
-package audit
+package decide
 
 import (
+	"crypto/rand"
 	"reflect"
 	"strconv"
 	"testing"
@@ -10,16 +11,17 @@ import (
 )
 
 func TestHistoryKeepsTheNewest(t *testing.T) {
-	entries, l := change.Entries{}, ledger{}
+	entries, l := change.Entries{}, Ledger{}
 	for round, count := range []int{keptEvents + 1, 3} {
-		m := amendment{changes: change.Entries{}}
+		m := Amendment{}
+		var done []Finding
 		for range count {
-			m.taken = append(m.taken, Finding{Topic: strconv.Itoa(round)})
+			done = append(done, Finding{Topic: strconv.Itoa(round)})
 		}
-		m.chronicle(l, noon.Add(time.Duration(round)))
-		entries.Apply(m.changes)
+		m.Chronicle(l, done, noon.Add(time.Duration(round)), rand.Text)
+		entries.Apply(change.Entries(m))
 		var err error
-		if l, err = decodeLedger(entries); err != nil {
+		if l, err = DecodeLedger(entries); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -31,17 +33,17 @@ func TestHistoryKeepsTheNewest(t *testing.T) {
 // The sample is never edited: releases have stored it.
 func TestReadsVersion1(t *testing.T) {
 	const at = `"2030-06-01T12:00:00Z"`
-	l, err := decodeLedger(change.Entries{
+	l, err := DecodeLedger(change.Entries{
 		"pin//old": []byte(`{"version":1,"value":{"topic":"old","topic_id":"a","partitions":0,"hash":"","retired":true}}`),
 		"topic/old/": []byte(`{"version":1,"value":{"topic_id":"a","left":[{"database":"shop","table":"orders"}],"copy_of":"b","switched":` + at +
 			`,"flag":{"at":` + at + `,"sighting":{"topic_id":"a","written":4,"last_write":` + at + `}},"retired":` + at + `}}`),
 		"history/X/": []byte(`{"version":1,"value":{"time":` + at + `,"pipeline":"shop","kind":"idle","topic":"old","action":"delete","detail":"why"}}`),
 	})
-	want := ledger{
-		entries:   l.entries,
-		audiences: map[string]audience{},
-		pins:      map[change.TableName]change.Pin{change.Tombstone("old"): {Topic: "old", TopicID: "a", Retired: true}},
-		notes:     map[string]note{"old": {"a", []change.TableName{orders}, "b", noon, &flag{noon, sighting{"a", 4, noon}}, noon}},
+	want := Ledger{
+		Entries:   l.Entries,
+		audiences: map[string]Audience{},
+		Pins:      map[change.TableName]change.Pin{change.RetirementName("old"): {Topic: "old", TopicID: "a", Retired: true}},
+		notes:     map[string]note{"old": {"a", []change.TableName{orders}, "b", noon, &flag{noon, Sighting{"a", 4, noon}}, noon}},
 		events:    map[change.TableName]Event{{Database: "X"}: {noon, "shop", "idle", "old", Delete, "why"}},
 	}
 	if err != nil || !reflect.DeepEqual(l, want) {

@@ -150,7 +150,7 @@ func (s *Survey) Tidied() (changes change.Entries, absent []string) {
 		if _, exists := s.Topics[name]; exists {
 			continue
 		}
-		// While its tables live elsewhere, old consumers may still resurrect it.
+		// If its tables have moved, the note is kept for a while, to recognise the topic if an old consumer creates it again.
 		orphan, hadPins := orphaned[name]
 		if orphan || !hadPins && s.Now.Sub(n.Retired) >= time.Duration(s.Settings.Audit.IdleAfter) {
 			Notes.Put(changes, change.TableName{Database: name}, nil)
@@ -161,7 +161,7 @@ func (s *Survey) Tidied() (changes change.Entries, absent []string) {
 	return changes, slices.Sorted(maps.Keys(forgotten))
 }
 
-// spent reports whether a pin on a topic that no longer exists has nothing left to do.
+// spent reports whether a pin on a deleted topic can be removed.
 func (s *Survey) spent(name change.TableName, pin change.Pin) bool {
 	if pin.Retired {
 		return !s.lists(name) // it only keeps the next start from creating the topic

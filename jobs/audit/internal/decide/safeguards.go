@@ -13,7 +13,7 @@ import (
 	"binrelay/shared/rules"
 )
 
-// farBehind, times audit.hold, is the lag of a group beyond which the relay is not paused to wait for it.
+// The relay is not paused to wait for a group that lags by more than farBehind times audit.hold.
 const farBehind = 2
 
 // Evidence is what the safeguards need beyond the survey. It costs more, so it is gathered only for findings.

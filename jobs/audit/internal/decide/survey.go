@@ -164,7 +164,7 @@ func (s *Survey) lists(name change.TableName) bool {
 	return found
 }
 
-// vacated reports whether no table has the name, as far as both the server and the catalog tell.
+// vacated reports whether neither the server nor the catalog knows a table of this name.
 // Earlier releases did not note in a pin that its table was gone, but they did remove its definition.
 func (s *Survey) vacated(name change.TableName) bool {
 	return s.Settings.Tables.Captures(name) && !s.lists(name) && !catalog.Tracks(s.Ledger.Entries, name)
@@ -176,7 +176,7 @@ func (s *Survey) dropped(name change.TableName) bool {
 	return s.vacated(name) && (!pinned || !s.Ledger.Pins.DroppedAt(name).IsZero())
 }
 
-// abandoned reports whether the topic has tables, but none that could be written to.
+// abandoned reports whether the topic has pins, but none of their tables exists.
 func (s *Survey) abandoned(o *ownedTopic) bool {
 	return len(o.pins) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(o.pins)), func(name change.TableName) bool { return !s.vacated(name) })
 }

@@ -97,7 +97,7 @@ func (s *Survey) checkOutsiders(owned map[string]*ownedTopic, awaited map[string
 		switch retired := s.Ledger.notes[name].Retired; {
 		case !retired.IsZero():
 			f.Kind = config.Resurrected
-			f.Detail = fmt.Sprintf("retired at %s, and made again by someone else; a consumer does that unless it has allow.auto.create.Topics=false", stamp(retired))
+			f.Detail = fmt.Sprintf("retired at %s, and made again by someone else; a consumer does that unless it has allow.auto.create.topics=false", stamp(retired))
 		case prefix != "" && isBare:
 			f.Kind = config.MissingPrefix
 			f.Detail = fmt.Sprintf("named after table %s, but not in the catalog, so another producer wrote it", table)

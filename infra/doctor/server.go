@@ -44,17 +44,12 @@ func (s *server) examine(ctx context.Context) {
 		s.Fail(checkConnection, err)
 		return
 	}
-	rows, err := conn.Query("SHOW GLOBAL VARIABLES")
-	if err != nil {
+	if s.variables, err = conn.Variables("SHOW GLOBAL VARIABLES"); err != nil {
 		conn.Close()
 		s.Fail(checkConnection, s.Explain(err))
 		return
 	}
-	s.conn, s.variables = conn, map[string]string{}
-	for _, row := range rows {
-		s.variables[row[0]] = row[1]
-	}
-	s.dialect = source.DialectOf(s.variables)
+	s.conn, s.dialect = conn, source.DialectOf(s.variables)
 	s.Pass(checkConnection, "%s at %s", s.variables["version"], s.Address)
 	s.checkBinlog()
 	s.checkGalera()

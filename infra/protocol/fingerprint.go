@@ -15,7 +15,7 @@ import (
 // messages. It is a list of section=digest, so that a difference can be named.
 type Fingerprint string
 
-// FingerprintOf depends on the settings' values, not on how a file spells them.
+// FingerprintOf depends on the settings' values, not on how a file writes them.
 func FingerprintOf(pipeline config.Pipeline) Fingerprint {
 	return Fingerprint(strings.Join([]string{
 		digest("topics", pipeline.Topics),
@@ -29,7 +29,8 @@ func (f Fingerprint) Differences(other Fingerprint) []string {
 	var sections []string
 	theirs := strings.Split(string(other), ",")
 	for own := range strings.SplitSeq(string(f), ",") {
-		if section, _, _ := strings.Cut(own, "="); !slices.Contains(theirs, own) {
+		if !slices.Contains(theirs, own) {
+			section, _, _ := strings.Cut(own, "=")
 			sections = append(sections, section)
 		}
 	}

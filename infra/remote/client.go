@@ -11,6 +11,7 @@ import (
 	"binrelay/infra/protocol"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
+	"binrelay/shared/wait"
 )
 
 const (
@@ -101,10 +102,8 @@ func repeat(ctx context.Context, try func() (protocol.Data, error)) (protocol.Da
 	answer, err := try()
 	deadline := time.Now().Add(repeatFor)
 	for pause := firstPause; err != nil && !fault.IsPermanent(err) && time.Now().Before(deadline); pause = min(2*pause, lastPause) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return answer, err
+		if !wait.For(ctx, pause) {
+			break
 		}
 		answer, err = try()
 	}

@@ -61,7 +61,7 @@ func (c *client) unreached(err error) error {
 
 // refused makes the error for a status, permanent unless calling again may help.
 func (c *client) refused(status int, answer protocol.Data) error {
-	passing := status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+	transient := status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
 	var problem protocol.Problem
 	if answer.Media != protocol.ProblemMedia || json.Unmarshal(answer.Bytes, &problem) != nil {
 		problem.Detail = "that is not binrelay's answer, so check the URL and what stands before the function"
@@ -72,10 +72,10 @@ func (c *client) refused(status int, answer protocol.Data) error {
 			return fmt.Errorf("%s answered %d: %w at what stands before the function", c.peer, status, change.ErrTooSlow)
 		}
 		// Gateways say "not found" while a route is being replaced.
-		passing = passing || status == http.StatusNotFound
+		transient = transient || status == http.StatusNotFound
 	}
 	errorf := fault.Permanentf
-	if passing {
+	if transient {
 		errorf = fmt.Errorf
 	}
 	return errorf("%s answered %d: %w", c.peer, status, problem.Err())

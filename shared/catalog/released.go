@@ -23,7 +23,7 @@ func ReadPins(ctx context.Context, pipeline config.Pipeline) (change.Pins, error
 	return pins, kafka.Explain(pipeline.Kafka, err)
 }
 
-// Pins returns the pins as an onlooker sees them, with the retired ones and the retirement pins.
+// Pins returns the pins without waiting for an open transaction, with the retired ones and the retirement pins.
 func (s Store) Pins(ctx context.Context) (change.Pins, error) {
 	entries, err := s.Entries(ctx, Settled)
 	if err != nil {

@@ -23,17 +23,18 @@ func (s SnapshotState) Ended() bool { return s != SnapshotQueued && s != Snapsho
 // Snapshot is committed with each chunk of a table's rows. Its JSON form is stored.
 type Snapshot struct {
 	State SnapshotState `json:"state"`
-	// Reason says why it has failed, or what holds it up.
+	// Reason says why the snapshot has failed, or what delays it.
 	Reason string `json:"reason,omitempty"`
-	// Request is the id of the last request that concerned it.
+	// Request is the id of the last request for this snapshot.
 	Request string    `json:"request,omitempty"`
 	Asked   time.Time `json:"asked"`
-	// Seq lies before it. Once it is done, the messages after Seq hold every row of the table.
+	// Seq is a sequence number from before the first row was read. Once the snapshot is done,
+	// the messages after Seq hold every row of the table.
 	Seq uint64 `json:"seq,omitempty"`
 	// Limit is the most rows a second, or 0.
 	Limit int `json:"limit,omitempty"`
 
-	// Rows were read, of about Estimate, lately at Speed a second.
+	// Rows counts the rows read so far, Estimate is about how many there are, and Speed is the recent rows a second.
 	Rows     int64 `json:"rows,omitempty"`
 	Estimate int64 `json:"estimate,omitempty"`
 	Speed    int64 `json:"speed,omitempty"`

@@ -131,7 +131,7 @@ func (s Store) EntryRecords(changes change.Entries) []*kgo.Record {
 type Reach bool
 
 const (
-	// Settled stops at a transaction that is still open. It suits onlookers.
+	// Settled stops at a transaction that is still open. It suits readers that must not wait.
 	Settled Reach = false
 	// Whole waits for open transactions. It suits the writer, which has fenced the others.
 	Whole Reach = true

@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// maxPartitions is the most that the rules can ask for.
-const maxPartitions = 100_000
+// MaxPartitions is the most partitions that a pin can have, and that the rules can ask for.
+const MaxPartitions = 100_000
 
 func (b *Batch) checkHead() error {
 	if b.Mark.ID == "" || b.Mark.ID == b.Follows {
@@ -24,7 +24,7 @@ func (b *Batch) checkHead() error {
 
 func (o Order) check() error {
 	for name, pin := range o.Pins {
-		// A retired pin places nothing, and a tombstone has no partitions.
+		// A retired pin places nothing, and a retirement pin has no partitions.
 		if err := pin.check(); err != nil && !pin.Retired {
 			return fmt.Errorf("table %q: %w", name, err)
 		}
@@ -57,8 +57,8 @@ func (t Table) check() error {
 }
 
 func (p Pin) check() error {
-	if p.Topic == "" || p.Partitions < 1 || p.Partitions > maxPartitions {
-		return fmt.Errorf("its pin needs a topic, and from 1 to %d partitions", maxPartitions)
+	if p.Topic == "" || p.Partitions < 1 || p.Partitions > MaxPartitions {
+		return fmt.Errorf("its pin needs a topic, and from 1 to %d partitions", MaxPartitions)
 	}
 	return nil
 }

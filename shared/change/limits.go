@@ -78,7 +78,7 @@ func endOfString(text []byte, i int) int {
 	return i
 }
 
-// rowOverhead is Overhead for a definition that cannot be trusted to spell its labels in its types.
+// rowOverhead is Overhead for a definition that cannot be trusted to write its labels in its types.
 func (d *Definition) rowOverhead() int {
 	size := d.Overhead()
 	for _, column := range d.Columns {

@@ -28,7 +28,7 @@ func (n TableName) Compare(other TableName) int {
 // changed once shared: DDL makes a new one.
 type Definition struct {
 	Columns []Column `json:"columns"`
-	// PrimaryKey names columns in key order, spelled as in Columns.
+	// PrimaryKey names columns in key order, written as in Columns.
 	PrimaryKey []string `json:"primary_key,omitempty"`
 }
 

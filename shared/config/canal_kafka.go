@@ -47,7 +47,8 @@ func (k *canalKeys) kafkaSASL() (sasl SASL) {
 	// Canal expands no ${…} here, so a password may hold one.
 	k.read[jaas] = true
 	for _, option := range jaasOption.FindAllStringSubmatch(k.entries[jaas].Value, -1) {
-		if value := jaasEscape.ReplaceAllString(option[2], "$1") + option[3] + option[4]; option[1] == "username" {
+		value := jaasEscape.ReplaceAllString(option[2], "$1") + option[3] + option[4]
+		if option[1] == "username" {
 			sasl.User = value
 		} else {
 			sasl.Password = Secret(value)

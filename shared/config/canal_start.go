@@ -175,7 +175,7 @@ func (c *canalCursor) serverAmong(servers []Address) Address {
 	}
 	source := c.Identity.Source
 	port := strconv.Itoa(int(source.Port))
-	// Java may write a host's name in place of its address, so the port is the better witness.
+	// Java may write a host's name in place of its address, so the port is the better evidence.
 	onPort := func(server Address) bool { return strings.HasSuffix(string(server), ":"+port) }
 	switch master, standby := servers[0], servers[1]; {
 	case onPort(master) && !onPort(standby):

@@ -47,7 +47,7 @@ func Load(path string, environ []string) (config Config, err error) {
 		if err := d.applyEnvironment(reflect.ValueOf(&own).Elem()); err != nil {
 			return Config{}, err
 		}
-		// A variable's style is for dynamicTopic. Canal never respells a destination's only topic.
+		// A variable's style is for dynamicTopic. Canal never rewrites a destination's only topic.
 		if isCanal && files[i].Topics.Style == rules.Dotted {
 			own.Topics.Style = rules.Dotted
 		}

@@ -134,7 +134,7 @@ const (
 // Choices lists the values that a configuration may give.
 func (RowKind) Choices() []string { return []string{string(Inserts), string(Updates), string(Deletes)} }
 
-// Values says how a message spells cells.
+// Values says how a message writes cells.
 type Values string
 
 // The values of messages.values.

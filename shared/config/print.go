@@ -101,7 +101,7 @@ func encodeSection(section, unset reflect.Value, variable string) *yaml.Node {
 	return mapping
 }
 
-// textOf spells the settings that have a syntax of their own. Size and Duration
+// textOf writes the settings that have a syntax of their own. Size and Duration
 // must not be TextMarshalers, for that would change the rules' fingerprint.
 func textOf(value reflect.Value) (string, bool) {
 	switch typed := value.Interface().(type) {
@@ -132,7 +132,8 @@ func textNode(text string) *yaml.Node {
 
 func secretNode(secret, variable string) *yaml.Node {
 	shown := Secret(secret).String()
-	if address, err := url.Parse(secret); secret == "" {
+	address, err := url.Parse(secret)
+	if secret == "" {
 		shown = ""
 	} else if err == nil && variable == "BINRELAY_REDIS_URL" && !strings.Contains(secret, "@") && address.Opaque == "" && address.Scheme != "" {
 		shown = passwordKey.ReplaceAllString(secret, "$1"+shown)

@@ -2,7 +2,6 @@ package config
 
 import (
 	"reflect"
-	"strings"
 )
 
 // Reloaded returns the pipeline with those sections of next that can change while it runs.
@@ -18,7 +17,7 @@ func (p Pipeline) Differences(other Pipeline) []string {
 
 func differences(a, b reflect.Value, section string) (names []string) {
 	for i := range a.NumField() {
-		key, _, _ := strings.Cut(a.Type().Field(i).Tag.Get("yaml"), ",")
+		key := keyOf(a.Type().Field(i))
 		switch own, theirs := a.Field(i), b.Field(i); {
 		case key == "" || key == "-" || reflect.DeepEqual(own.Interface(), theirs.Interface()):
 		case section == "" && own.Kind() == reflect.Struct:

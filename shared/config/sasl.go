@@ -12,7 +12,7 @@ type SASL struct {
 // Mechanism is how a password is proved.
 type Mechanism string
 
-// The values of kafka.sasl.mechanism, spelled as in Kafka's own settings.
+// The values of kafka.sasl.mechanism, written as in Kafka's own settings.
 const (
 	Plain       Mechanism = "PLAIN"
 	ScramSHA256 Mechanism = "SCRAM-SHA-256"

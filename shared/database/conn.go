@@ -63,15 +63,6 @@ func (s Server) open(ctx context.Context) (*Conn, *socket, error) {
 	return c, socket, nil
 }
 
-// Identify asks a server who it is, which guards against an address that has come to lead elsewhere.
-func (s Server) Identify(conn *client.Conn) (string, error) {
-	c := &Conn{Conn: conn}
-	if err := s.identify(c); err != nil {
-		return "", err
-	}
-	return c.Identity, nil
-}
-
 func (s Server) identify(c *Conn) error {
 	identity := "CONCAT('mysql:', @@server_uuid)"
 	if c.MariaDB() {
@@ -133,6 +124,16 @@ func (c *Conn) Value(sql string, arguments ...any) (string, error) {
 		return "", err
 	}
 	return table[0][0], nil
+}
+
+// Variables returns the rows of a statement such as SHOW VARIABLES or SHOW STATUS, as values by name.
+func (c *Conn) Variables(sql string) (map[string]string, error) {
+	rows, err := c.Query(sql)
+	values := make(map[string]string, len(rows))
+	for _, row := range rows {
+		values[row[0]] = row[1]
+	}
+	return values, err
 }
 
 // Quote makes an identifier of any name.

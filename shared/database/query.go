@@ -34,7 +34,7 @@ func (q *query) compare(part keyPart, operator string, value []byte, set string)
 	return err
 }
 
-// after spells out a > x OR a = x AND b > y. For (a, b) > (x, y) the servers would not use the index.
+// after writes out a > x OR a = x AND b > y. For (a, b) > (x, y) the servers would not use the index.
 func (q *query) after(key []keyPart, cursor Cursor) (err error) {
 	if cursor != nil && len(cursor) != len(key) {
 		return errKeyLength

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -12,7 +13,7 @@ import (
 	"binrelay/shared/change"
 )
 
-// Source is a pipeline's server, and how the pipeline spells what it reads there.
+// Source is a pipeline's server, and how the pipeline writes what it reads there.
 type Source struct {
 	Server Server
 	// Zone is the one in which TIMESTAMP is written.
@@ -137,7 +138,7 @@ func (t *Table) Each(visit func(change.Row) error) error {
 
 // Find appends the rows that have the keys, in no order, and counts them. A
 // key has a cell's text for each column of the primary key. The server compares
-// by collation, so a row's key may be spelled unlike the one that found it.
+// by collation, so a row's key may be written unlike the one that found it.
 func (t *Table) Find(keys [][][]byte, cells *change.Cells) (rows int, err error) {
 	const keysAtOnce = 200
 	if len(t.key) == 0 {
@@ -171,10 +172,7 @@ func (t *Table) run(q *query, rows int, visit func([]mysql.FieldValue) error) er
 		t.conn.hangUp()
 		return stopped
 	}
-	if closeErr := statement.Close(); err == nil {
-		return closeErr
-	}
-	return err
+	return cmp.Or(err, statement.Close())
 }
 
 func (t *Table) appendRow(cells *change.Cells, row []mysql.FieldValue) error {
@@ -183,7 +181,7 @@ func (t *Table) appendRow(cells *change.Cells, row []mysql.FieldValue) error {
 			cells.Close(change.Null)
 			continue
 		}
-		text, err := t.columns[i].spell(cells.Text, &row[i])
+		text, err := t.columns[i].format(cells.Text, &row[i])
 		if err != nil {
 			return &ValueError{t.columns[i].name, err}
 		}

@@ -1,5 +1,5 @@
 // Package database connects to MySQL and MariaDB, and reads a table's rows into
-// cells that are spelled as those from the binlog are.
+// cells that are written as those from the binlog are.
 package database
 
 import (

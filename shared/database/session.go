@@ -22,7 +22,7 @@ const commonSettings = "NAMES utf8mb4, sql_mode = '', sql_quote_show_create = 1,
 	// These must be lifted before any query. MariaDB takes the first for a comment, and MySQL the second.
 	" /*!50708 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"
 
-// otherSettings are known to only some servers. Each value is spelled as SHOW VARIABLES prints it.
+// otherSettings are known to only some servers. Each value is written as SHOW VARIABLES prints it.
 var otherSettings = map[string]string{
 	"transaction_isolation": "REPEATABLE-READ",
 	"tx_isolation":          "REPEATABLE-READ",

@@ -10,15 +10,7 @@ import (
 	"time"
 )
 
-// Dial opens a socket that fails when the server is silent for too long, and closes when ctx ends.
-func (s Server) Dial(ctx context.Context) (net.Conn, error) {
-	opened, err := s.dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return opened, nil
-}
-
+// dial opens a socket that fails when the server is silent for too long, and closes when ctx ends.
 func (s Server) dial(ctx context.Context) (*socket, error) {
 	conn, err := (&net.Dialer{Timeout: s.Timeout}).DialContext(ctx, "tcp", s.Address)
 	if err != nil {

@@ -146,7 +146,8 @@ func TestEnvelopesReadBack(t *testing.T) {
 		for _, stamp := range []Stamp{{Kind: change.Insert}, {Kind: change.Insert, Snapshot: true}, {Kind: change.Delete}, {Kind: change.DropTable}} {
 			stamp.Logged = 1700000000
 			record, want := &kgo.Record{}, fmt.Sprintln(stamp.Kind, name, 7, stamp.Logged, stamp.Snapshot, "", []string{"id", "v"})
-			if f := New(settings); !stamp.Kind.IsDDL() {
+			f := New(settings)
+			if !stamp.Kind.IsDDL() {
 				record = written(t, settings, definition, stamp, change.RowChange{Row: image("1", "x")})
 			} else if f.Tells(stamp.Kind) {
 				record.Value = f.AppendStatement(nil, &stamp, change.Statement{Subject: name, SQL: "DROP \"t\""})

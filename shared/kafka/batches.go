@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -32,20 +31,14 @@ func (b *Batches) Read(ctx context.Context, log Log, from int64, maxBytes int32)
 	b.Release(from)
 	if len(b.rest) == 0 {
 		if raw, err = log.fetch(ctx, from, maxBytes); err != nil {
-			return nil, from, fmt.Errorf("read topic %s at offset %d: %w", log.Topic.Topic, from, err)
+			return nil, from, log.readError(from, err)
 		}
 		*b = Batches{raw.RecordBatches, len(raw.RecordBatches), raw.AbortedTransactions}
 		b.Release(from)
 	}
 	first, _ := firstBatch(b.rest)
 	raw.RecordBatches, raw.AbortedTransactions = b.rest[:first.size], b.aborted
-	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-		Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: log.Topic.Topic, Partition: log.Partition,
-	}, raw, decompressor, nil)
-	if fetched.Err != nil {
-		return nil, from, fmt.Errorf("read topic %s at offset %d: %w", log.Topic.Topic, from, Needs(fetched.Err, "Read", log.Topic.Topic))
-	}
-	return fetched.Records, next, nil
+	return log.decode(raw, from)
 }
 
 // Release lets go of the batches that end before the offset.

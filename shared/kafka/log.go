@@ -65,13 +65,21 @@ var decompressor = kgo.DefaultDecompressor()
 func (l Log) Fetch(ctx context.Context, from int64, maxBytes int32) (records []*kgo.Record, next int64, err error) {
 	raw, err := l.fetch(ctx, from, maxBytes)
 	if err != nil {
-		return nil, from, fmt.Errorf("read topic %s at offset %d: %w", l.Topic.Topic, from, err)
+		return nil, from, l.readError(from, err)
 	}
+	return l.decode(raw, from)
+}
+
+func (l Log) readError(offset int64, err error) error {
+	return fmt.Errorf("read topic %s at offset %d: %w", l.Topic.Topic, offset, err)
+}
+
+func (l Log) decode(raw *kmsg.FetchResponseTopicPartition, from int64) (records []*kgo.Record, next int64, err error) {
 	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 		Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: l.Topic.Topic, Partition: l.Partition,
 	}, raw, decompressor, nil)
 	if fetched.Err != nil {
-		return nil, from, fmt.Errorf("read topic %s at offset %d: %w", l.Topic.Topic, from, Needs(fetched.Err, "Read", l.Topic.Topic))
+		return nil, from, l.readError(from, Needs(fetched.Err, "Read", l.Topic.Topic))
 	}
 	return fetched.Records, next, nil
 }

@@ -35,82 +35,56 @@ func Denied(ctx context.Context, broker *kgo.Broker, existing kadm.TopicDetails,
 	if len(absent) == 0 {
 		return denied, nil
 	}
-	try := tryDescribeConfigs
-	switch operation {
-	case kadm.OpRead:
-		try = tryRead
-	case kadm.OpWrite:
-		try = tryWrite
-	default:
-	}
-	err = try(ctx, broker, absent, func(topic string, code int16) {
+	response, err := broker.Request(ctx, trial(operation, absent))
+	note := func(topic string, code int16) {
 		if code == kerr.TopicAuthorizationFailed.Code {
 			denied = append(denied, topic)
 		}
-	})
+	}
+	switch response := response.(type) {
+	case *kmsg.FetchResponse:
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				note(topic.Topic, partition.ErrorCode)
+			}
+		}
+	case *kmsg.ProduceResponse:
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				note(topic.Topic, partition.ErrorCode)
+			}
+		}
+	case *kmsg.DescribeConfigsResponse:
+		for _, resource := range response.Resources {
+			note(resource.ResourceName, resource.ErrorCode)
+		}
+	}
 	return denied, err
 }
 
-func tryRead(ctx context.Context, broker *kgo.Broker, topics []string, answer func(string, int16)) error {
-	request := kmsg.NewPtrFetchRequest()
+// trial is a request that needs the right. It has no record, so nothing is written to a topic that has just appeared.
+func trial(operation kadm.ACLOperation, topics []string) kmsg.Request {
+	read, write := kmsg.NewPtrFetchRequest(), kmsg.NewPtrProduceRequest()
+	write.Acks = -1
 	for _, name := range topics {
-		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: name, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}})
+		read.Topics = append(read.Topics, kmsg.FetchRequestTopic{Topic: name, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}})
+		write.Topics = append(write.Topics, kmsg.ProduceRequestTopic{Topic: name, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: []byte{}}}})
 	}
-	response, err := request.RequestWith(ctx, broker)
-	if err != nil {
-		return err
+	switch operation {
+	case kadm.OpRead:
+		return read
+	case kadm.OpWrite:
+		return write
+	default:
+		return settingsRequest(topics, nil)
 	}
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			answer(topic.Topic, partition.ErrorCode)
-		}
-	}
-	return nil
-}
-
-// tryWrite sends no record, so nothing is written to a topic that has just appeared.
-func tryWrite(ctx context.Context, broker *kgo.Broker, topics []string, answer func(string, int16)) error {
-	request := kmsg.NewPtrProduceRequest()
-	request.Acks = -1
-	for _, name := range topics {
-		request.Topics = append(request.Topics, kmsg.ProduceRequestTopic{Topic: name, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: []byte{}}}})
-	}
-	response, err := request.RequestWith(ctx, broker)
-	if err != nil {
-		return err
-	}
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			answer(topic.Topic, partition.ErrorCode)
-		}
-	}
-	return nil
-}
-
-func tryDescribeConfigs(ctx context.Context, broker *kgo.Broker, topics []string, answer func(string, int16)) error {
-	request := kmsg.NewPtrDescribeConfigsRequest()
-	for _, name := range topics {
-		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
-	}
-	response, err := request.RequestWith(ctx, broker)
-	if err != nil {
-		return err
-	}
-	for _, resource := range response.Resources {
-		answer(resource.ResourceName, resource.ErrorCode)
-	}
-	return nil
 }
 
 // TryCreate asks what Create would do: by topic, its replicas or why it would fail.
 func TryCreate(ctx context.Context, client *kgo.Client, specs []Spec) (replicas map[string]int, failures Failures, err error) {
 	replicas, failures = map[string]int{}, Failures{}
-	for _, group := range inRequests(specs) {
-		request := kmsg.NewPtrCreateTopicsRequest()
+	for _, request := range createRequests(specs) {
 		request.ValidateOnly = true
-		for _, spec := range group {
-			request.Topics = append(request.Topics, spec.request())
-		}
 		response, err := request.RequestWith(ctx, client)
 		if err != nil {
 			return nil, nil, fmt.Errorf("try to create topics: %w", err)

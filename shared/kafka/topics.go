@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"binrelay/shared/wait"
 )
 
 // BatchOverhead is the room that a topic's max.message.bytes must leave above
@@ -44,27 +46,19 @@ type Spec struct {
 }
 
 // Create makes topics in bulk, and returns the names of those that did not exist.
-func Create(ctx context.Context, client *kgo.Client, specs []Spec) ([]string, error) {
-	var created []string
-	for _, group := range inRequests(specs) {
-		request := kmsg.NewPtrCreateTopicsRequest()
-		for _, spec := range group {
-			request.Topics = append(request.Topics, spec.request())
-		}
+func Create(ctx context.Context, client *kgo.Client, specs []Spec) (created []string, err error) {
+	for _, request := range createRequests(specs) {
 		response, err := request.RequestWith(ctx, client)
 		if err != nil {
 			return created, fmt.Errorf("create topics: %w", err)
 		}
 		for _, topic := range response.Topics {
-			switch err := kerr.ErrorForCode(topic.ErrorCode); {
+			switch err := refusal(topic.ErrorCode, topic.ErrorMessage); {
 			case err == nil:
 				created = append(created, topic.Topic)
-			case errors.Is(err, kerr.TopicAlreadyExists):
 			case errors.Is(err, kerr.TopicAuthorizationFailed):
-				return created, Needs(err, "Create", topic.Topic)
-			case topic.ErrorMessage != nil:
-				return created, fmt.Errorf("create topic %s: %w (%s)", topic.Topic, err, *topic.ErrorMessage)
-			default:
+				return created, Needs(kerr.TopicAuthorizationFailed, "Create", topic.Topic)
+			case !errors.Is(err, kerr.TopicAlreadyExists):
 				return created, fmt.Errorf("create topic %s: %w", topic.Topic, err)
 			}
 		}
@@ -72,20 +66,20 @@ func Create(ctx context.Context, client *kgo.Client, specs []Spec) ([]string, er
 	return created, nil
 }
 
-// inRequests groups topics so that no request passes the controller's limit of
+// createRequests divides topics so that no request passes the controller's limit of
 // 10,000 records, of which each topic, partition and setting is one.
-func inRequests(specs []Spec) [][]Spec {
+func createRequests(specs []Spec) (requests []*kmsg.CreateTopicsRequest) {
 	const recordsPerRequest = 2000
-	var groups [][]Spec
 	records := 0
 	for _, spec := range specs {
 		cost := 1 + int(spec.Partitions) + len(spec.Settings)
-		if records += cost; len(groups) == 0 || records > recordsPerRequest {
-			groups, records = append(groups, nil), cost
+		if records += cost; len(requests) == 0 || records > recordsPerRequest {
+			requests, records = append(requests, kmsg.NewPtrCreateTopicsRequest()), cost
 		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], spec)
+		last := requests[len(requests)-1]
+		last.Topics = append(last.Topics, spec.request())
 	}
-	return groups
+	return requests
 }
 
 func (s Spec) request() kmsg.CreateTopicsRequestTopic {
@@ -115,9 +109,7 @@ func AwaitWritable(ctx context.Context, client *kgo.Client, partitions map[strin
 		if err = checkWritable(ctx, client, topics, partitions); err == nil {
 			return topics, nil
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return nil, err
 		}
 	}
@@ -138,14 +130,7 @@ func checkWritable(ctx context.Context, client *kgo.Client, topics kadm.TopicDet
 
 // Settings returns, by topic, the values that are in force.
 func Settings(ctx context.Context, client *kgo.Client, topics []string, keys ...string) (map[string]map[string]string, error) {
-	// kadm would fetch all of a topic's forty settings, for thousands of topics.
-	request := kmsg.NewPtrDescribeConfigsRequest()
-	for _, topic := range topics {
-		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{
-			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: keys,
-		})
-	}
-	response, err := request.RequestWith(ctx, client)
+	response, err := settingsRequest(topics, keys).RequestWith(ctx, client)
 	if err != nil {
 		return nil, fmt.Errorf("read topic settings: %w", err)
 	}
@@ -163,4 +148,15 @@ func Settings(ctx context.Context, client *kgo.Client, topics []string, keys ...
 		settings[resource.ResourceName] = values
 	}
 	return settings, nil
+}
+
+// settingsRequest asks only for the keys. kadm would fetch all of a topic's forty settings, for thousands of topics.
+func settingsRequest(topics, keys []string) *kmsg.DescribeConfigsRequest {
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	for _, topic := range topics {
+		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{
+			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: keys,
+		})
+	}
+	return request
 }

@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"binrelay/shared/wait"
 )
 
 const (
@@ -39,7 +41,7 @@ func (b Backlog) empty() bool {
 
 // Source answers for the server that a position belongs to.
 type Source interface {
-	// End returns a test for whether a position has reached the place where the source ends now.
+	// End returns a test for whether a position has reached where the source ends now.
 	End(ctx context.Context, position json.RawMessage) (reached func(json.RawMessage) bool, err error)
 	// Backlog returns how much follows the position.
 	Backlog(ctx context.Context, position json.RawMessage) (Backlog, error)
@@ -75,9 +77,7 @@ func (m *Meter) Measure(ctx context.Context, source Source, position json.RawMes
 	}
 	m.note(sighting{time.Now(), reached})
 	for deadline := time.Now().Add(grace); !reached(position) && time.Now().Before(deadline); {
-		select {
-		case <-time.After(poll):
-		case <-ctx.Done():
+		if !wait.For(ctx, poll) {
 			return Lag{}, context.Cause(ctx)
 		}
 		if position, err = latest(); err != nil {
@@ -96,7 +96,7 @@ func (m *Meter) behind(ctx context.Context, source Source, position json.RawMess
 	if err != nil {
 		return Lag{}, err
 	}
-	if backlog.empty() { // as on a new primary, whose places are others
+	if backlog.empty() { // as on a new primary, whose positions are others
 		m.ahead = nil
 		return Lag{Backlog: backlog}, nil
 	}

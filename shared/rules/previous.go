@@ -17,7 +17,7 @@ type Previous struct {
 	// Partitions is the count that keys were spread over. Unset, it was each topic's own.
 	Partitions int32  `yaml:"partitions,omitempty"`
 	Sizes      []Size `yaml:"sizes,omitempty"`
-	// ExactCase says that a key's column counted only if it was spelled as in the table.
+	// ExactCase says that a key's column counted only if it was written as in the table.
 	ExactCase bool   `yaml:"exact_case,omitempty"`
 	Rules     []Rule `yaml:"rules,omitempty"`
 }
@@ -41,7 +41,7 @@ func (t Topics) Former(name change.TableName) []Rule {
 	return former
 }
 
-// spellings gives a topic as Canal spells it since 1.1.5, as it did before, and as others do.
+// spellings gives a topic as Canal writes it since 1.1.5, as it did before, and as others do.
 func spellings(template string, name change.TableName) []string {
 	return slices.Compact([]string{
 		expand(CanalStyle.template(template), CanalStyle.name(name)), expand(template, lowered(name)), expand(template, name),

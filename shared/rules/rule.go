@@ -93,8 +93,8 @@ func (r Rule) validate(prefix string) error {
 	switch {
 	case len(r.Tables)+len(r.Databases) == 0:
 		return errors.New(`tables is missing; give a pattern such as 'shop\..*'`)
-	case r.Partitions > maxPartitions:
-		return fmt.Errorf("partitions must be at most %d", maxPartitions)
+	case r.Partitions > change.MaxPartitions:
+		return fmt.Errorf("partitions must be at most %d", change.MaxPartitions)
 	case len(r.Columns) > 0 && len(r.DropColumns) > 0:
 		return errors.New("columns and drop_columns exclude each other; give one")
 	}

@@ -6,7 +6,7 @@ import (
 	"binrelay/shared/change"
 )
 
-// Style is how topics spell the names of databases and tables. Unset, it is Dotted.
+// Style is how topics write the names of databases and tables. Unset, it is Dotted.
 type Style string
 
 // The values of topics.style.

@@ -81,13 +81,11 @@ func (t Topics) For(name change.TableName) Rule {
 // Matching returns the indexes in Rules of those that apply to the table.
 func (t Topics) Matching(name change.TableName) []int { return matching(t.Rules, name) }
 
-const maxPartitions = 100_000
-
 // Validate names the first setting that cannot work.
 func (t Topics) Validate() error {
 	switch {
-	case t.Partitions < 1 || t.Partitions > maxPartitions:
-		return fmt.Errorf("topics.partitions must be from 1 to %d", maxPartitions)
+	case t.Partitions < 1 || t.Partitions > change.MaxPartitions:
+		return fmt.Errorf("topics.partitions must be from 1 to %d", change.MaxPartitions)
 	case t.Max < 1:
 		return errors.New("topics.max must be at least 1")
 	case illegalInTopic.MatchString(t.Prefix) || len(t.Prefix) > maxPrefixLength:
@@ -121,8 +119,8 @@ func validateLists(hash string, rules []Rule, sizes []Size, prefix string) error
 		}
 	}
 	for i, size := range sizes {
-		if len(size.Topics) == 0 || size.Partitions < 1 || size.Partitions > maxPartitions {
-			return fmt.Errorf("sizes[%d] needs a pattern in topics, and from 1 to %d partitions", i, maxPartitions)
+		if len(size.Topics) == 0 || size.Partitions < 1 || size.Partitions > change.MaxPartitions {
+			return fmt.Errorf("sizes[%d] needs a pattern in topics, and from 1 to %d partitions", i, change.MaxPartitions)
 		}
 	}
 	return nil

@@ -119,7 +119,7 @@ func (h history) purge() {
 
 // asReleased is the point as the first release stored it.
 func asReleased(point binlog.Point) binlog.Point {
-	point.Node, point.Last = "", binlog.Witness{}
+	point.Node, point.Last = "", binlog.Sample{}
 	return point
 }
 

@@ -43,7 +43,7 @@ type Point struct {
 	// Complete tells an empty set from a binlog without GTIDs.
 	Complete bool `json:"complete,omitempty"`
 	// Last is zero if no transaction has been read yet, and in what older releases stored.
-	Last Witness `json:"last,omitzero"`
+	Last Sample `json:"last,omitzero"`
 }
 
 // SameServer reports whether the places of two points are in one binlog, as far as they tell.

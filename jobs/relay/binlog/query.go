@@ -81,7 +81,7 @@ func savepointName(name string) string {
 	return strings.ToLower(name)
 }
 
-// readPrepare returns the xid as XA COMMIT spells it. MySQL logs XA COMMIT ... ONE PHASE as this event too.
+// readPrepare returns the xid as XA COMMIT writes it. MySQL logs XA COMMIT ... ONE PHASE as this event too.
 func readPrepare(body []byte) (xid string, onePhase bool, err error) {
 	const fixed = 13
 	if len(body) < fixed {

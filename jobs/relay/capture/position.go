@@ -80,7 +80,7 @@ func (p *Position) finish(step *binlog.Step) {
 	}
 	if step.Kind == binlog.Prepare {
 		before := step.Before
-		before.Last = binlog.Witness{} // the position has its own
+		before.Last = binlog.Sample{} // the position has its own
 		p.Prepared = append(p.Prepared, Prepared{step.Name, before})
 	}
 }

@@ -1,9 +1,6 @@
 package capture
 
 import (
-	"bytes"
-	"maps"
-
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/catalog"
@@ -70,18 +67,7 @@ func (l *Loader) Load(entries change.Entries) (*schema.Schema, error) {
 
 // Redefine returns the changes that give a catalog these definitions and no others.
 func Redefine(entries change.Entries, definitions *schema.Schema) (change.Entries, error) {
-	old, err := LoadSchema(entries)
-	if err != nil {
-		return nil, err
-	}
-	changes := change.Entries{}
-	record(schema.Changes{Tables: old.Tables, Databases: old.Databases, Temporaries: old.Temporaries}, changes)
-	for key := range changes {
-		changes[key] = nil
-	}
-	maps.Copy(changes, entriesOf(definitions))
-	maps.DeleteFunc(changes, func(key string, value []byte) bool { return bytes.Equal(value, entries[key]) })
-	return changes, withheld.NoteMove(entries, old, definitions, changes)
+	return Standpoint{Definitions: definitions}.Changes(entries)
 }
 
 // Describe returns a table with the columns that its rule sends, if its definition is known.

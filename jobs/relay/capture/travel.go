@@ -1,12 +1,12 @@
 package capture
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/rows"
@@ -28,12 +28,22 @@ type Standpoint struct {
 
 // Changes returns what brings a catalog to the standpoint.
 func (s Standpoint) Changes(entries change.Entries) (change.Entries, error) {
-	changes, err := Redefine(entries, s.Definitions)
-	if err == nil && s.withheld != nil {
-		maps.DeleteFunc(changes, func(key string, _ []byte) bool { return strings.HasPrefix(key, withheld.Section+"/") })
-		maps.Copy(changes, s.withheld)
+	old, err := LoadSchema(entries)
+	if err != nil {
+		return nil, err
 	}
-	return changes, err
+	changes := change.Entries{}
+	record(schema.Changes{Tables: old.Tables, Databases: old.Databases, Temporaries: old.Temporaries}, changes)
+	for key := range changes {
+		changes[key] = nil
+	}
+	maps.Copy(changes, entriesOf(s.Definitions))
+	maps.DeleteFunc(changes, func(key string, value []byte) bool { return bytes.Equal(value, entries[key]) })
+	if s.withheld != nil {
+		maps.Copy(changes, s.withheld)
+		return changes, nil
+	}
+	return changes, withheld.NoteMove(entries, old, s.Definitions, changes)
 }
 
 // Traveller finds the standpoint at another place of a binlog, and sends

@@ -24,10 +24,10 @@ type Decoder struct {
 
 // field says how to step over a column's value, and how to write it.
 type field struct {
-	size     int     // of a value, if that is fixed
-	prefix   int     // otherwise, the size of the length before it
-	spell    speller // nil if the column gets no cell
-	document int     // its number among the JSON columns, or notJSON
+	size     int       // of a value, if that is fixed
+	prefix   int       // otherwise, the size of the length before it
+	format   formatter // nil if the column gets no cell
+	document int       // its number among the JSON columns, or notJSON
 	name     string
 }
 
@@ -60,7 +60,7 @@ func NewDecoder(m *TableMap, def *change.Definition, keep []bool, zone *time.Loc
 		}
 		if i < len(keep) && keep[i] {
 			var err error
-			if f.spell, err = newSpeller(c, column, scalar.NewZone(zone), d.jsonStyle); err != nil {
+			if f.format, err = newFormatter(c, column, scalar.NewZone(zone), d.jsonStyle); err != nil {
 				return nil, f.blame(err)
 			}
 		}

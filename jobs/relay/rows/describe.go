@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -36,10 +37,7 @@ func (c *column) typeName(binary bool) string {
 	case blob, compressedBlob:
 		return [...]string{1: "tiny", 2: "", 3: "medium", 4: "long"}[c.prefix] + choose("text", "blob")
 	case geometry:
-		if c.shape == "" {
-			return "geometry"
-		}
-		return c.shape
+		return cmp.Or(c.shape, "geometry")
 	default:
 		return plainTypes[c.storage]
 	}

@@ -22,7 +22,7 @@ func (d *Decoder) readImageColumns(c *cursor) image {
 	for i := range d.fields {
 		if im.columns.has(i) {
 			im.count++
-		} else if d.fields[i].spell != nil {
+		} else if d.fields[i].format != nil {
 			im.partial = true
 		}
 	}
@@ -50,13 +50,13 @@ func (d *Decoder) readImage(c *cursor, im *image, cells *change.Cells, update *p
 		if c.failed {
 			return f.blame(errShort)
 		}
-		if f.spell == nil {
+		if f.format == nil {
 			continue
 		}
 		var text []byte
 		var err error
 		if update == nil || f.document == notJSON {
-			text, err = f.spell(cells.Text, raw)
+			text, err = f.format(cells.Text, raw)
 		} else if text, err = update.appendDocument(cells.Text, f.document, raw); errors.Is(err, errNoBase) && update.partial {
 			cells.Close(change.Absent)
 			continue
@@ -80,7 +80,7 @@ func (d *Decoder) accepts(f *field, err error) bool {
 
 // skip closes the cell of a column that has no value, if it is kept.
 func (f *field) skip(cells *change.Cells, state change.State) {
-	if f.spell != nil {
+	if f.format != nil {
 		cells.Close(state)
 	}
 }

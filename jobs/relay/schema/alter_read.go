@@ -52,7 +52,8 @@ func (r *reader) alterClause(a *alteration) change.Kind {
 		r.changeClause(a)
 	case r.Accept("CONVERT", "TO"):
 		a.convertTo, _ = coltype.ReadCharset(&r.Scanner)
-		if name, _ := coltype.ReadCharset(&r.Scanner); a.convertTo == coltype.DefaultCharset {
+		name, _ := coltype.ReadCharset(&r.Scanner)
+		if a.convertTo == coltype.DefaultCharset {
 			a.convertTo = cmp.Or(name, a.convertTo)
 		}
 	case r.Accept("ORDER", "BY"):
@@ -166,7 +167,8 @@ func (r *reader) renameClause(a *alteration) change.Kind {
 		r.skipClause()
 	default:
 		r.AcceptAny("TO", "AS", "=")
-		if name := r.tableName(); r.Failure() == "" {
+		name := r.tableName()
+		if r.Failure() == "" {
 			a.newName = &name
 		}
 		return change.RenameTable

@@ -60,7 +60,7 @@ type keyPart struct {
 	isPeriod bool
 }
 
-// setPrimaryKey spells the key as the columns are spelled, and completes it as
+// setPrimaryKey writes the key as the columns are written, and completes it as
 // the server does.
 func (t *Table) setPrimaryKey(parts []keyPart) error {
 	var names, period []string

@@ -46,7 +46,7 @@ func (s *Server) AgeAfter(ctx context.Context, from binlog.Point) (age time.Dura
 		return 0, err
 	}
 	err = s.withSession(ctx, func(c session) error {
-		text, err := c.value("SELECT UNIX_TIMESTAMP()")
+		text, err := c.Value("SELECT UNIX_TIMESTAMP()")
 		if err != nil {
 			return err
 		}

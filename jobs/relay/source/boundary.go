@@ -76,12 +76,9 @@ func (s *Server) FirstOutside(ctx context.Context, set binlog.Point) (binlog.Poi
 
 // NextFile returns the name of the binlog file after this one, or "" if it is the last.
 func (s *Server) NextFile(ctx context.Context, file string) (next string, err error) {
-	err = s.withSession(ctx, func(c session) error {
-		listed, err := c.files()
-		if i := slices.IndexFunc(listed, func(end binlog.Place) bool { return end.File == file }); i >= 0 && i+1 < len(listed) {
-			next = listed[i+1].File
-		}
-		return err
-	})
+	listed, err := s.listFiles(ctx)
+	if i := slices.IndexFunc(listed, func(end binlog.Place) bool { return end.File == file }); i >= 0 && i+1 < len(listed) {
+		next = listed[i+1].File
+	}
 	return next, err
 }

@@ -18,10 +18,7 @@ func (s *Server) Access() database.Server {
 }
 
 // session runs queries. Each is short-lived, so none is ever found stale.
-type session struct{ conn *database.Conn }
-
-func (c session) query(sql string) ([][]string, error) { return c.conn.Query(sql) }
-func (c session) value(sql string) (string, error)     { return c.conn.Value(sql) }
+type session struct{ *database.Conn }
 
 // withSession runs work on a new connection to the server that was inspected.
 func (s *Server) withSession(ctx context.Context, work func(session) error) error {

@@ -11,6 +11,7 @@ import (
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/jobs/relay/schema"
+	"binrelay/jobs/relay/schema/coltype"
 	"binrelay/shared/change"
 	"binrelay/shared/database"
 	"binrelay/shared/rules"
@@ -21,13 +22,13 @@ import (
 func (s *Server) ReadSchema(ctx context.Context) (read *schema.Schema, until binlog.Place, err error) {
 	read = &schema.Schema{Tables: map[change.TableName]*schema.Table{}, Databases: map[string]*schema.Database{}}
 	err = s.withSession(ctx, func(c session) error {
-		names, err := s.list(c, tableTypes+", 'SEQUENCE'")
+		names, err := s.list(c, tableTypes+", 'SEQUENCE'", "TRUE")
 		if err != nil {
 			return err
 		}
 		shared := sharedTables{s.Dialect, map[[sha256.Size]byte]*schema.Table{}}
 		for _, name := range names {
-			if read.Tables[name], err = showCreateWith(c, name, shared.read); isDenied(err) {
+			if read.Tables[name], err = showCreate(c, name, shared.read); isDenied(err) {
 				read.Tables[name] = &schema.Table{Unknown: "the user may not read it"}
 			} else if err != nil {
 				return err
@@ -64,13 +65,10 @@ func (t sharedTables) read(showCreateTable string) (*schema.Table, error) {
 }
 
 func (s *Server) readDatabases(c session, into map[string]*schema.Database) error {
-	rows, err := c.query("SELECT schema_name, default_character_set_name FROM information_schema.schemata")
+	rows, err := c.Query("SELECT schema_name, default_character_set_name FROM information_schema.schemata")
 	for _, row := range rows {
-		if row[1] == "utf8" {
-			row[1] = "utf8mb3"
-		}
 		if !rules.IsSystem(row[0]) {
-			into[s.Fold(change.TableName{Database: row[0]}).Database] = &schema.Database{Charset: row[1]}
+			into[s.Fold(change.TableName{Database: row[0]}).Database] = &schema.Database{Charset: coltype.CharsetName(row[1])}
 		}
 	}
 	return err
@@ -79,7 +77,7 @@ func (s *Server) readDatabases(c session, into map[string]*schema.Database) erro
 // ReadTable reads one definition, which held at some moment before the returned place.
 func (s *Server) ReadTable(ctx context.Context, name change.TableName) (table *schema.Table, until binlog.Place, err error) {
 	err = s.withSession(ctx, func(c session) error {
-		if table, err = s.showCreate(c, name); err == nil {
+		if table, err = showCreate(c, name, s.Dialect.ReadCreateTable); err == nil {
 			until, err = s.end(c)
 		}
 		return err
@@ -87,14 +85,10 @@ func (s *Server) ReadTable(ctx context.Context, name change.TableName) (table *s
 	return table, until, err
 }
 
-func (s *Server) showCreate(c session, name change.TableName) (*schema.Table, error) {
-	return showCreateWith(c, name, s.Dialect.ReadCreateTable)
-}
-
-// showCreateWith waits for DDL that is under way. information_schema would not, and
+// showCreate waits for DDL that is under way. information_schema would not, and
 // could still show the old definition after the statement is in the binlog.
-func showCreateWith(c session, name change.TableName, read func(string) (*schema.Table, error)) (*schema.Table, error) {
-	rows, err := c.query("SHOW CREATE TABLE " + database.QuoteTable(name))
+func showCreate(c session, name change.TableName, read func(string) (*schema.Table, error)) (*schema.Table, error) {
+	rows, err := c.Query("SHOW CREATE TABLE " + database.QuoteTable(name))
 	var table *schema.Table
 	if err == nil {
 		table, err = read(rows[0][1])

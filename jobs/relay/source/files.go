@@ -14,12 +14,30 @@ type files []binlog.Place
 
 func (c session) files() (files, error) { return c.places("SHOW BINARY LOGS") }
 
+func (s *Server) listFiles(ctx context.Context) (listed files, err error) {
+	err = s.withSession(ctx, func(c session) error {
+		listed, err = c.files()
+		return err
+	})
+	return listed, err
+}
+
 func (f files) find(name string) (end binlog.Place, found bool) {
 	i := slices.IndexFunc(f, func(file binlog.Place) bool { return file.File == name })
 	if i < 0 {
 		return binlog.Place{}, false
 	}
 	return f[i], true
+}
+
+// End returns the server and the place at which the next transaction will be written.
+func (s *Server) End(ctx context.Context) (point binlog.Point, err error) {
+	err = s.withSession(ctx, func(c session) error {
+		point.Place, err = s.end(c)
+		return err
+	})
+	point.Server, point.Node = s.identity, s.node
+	return point, err
 }
 
 // end is where the next transaction will be written. The last file's size
@@ -38,7 +56,7 @@ func (s *Server) end(c session) (binlog.Place, error) {
 }
 
 func (c session) places(query string) ([]binlog.Place, error) {
-	rows, err := c.query(query)
+	rows, err := c.Query(query)
 	if err != nil {
 		return nil, err
 	}

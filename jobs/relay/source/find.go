@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"binrelay/jobs/relay/binlog"
@@ -29,6 +30,8 @@ type finding struct {
 // a pipeline that has not started. Of several it prefers one that takes writes,
 // then the one that was being read, then the order of the list.
 func Find(ctx context.Context, settings config.MySQL, from binlog.Point) (*Server, error) {
+	var inspecting sync.WaitGroup
+	defer inspecting.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// All at once, so that a dead primary does not hold up its successor.
@@ -37,7 +40,7 @@ func Find(ctx context.Context, settings config.MySQL, from binlog.Point) (*Serve
 	for _, address := range settings.Address {
 		server := newServer(string(address), settings)
 		pending = append(pending, server)
-		go func() { findings <- finding{server, server.inspect(ctx, from)} }()
+		inspecting.Go(func() { findings <- finding{server, server.inspect(ctx, from)} })
 	}
 	var best *Server
 	var faults []error

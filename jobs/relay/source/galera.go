@@ -38,7 +38,7 @@ func GaleraOf(variables map[string]string) Galera {
 // cluster has committed. Otherwise a node that lags by a moment would be refused.
 func (s *Server) awaitCluster(c session) (err error) {
 	if s.galera.Node {
-		_, err = c.query("SET wsrep_sync_wait = 1")
+		_, err = c.Query("SET wsrep_sync_wait = 1")
 	}
 	return err
 }

@@ -55,20 +55,20 @@ func (s *Server) judgeFile(ctx context.Context, c session, from binlog.Point) (f
 		return fileUnasked, err
 	}
 	end, found := listed.find(from.File)
-	_, witnessKept := listed.find(from.Last.File)
+	_, sampleKept := listed.find(from.Last.File)
 	// Galera's nodes may begin a file of one name in one second.
-	needsWitness := s.galera.Node && s.isOtherNode(from)
+	needsSample := s.galera.Node && s.isOtherNode(from)
 	if !found && from.Compare(listed[0]) < 0 {
 		return filePurged, nil
 	}
-	same := found && from.Offset <= end.Offset && (witnessKept || !needsWitness)
+	same := found && from.Offset <= end.Offset && (sampleKept || !needsSample)
 	if same && from.Born != 0 {
 		var born uint32
 		born, err = s.born(ctx, from.File)
 		same = err == nil && born == from.Born
 	}
-	if same && witnessKept && (from.Born != 0 || needsWitness) {
-		same, err = s.hasWitness(ctx, from)
+	if same && sampleKept && (from.Born != 0 || needsSample) {
+		same, err = s.hasSample(ctx, from)
 	}
 	if !same {
 		return fileOther, err
@@ -91,7 +91,7 @@ func (s *Server) followGTIDs(ctx context.Context, c session, from binlog.Point, 
 	if err := s.awaitCluster(c); err != nil {
 		return from, err
 	}
-	seen, err := s.findWitness(ctx, c, from)
+	seen, err := s.findSample(ctx, c, from)
 	switch {
 	case err != nil:
 		return from, err
@@ -114,7 +114,7 @@ func (s *Server) followGTIDs(ctx context.Context, c session, from binlog.Point, 
 }
 
 // checkContinuous judges a server that has the point's identity, but neither its file nor
-// its witness. If it is the same server, all that came before the point went with that file.
+// its sample. If it is the same server, all that came before the point went with that file.
 func (s *Server) checkContinuous(c session, from binlog.Point, file fileState) error {
 	// MariaDB's server_id proves little: most servers have the default.
 	if file == fileOther || s.Dialect.MariaDB && s.isOtherNode(from) {

@@ -69,10 +69,7 @@ func (x *XASearch) read(ctx context.Context, start binlog.Point, until binlog.Pl
 
 // eachFileBefore visits the stretches of the files before a place, the latest first, until visit has enough.
 func (s *Server) eachFileBefore(ctx context.Context, before binlog.Place, visit func(start binlog.Point, until binlog.Place) (enough bool, err error)) error {
-	var listed files
-	if err := s.withSession(ctx, func(c session) (err error) { listed, err = c.files(); return err }); err != nil {
-		return err
-	}
+	listed, err := s.listFiles(ctx)
 	for _, file := range slices.Backward(listed) {
 		start := s.startOf(file.File)
 		if start.Compare(before) >= 0 {
@@ -83,19 +80,5 @@ func (s *Server) eachFileBefore(ctx context.Context, before binlog.Place, visit 
 		}
 		before = start.Place
 	}
-	return nil
-}
-
-// FindPrepared returns the point before the last XA PREPARE of xid that precedes a place.
-func (s *Server) FindPrepared(ctx context.Context, xid string, before binlog.Place) (prepared binlog.Point, found bool, err error) {
-	err = s.eachFileBefore(ctx, before, func(start binlog.Point, until binlog.Place) (bool, error) {
-		err := s.Scan(ctx, start, until, func(step *binlog.Step) error {
-			if step.Kind == binlog.Prepare && step.Name == xid {
-				prepared, found = step.Before, true
-			}
-			return nil
-		})
-		return found, err
-	})
-	return prepared, found, err
+	return err
 }

@@ -41,7 +41,7 @@ func (s *Server) Show(ctx context.Context, name change.TableName) (shown Shown, 
 
 // listed proves nothing by a missing name, since the user may not see every table.
 func (s *Server) listed(c session, name change.TableName) (schema.Presence, error) {
-	rows, err := c.query(fmt.Sprintf("SELECT table_schema, table_name, table_type FROM information_schema.tables "+
+	rows, err := c.Query(fmt.Sprintf("SELECT table_schema, table_name, table_type FROM information_schema.tables "+
 		"WHERE table_schema = _utf8 x'%x' AND table_name = _utf8 x'%x'", name.Database, name.Table))
 	i := slices.IndexFunc(rows, func(row []string) bool { return s.Fold(change.TableName{Database: row[0], Table: row[1]}) == name })
 	switch {
@@ -55,7 +55,7 @@ func (s *Server) listed(c session, name change.TableName) (schema.Presence, erro
 }
 
 func (s *Server) readInto(c session, name change.TableName, shown *Shown) error {
-	rows, err := c.query("SHOW CREATE TABLE " + database.QuoteTable(name))
+	rows, err := c.Query("SHOW CREATE TABLE " + database.QuoteTable(name))
 	switch code := database.ErrorCode(err); {
 	case err == nil:
 		shown.Presence = schema.Present
@@ -82,27 +82,24 @@ func (s *Server) ReadDatabases(ctx context.Context) (read map[string]*schema.Dat
 
 // Earlier returns the head of the place's file, or of an earlier one that lies within so many bytes of the place.
 func (s *Server) Earlier(ctx context.Context, place binlog.Place, within uint64) (head binlog.Point, err error) {
-	err = s.withSession(ctx, func(c session) error {
-		listed, err := c.files()
-		head = s.startOf(place.File)
-		distance := place.Offset
-		for _, end := range slices.Backward(listed) {
-			if end.Compare(head.Place) >= 0 {
-				continue
-			}
-			if distance += end.Offset; distance <= within {
-				head = s.startOf(end.File)
-			}
+	listed, err := s.listFiles(ctx)
+	head = s.startOf(place.File)
+	distance := place.Offset
+	for _, end := range slices.Backward(listed) {
+		if end.Compare(head.Place) >= 0 {
+			continue
 		}
-		return err
-	})
+		if distance += end.Offset; distance <= within {
+			head = s.startOf(end.File)
+		}
+	}
 	return head, err
 }
 
 // CouldLogMetadata reports whether the server has binlog_row_metadata, and it is not FULL yet.
 func (s *Server) CouldLogMetadata(ctx context.Context) (could bool, err error) {
 	err = s.withSession(ctx, func(c session) error {
-		rows, err := c.query("SHOW GLOBAL VARIABLES LIKE 'binlog\\_row\\_metadata'")
+		rows, err := c.Query("SHOW GLOBAL VARIABLES LIKE 'binlog\\_row\\_metadata'")
 		could = len(rows) > 0 && rows[0][1] != "FULL"
 		return err
 	})

@@ -36,7 +36,7 @@ func (s *Server) lacks(c session, gtids string) (lacking string, related bool, e
 	if err != nil {
 		return "", false, err
 	}
-	rows, err := c.query(fmt.Sprintf("SELECT GTID_SUBTRACT(%[1]s, @@global.gtid_executed), "+
+	rows, err := c.Query(fmt.Sprintf("SELECT GTID_SUBTRACT(%[1]s, @@global.gtid_executed), "+
 		"GTID_SUBSET(%[1]s, GTID_SUBTRACT(%[1]s, @@global.gtid_executed))", set))
 	if err != nil {
 		return "", false, err
@@ -46,7 +46,7 @@ func (s *Server) lacks(c session, gtids string) (lacking string, related bool, e
 
 func lacksOnMariaDB(c session, gtids string) (lacking string, related bool, err error) {
 	// The last transaction of each domain and server, logged or only applied.
-	state, err := c.value("SELECT CONCAT_WS(',', @@gtid_binlog_state, @@gtid_slave_pos)")
+	state, err := c.Value("SELECT CONCAT_WS(',', @@gtid_binlog_state, @@gtid_slave_pos)")
 	if err != nil {
 		return "", false, err
 	}
@@ -106,7 +106,7 @@ func (s *Server) purgedAfter(c session, gtids string) (string, error) {
 	case s.Dialect.MariaDB:
 		return "transactions up to " + purged.String(), nil
 	}
-	lost, err := c.value(fmt.Sprintf("SELECT GTID_SUBTRACT(%s, %s)", quoteText(purged.String()), quoteText(gtids)))
+	lost, err := c.Value(fmt.Sprintf("SELECT GTID_SUBTRACT(%s, %s)", quoteText(purged.String()), quoteText(gtids)))
 	return "transactions " + oneLine(lost), err
 }
 
@@ -120,7 +120,7 @@ func (s *Server) purgedSet(c session) (mysql.GTIDSet, error) {
 		}
 		query = "SELECT BINLOG_GTID_POS(" + quoteText(listed[0].File) + ", 4)"
 	}
-	text, err := c.value(query)
+	text, err := c.Value(query)
 	if err != nil {
 		return nil, err
 	}

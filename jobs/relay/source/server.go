@@ -37,21 +37,17 @@ func newServer(address string, settings config.MySQL) *Server {
 	return &Server{Address: address, settings: settings, answered: &atomic.Bool{}}
 }
 
-// unfitError is a passing fault that is explained already.
+// unfitError is a transient fault that is explained already.
 type unfitError struct{ error }
 
 func (s *Server) inspect(ctx context.Context, from binlog.Point) error {
 	return s.withSession(ctx, func(c session) error {
 		s.answered.Store(true)
-		rows, err := c.query(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'log_bin', 'binlog_format',
+		variables, err := c.Variables(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'log_bin', 'binlog_format',
 			'binlog_row_image', 'gtid_mode', 'read_only', 'log_slave_updates', 'log_replica_updates', 'lower_case_table_names',
 			'server_id', 'gtid_domain_id', 'wsrep_on', 'wsrep_provider', 'wsrep_gtid_mode', 'wsrep_gtid_domain_id')`)
 		if err != nil {
 			return err
-		}
-		variables := map[string]string{}
-		for _, row := range rows {
-			variables[row[0]] = row[1]
 		}
 		s.Dialect, s.galera = DialectOf(variables), GaleraOf(variables)
 		s.gtids = s.Dialect.MariaDB || variables["gtid_mode"] == "ON"
@@ -98,7 +94,7 @@ func (s *Server) checkVariables(variables map[string]string) error {
 }
 
 // checkRelaysNothing refuses a replica whose binlog would silently lack what it
-// replicates. That can pass, for it may be promoted. A Galera node always replicates.
+// replicates. The fault is transient, since the replica may be promoted. A Galera node always replicates.
 func (s *Server) checkRelaysNothing(c session) error {
 	if s.galera.Node {
 		return fault.Permanentf("MySQL at %s is a Galera node that does not log the other nodes' writes; restart it with --log-slave-updates", s.Address)
@@ -110,7 +106,7 @@ func (s *Server) checkRelaysNothing(c session) error {
 	} else if s.Dialect.Version < renamed {
 		query = "SHOW SLAVE STATUS"
 	}
-	rows, err := c.query(query)
+	rows, err := c.Query(query)
 	if err == nil && slices.ContainsFunc(rows, func(row []string) bool { return row[column] == running }) {
 		return unfitError{fmt.Errorf("MySQL at mysql.address %s is a replica that does not log what it replicates; "+
 			"restart it with --log-slave-updates, or read its primary", s.Address)}
@@ -122,7 +118,7 @@ var grantsSelect = regexp.MustCompile(`^GRANT (ALL PRIVILEGES|(.*, )?SELECT)\b`)
 
 // checkSelectGrant is needed because without SELECT the server just lists no tables.
 func (s *Server) checkSelectGrant(c session) error {
-	grants, err := c.query("SHOW GRANTS")
+	grants, err := c.Query("SHOW GRANTS")
 	if err != nil || slices.ContainsFunc(grants, func(row []string) bool { return grantsSelect.MatchString(row[0]) }) {
 		return err
 	}
@@ -132,7 +128,7 @@ func (s *Server) checkSelectGrant(c session) error {
 // Zone returns the zone in which the server shows a TIMESTAMP.
 func (s *Server) Zone(ctx context.Context) (location *time.Location, err error) {
 	err = s.withSession(ctx, func(c session) error {
-		if location, err = zone.OfServer(c.query); errors.Is(err, zone.ErrInDoubt) {
+		if location, err = zone.OfServer(func(sql string) ([][]string, error) { return c.Query(sql) }); errors.Is(err, zone.ErrInDoubt) {
 			return fault.Permanentf("%w", err)
 		}
 		return err

@@ -12,22 +12,22 @@ import (
 	"binrelay/shared/fault"
 )
 
-// sighting is this server's transaction with the GTID of a witness. It is zero
+// sighting is this server's transaction with the GTID of a sample. It is zero
 // if the binlog has none, as after a purge, or has it without its changes.
 type sighting struct {
-	binlog.Witness
+	binlog.Sample
 	gtid string
 }
 
 func (s sighting) found() bool { return s.gtid != "" }
 
-// hasWitness reports whether the point's witness lies where it was read.
-func (s *Server) hasWitness(ctx context.Context, from binlog.Point) (same bool, err error) {
+// hasSample reports whether the point's sample lies where it was read.
+func (s *Server) hasSample(ctx context.Context, from binlog.Point) (same bool, err error) {
 	start := s.startOf(from.Last.File)
 	start.Place = from.Last.Place
 	err = s.Scan(ctx, start, from.Place, func(step *binlog.Step) error {
 		step.Overlook()
-		if last := step.After.Last; last != (binlog.Witness{}) {
+		if last := step.After.Last; last != (binlog.Sample{}) {
 			same = last.Place == from.Last.Place && last.Matches(from.Last)
 			return ErrEnough
 		}
@@ -39,8 +39,8 @@ func (s *Server) hasWitness(ctx context.Context, from binlog.Point) (same bool, 
 	return same, err
 }
 
-// findWitness looks for a witness by its GTID.
-func (s *Server) findWitness(ctx context.Context, c session, from binlog.Point) (seen sighting, err error) {
+// findSample looks for a sample by its GTID.
+func (s *Server) findSample(ctx context.Context, c session, from binlog.Point) (seen sighting, err error) {
 	if from.Last.Number == 0 {
 		return seen, nil
 	}
@@ -70,12 +70,12 @@ func (s *Server) findWitness(ctx context.Context, c session, from binlog.Point) 
 		return nil
 	})
 	if isUnreadable(err) {
-		return sighting{}, nil // the binlog lacks the transaction before the witness
+		return sighting{}, nil // the binlog lacks the transaction before the sample
 	}
 	return seen, err
 }
 
-// setBeforeOnMySQL returns a GTID set after which the server sends the witness, if its binlog can have it.
+// setBeforeOnMySQL returns a GTID set after which the server sends the sample, if its binlog can have it.
 func (s *Server) setBeforeOnMySQL(c session, from binlog.Point) (gtids string, logged bool, err error) {
 	before, err := quoteGTIDs(from.Last.GTIDs)
 	after, afterErr := quoteGTIDs(from.GTIDs)
@@ -83,7 +83,7 @@ func (s *Server) setBeforeOnMySQL(c session, from binlog.Point) (gtids string, l
 		return "", false, err
 	}
 	// Subtracting nothing merges the two sets.
-	rows, err := c.query(fmt.Sprintf("SELECT GTID_SUBTRACT(%[1]s, ''), GTID_SUBSET(%[2]s, %[1]s)",
+	rows, err := c.Query(fmt.Sprintf("SELECT GTID_SUBTRACT(%[1]s, ''), GTID_SUBSET(%[2]s, %[1]s)",
 		"CONCAT_WS(',', NULLIF("+before+", ''), NULLIF(@@global.gtid_purged, ''))", after))
 	if err != nil {
 		return "", false, err
@@ -93,7 +93,7 @@ func (s *Server) setBeforeOnMySQL(c session, from binlog.Point) (gtids string, l
 
 // setBeforeOnMariaDB is setBeforeOnMySQL. It passes over all other domains.
 func (s *Server) setBeforeOnMariaDB(c session, from binlog.Point) (gtids string, logged bool, err error) {
-	text, err := c.value("SELECT @@gtid_binlog_pos")
+	text, err := c.Value("SELECT @@gtid_binlog_pos")
 	if err != nil {
 		return "", false, err
 	}
@@ -115,7 +115,7 @@ func (s *Server) setBeforeOnMariaDB(c session, from binlog.Point) (gtids string,
 
 // pointAfter returns the point that follows a sighting, with this MariaDB's own GTIDs for the other domains.
 func (s *Server) pointAfter(c session, seen sighting) (binlog.Point, error) {
-	text, err := c.value(fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", quoteText(seen.File), seen.Offset))
+	text, err := c.Value(fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", quoteText(seen.File), seen.Offset))
 	if err != nil {
 		return binlog.Point{}, err
 	}
@@ -125,7 +125,7 @@ func (s *Server) pointAfter(c session, seen sighting) (binlog.Point, error) {
 		return binlog.Point{}, err
 	}
 	before.Sets[own.DomainID] = own
-	return binlog.Point{Server: s.identity, Node: s.node, GTIDs: before.String(), Complete: true, Last: seen.Witness}, nil
+	return binlog.Point{Server: s.identity, Node: s.node, GTIDs: before.String(), Complete: true, Last: seen.Sample}, nil
 }
 
 // parseDomains reads MariaDB's last GTID of each domain.

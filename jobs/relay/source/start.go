@@ -39,7 +39,7 @@ func (s *Server) withSeed(ctx context.Context, point binlog.Point) (binlog.Point
 		return point, nil
 	}
 	err := s.withSession(ctx, func(c session) error {
-		purged, err := c.value("SELECT @@global.gtid_purged")
+		purged, err := c.Value("SELECT @@global.gtid_purged")
 		if err != nil || purged == "" {
 			return err
 		}

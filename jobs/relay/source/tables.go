@@ -29,7 +29,7 @@ func (s *Server) TablesWhere(ctx context.Context, wanted func(change.TableName) 
 		if err != nil {
 			return err
 		}
-		names, err = s.listWhere(c, tableTypes, conditions)
+		names, err = s.list(c, tableTypes, conditions...)
 		return err
 	})
 	return slices.DeleteFunc(names, func(name change.TableName) bool { return !wanted(name) }), err
@@ -43,7 +43,7 @@ func (s *Server) narrow(c session, wanted func(change.TableName) bool) (conditio
 	if !s.Dialect.MariaDB && s.Dialect.Version >= dataDictionary {
 		return everything, nil
 	}
-	rows, err := c.query(listAll)
+	rows, err := c.Query(listAll)
 	quoted, count := map[string][]string{}, 0
 	for _, row := range rows {
 		if !rules.IsSystem(row[0]) && wanted(s.Fold(change.TableName{Database: row[0], Table: row[1]})) {
@@ -64,16 +64,12 @@ func (s *Server) narrow(c session, wanted func(change.TableName) bool) (conditio
 
 // TablesOn is Tables for any server, also one that is not fit to read.
 func TablesOn(conn *database.Conn, dialect schema.Dialect) ([]change.TableName, error) {
-	return (&Server{Dialect: dialect}).list(session{conn}, tableTypes)
+	return (&Server{Dialect: dialect}).list(session{conn}, tableTypes, "TRUE")
 }
 
-func (s *Server) list(c session, types string) ([]change.TableName, error) {
-	return s.listWhere(c, types, []string{"TRUE"})
-}
-
-func (s *Server) listWhere(c session, types string, conditions []string) (names []change.TableName, err error) {
+func (s *Server) list(c session, types string, conditions ...string) (names []change.TableName, err error) {
 	for _, condition := range conditions {
-		rows, err := c.query(listAll + " WHERE table_type IN (" + types + ") AND " + condition)
+		rows, err := c.Query(listAll + " WHERE table_type IN (" + types + ") AND " + condition)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +83,7 @@ func (s *Server) listWhere(c session, types string, conditions []string) (names 
 	return slices.Compact(names), nil // the conditions may ignore case
 }
 
-// Fold spells a name in the one way that the server takes all its spellings for.
+// Fold returns the name in lower case if the server ignores case.
 func (s *Server) Fold(name change.TableName) change.TableName {
 	if s.Dialect.LowerCaseNames {
 		return change.TableName{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}

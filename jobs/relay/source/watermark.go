@@ -45,13 +45,9 @@ func committedPlace(conn *database.Conn) (func(binlog.Point) bool, error) {
 	if _, err := conn.Query("START TRANSACTION WITH CONSISTENT SNAPSHOT"); err != nil {
 		return nil, err
 	}
-	rows, err := conn.Query("SHOW STATUS LIKE 'Binlog\\_snapshot\\_%'")
+	status, err := conn.Variables("SHOW STATUS LIKE 'Binlog\\_snapshot\\_%'")
 	if err != nil {
 		return nil, err
-	}
-	status := map[string]string{}
-	for _, row := range rows {
-		status[row[0]] = row[1]
 	}
 	committed := binlog.Place{File: status["Binlog_snapshot_file"]}
 	if committed.Offset, err = strconv.ParseUint(status["Binlog_snapshot_position"], 10, 64); err != nil {

@@ -15,11 +15,11 @@ const (
 
 // Follow moves the histories past a statement that was logged at the time, and did what done says.
 func (k *Tracker) Follow(st schema.Statement, done schema.Changes, time int64, changes change.Entries) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if done.Temporary || k.idle() {
+	if done.Temporary || k.Idle() {
 		return
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	k.sweep(time, changes)
 	altered, alters := st.Altered()
 	if renamed := st.RenamedColumns(); len(renamed) > 0 {

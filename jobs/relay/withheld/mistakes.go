@@ -20,11 +20,11 @@ type Mistake struct {
 
 // Mistakes compares the rules that choose columns with the tables.
 func (k *Tracker) Mistakes(captured rules.Tables, definitions *schema.Schema) (mistakes []Mistake) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.idle() {
+	if k.Idle() {
 		return nil
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	names := slices.SortedFunc(maps.Keys(definitions.Tables), change.TableName.Compare)
 	for i, rule := range k.topics.Rules {
 		if !rule.Selects() {

@@ -11,11 +11,12 @@ import (
 	"binrelay/shared/rules"
 )
 
-// Tracker holds the tables' histories at one place in the binlog. It is safe for concurrent use.
-// The methods that take changes record in them what the catalog must store with that place.
+// Tracker holds the tables' histories at one position in the binlog. It is safe for concurrent use.
+// The methods that take changes record in them what the catalog must store with that position.
 type Tracker struct {
 	topics rules.Topics
 
+	// mu guards the rest, since snapshots call Choose while the reader follows DDL.
 	mu        sync.Mutex
 	histories map[change.TableName]history
 	// swept is when the histories of dropped tables were last looked through.
@@ -52,11 +53,11 @@ func Load(topics rules.Topics, entries change.Entries) (*Tracker, error) {
 // Choose finds the columns to send of a table with this definition, and stores nothing. unseen says
 // that the binlog did not show where the table came from. An error is permanent, and no row may be sent.
 func (k *Tracker) Choose(name change.TableName, definition *change.Definition, unseen bool) (Choice, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.idle() {
+	if k.Idle() {
 		return Choice{Rule: k.topics.For(name)}, nil
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	return k.examine(name, definition, unseen).choice()
 }
 
@@ -71,11 +72,11 @@ func (k *Tracker) Note(name change.TableName, definition *change.Definition, uns
 
 // NoteAll remembers what today's rules withhold of the tables. It must precede Follow.
 func (k *Tracker) NoteAll(definitions *schema.Schema, changes change.Entries) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.idle() {
+	if k.Idle() {
 		return
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	var unseen []change.TableName
 	for name, tracked := range definitions.Tables {
 		switch {
@@ -99,7 +100,8 @@ func NoteMove(entries change.Entries, before, after *schema.Schema, changes chan
 		return err
 	}
 	for name := range after.Tables {
-		if h := histories[name]; before.Tables[name] == nil {
+		if before.Tables[name] == nil {
+			h := histories[name]
 			h.Unseen = true
 			stored.Put(changes, name, &h)
 		}
@@ -136,10 +138,6 @@ func (k *Tracker) Import(entries change.Entries, definitions *schema.Schema, cha
 func (k *Tracker) Idle() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.idle()
-}
-
-func (k *Tracker) idle() bool {
 	return len(k.histories) == 0 && !slices.ContainsFunc(k.topics.Rules, rules.Rule.Selects)
 }
 

@@ -24,7 +24,7 @@ const (
 	remedy    = "use an offset such as +08:00, UTC, or a full name such as Asia/Shanghai"
 )
 
-// Parse reads the setting mysql.time_zone: an offset as MySQL spells it, UTC,
+// Parse reads the setting mysql.time_zone: an offset as MySQL writes it, UTC,
 // or an Area/Location name.
 func Parse(name string) (*time.Location, error) {
 	if fixed, ok := parseOffset(name); ok {

@@ -40,7 +40,7 @@ func (h *Hasher) Partition(row *RowChange, count int32) int32 {
 	return place(hash, count)
 }
 
-// PartitionOf places a row by its key's values, as a message spells them. A NULL is left out.
+// PartitionOf places a row by its key's values, as a message writes them. A NULL is left out.
 func PartitionOf(database string, key []string, count int32) int32 {
 	hash := column.JavaHash([]byte(database))
 	for _, value := range key {
@@ -56,7 +56,7 @@ func (h *Hasher) MovesKey(update *RowChange) bool {
 	return slices.ContainsFunc(h.hashed, update.Changed)
 }
 
-// hashOf hashes a value as Canal spells it, even where we spell it better, so
+// hashOf hashes a value as Canal writes it, even where we write it better, so
 // that keys stay where Canal put them.
 func hashOf(c change.Column) func([]byte) int32 {
 	switch {

@@ -17,7 +17,7 @@ const (
 	OldKeyHeader = "__debezium.oldkey"
 )
 
-// key spells some of a table's columns as a Kafka key.
+// key writes some of a table's columns as a Kafka key.
 type key struct {
 	indexes []int
 	fields  []field
@@ -67,7 +67,7 @@ func NewHasher(definition *change.Definition, names []string, options Options) (
 	k, err := newKey(definition, names, options)
 	for i := range k.fields {
 		if c := &k.fields[i]; c.Type == "bigint" && c.Unsigned {
-			c.spell = appendWrapped
+			c.format = appendWrapped
 		}
 	}
 	return &Hasher{key: k, kafka: kgo.StickyKeyPartitioner(nil).ForTopic("")}, err

@@ -50,7 +50,7 @@ func (Times) Choices() []string {
 const hashFamily = "debezium"
 
 // HashName is the name under which pins record the partitioning. The hash is of
-// the key's JSON, so the name holds the options that spell it.
+// the key's JSON, so the name holds the options that write it.
 func (o Options) HashName() string {
 	decimals, times := cmp.Or(o.Decimals, PreciseDecimals), cmp.Or(o.Times, AdaptiveTimes)
 	if decimals == PreciseDecimals && times == AdaptiveTimes {

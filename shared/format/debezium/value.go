@@ -17,18 +17,18 @@ type field struct {
 	times Times
 	// required says that a date which is on no calendar becomes the epoch, not null.
 	required bool
-	spell    func(c *field, dst, text []byte) []byte
+	format   func(c *field, dst, text []byte) []byte
 }
 
 func newField(source change.Column, options Options) field {
-	return field{Column: column.New(source), times: options.Times, spell: spellerOf(source, options)}
+	return field{Column: column.New(source), times: options.Times, format: formatterOf(source, options)}
 }
 
 func (c *field) appendValue(dst, text []byte, state change.State) []byte {
 	if state != change.Present {
 		return append(dst, "null"...)
 	}
-	return c.spell(c, dst, text)
+	return c.format(c, dst, text)
 }
 
 // head cuts a long value down while a message is only measured.
@@ -42,7 +42,7 @@ func (c *field) head(text []byte, meter *message.Meter) []byte {
 	return text
 }
 
-func spellerOf(c change.Column, options Options) func(c *field, dst, text []byte) []byte {
+func formatterOf(c change.Column, options Options) func(c *field, dst, text []byte) []byte {
 	switch c.Type {
 	case "bit":
 		return (*field).appendBits

@@ -1,6 +1,7 @@
 package foreign
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/tidwall/gjson"
@@ -48,11 +49,7 @@ func (m *Message) readCanalRows(data gjson.Result) error {
 func (p Part) canalValue() []byte {
 	var data, olds []string
 	for _, r := range p.rows {
-		old := r.old.text
-		if old == "" {
-			old = "null"
-		}
-		data, olds = append(data, r.data.text), append(olds, old)
+		data, olds = append(data, r.data.text), append(olds, cmp.Or(r.old.text, "null"))
 	}
 	changes := []member{set("data", array(data))}
 	switch {

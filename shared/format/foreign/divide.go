@@ -21,7 +21,8 @@ type Part struct {
 
 // Divide places the message's rows by the pin, and keeps their order in each
 // partition. An update that moves a row to another partition becomes a delete
-// in the old one and an insert in the new, so that each tells a true story.
+// in the old one and an insert in the new, so that a consumer of one
+// partition sees each key's insert before its updates and its delete.
 func (m *Message) Divide(pin change.Pin) ([]Part, error) {
 	var parts []Part
 	last := map[int32]int{}

@@ -39,15 +39,15 @@ func (m *Message) readMaxwellRow() error {
 		m.keyed = object{}
 		values := m.envelope.get("primary_key").Array()
 		for i, name := range names {
-			column := member{name: name.String()}
+			column := member{Name: name.String()}
 			if len(values) == len(names) {
-				column.value = values[i]
+				column.Value = values[i]
 			}
 			m.keyed.members = append(m.keyed.members, column)
 		}
 	}
 	for _, column := range m.keyed.members {
-		m.PrimaryKey = append(m.PrimaryKey, column.name)
+		m.PrimaryKey = append(m.PrimaryKey, column.Name)
 	}
 	return m.takeRows([]row{{membersOf(data), membersOf(m.envelope.get("old"))}})
 }
@@ -67,8 +67,8 @@ func readMaxwellKey(key []byte) (table change.TableName, columns object) {
 	}
 	fields := membersOf(parsed)
 	for _, field := range fields.members {
-		if name, isColumn := strings.CutPrefix(field.name, keyPrefix); isColumn {
-			columns.members = append(columns.members, member{name, field.value})
+		if name, isColumn := strings.CutPrefix(field.Name, keyPrefix); isColumn {
+			columns.members = append(columns.members, member{Name: name, Value: field.Value})
 		}
 	}
 	return change.TableName{Database: fields.get("database").Str, Table: fields.get("table").Str}, columns
@@ -101,9 +101,9 @@ func earlierMaxwellKey(key []byte, old object) []byte {
 	var fields []member
 	var items []string
 	for _, column := range columns.members {
-		earlier := cmp.Or(old.get(column.name).Raw, column.value.Raw)
-		fields = append(fields, set(keyPrefix+column.name, earlier))
-		items = append(items, object{}.with(set(column.name, earlier)).text)
+		earlier := cmp.Or(old.get(column.Name).Raw, column.Value.Raw)
+		fields = append(fields, set(keyPrefix+column.Name, earlier))
+		items = append(items, object{}.with(set(column.Name, earlier)).text)
 	}
 	parsed := gjson.ParseBytes(key)
 	if parsed.IsArray() {

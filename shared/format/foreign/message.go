@@ -1,6 +1,6 @@
 // Package foreign reads the JSON messages that Canal and Maxwell write, and
 // divides them among partitions. Values are copied as text, never decoded and
-// encoded again, so none is respelled.
+// encoded again, so none is rewritten.
 package foreign
 
 import (
@@ -84,7 +84,7 @@ func (m *Message) Columns(visit func(name string)) {
 	}
 	for _, columns := range []object{m.rows[0].data, m.rows[0].old, m.keyed} {
 		for _, column := range columns.members {
-			visit(column.name)
+			visit(column.Name)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"binrelay/shared/format/jsontext"
+	"binrelay/shared/format/message"
 )
 
 // object is a JSON object as it was written. The zero value is none.
@@ -15,22 +16,14 @@ type object struct {
 	members []member
 }
 
-type member struct {
-	name  string
-	value gjson.Result
-}
+type member = message.Field
 
 // membersOf gives the zero object for anything but an object.
 func membersOf(value gjson.Result) object {
 	if !value.IsObject() {
 		return object{}
 	}
-	o := object{text: value.Raw, members: make([]member, 0, min(16, len(value.Raw)/8))}
-	value.ForEach(func(name, value gjson.Result) bool {
-		o.members = append(o.members, member{name.Str, value})
-		return true
-	})
-	return o
+	return object{value.Raw, message.Fields(value)}
 }
 
 // mostItems bounds the memory of one parsed message. A column counts as one item, and a row as objectItems.
@@ -49,44 +42,35 @@ func countItems(value gjson.Result, depth, count int) int {
 	return count
 }
 
-// index goes without regard to case, as MySQL does for columns.
-func (o object) index(name string) int {
-	return slices.IndexFunc(o.members, func(m member) bool { return strings.EqualFold(m.name, name) })
-}
-
-func (o object) get(name string) gjson.Result {
-	if i := o.index(name); i >= 0 {
-		return o.members[i].value
-	}
-	return gjson.Result{}
-}
+func (o object) get(name string) gjson.Result { return message.Find(o.members, name, 0) }
 
 // with returns the object with the changes in place of its members of the same
 // name, and after them if it has none. A change without a value removes a member.
 func (o object) with(changes ...member) object {
 	o.members = slices.Clone(o.members)
 	for _, changed := range changes {
-		if i := o.index(changed.name); i >= 0 {
-			o.members[i].value = changed.value
+		// Case does not count, as for MySQL's columns.
+		if i := slices.IndexFunc(o.members, func(m member) bool { return strings.EqualFold(m.Name, changed.Name) }); i >= 0 {
+			o.members[i].Value = changed.Value
 		} else {
 			o.members = append(o.members, changed)
 		}
 	}
 	text := []byte{'{'}
 	for _, m := range o.members {
-		if m.value.Raw == "" {
+		if m.Value.Raw == "" {
 			continue
 		}
 		if len(text) > 1 {
 			text = append(text, ',')
 		}
-		text = append(append(jsontext.AppendString(text, m.name), ':'), m.value.Raw...)
+		text = append(append(jsontext.AppendString(text, m.Name), ':'), m.Value.Raw...)
 	}
 	o.text = string(append(text, '}'))
 	return o
 }
 
 // set is a change for with. The text is JSON, or empty to remove the member.
-func set(name, text string) member { return member{name, gjson.Result{Raw: text}} }
+func set(name, text string) member { return member{Name: name, Value: gjson.Result{Raw: text}} }
 
 func array(items []string) string { return "[" + strings.Join(items, ",") + "]" }

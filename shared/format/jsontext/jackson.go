@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// AsJackson respells the JSON from start on as Java's Jackson writes it: a character
+// AsJackson rewrites the JSON from start on as Java's Jackson writes it: a character
 // beyond U+FFFF as two escapes, and every escape in upper case. Kafka compares and
 // hashes a key's bytes, so there the spelling matters.
 func AsJackson(dst []byte, start int) []byte {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format/column"
 	"binrelay/shared/format/jsontext"
 	"binrelay/shared/format/message"
 )
@@ -67,7 +68,7 @@ func appendColumn(dst []byte, c change.Column) []byte {
 		dst = strconv.AppendInt(append(dst, `,"column-length":`...), int64(c.Scale), 10)
 	case c.Charset != "" && c.Type != "json":
 		dst = jsontext.AppendString(append(dst, `,"charset":`...), c.Charset)
-	case c.Spelling() == change.Bytes && !newField(c).spatial:
+	case c.Spelling() == change.Bytes && !column.IsSpatial(c):
 		dst = append(dst, `,"charset":"binary"`...)
 	}
 	return append(dst, '}')

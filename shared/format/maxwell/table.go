@@ -17,7 +17,7 @@ import (
 // Table encodes the rows of one table under one definition. It is safe for concurrent use.
 type Table struct {
 	columns []field
-	// primary indexes the key's columns in key order, and keyMembers has their names as the key spells them.
+	// primary indexes the key's columns in key order, and keyMembers has their names as the key writes them.
 	primary                  []int
 	keyMembers               [][]byte
 	arrayKey, plainSnapshots bool

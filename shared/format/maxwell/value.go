@@ -50,7 +50,7 @@ func (c *field) appendValue(dst, text []byte, state change.State) []byte {
 }
 
 // head cuts a long value down while a message is only measured. A part of a document
-// or a geometry would be spelled otherwise, so an empty one stands in, which is written as null.
+// or a geometry would be written otherwise, so an empty one stands in, which is written as null.
 func (c *field) head(text []byte, meter *message.Meter) []byte {
 	switch {
 	case len(text) <= message.HeadBytes:

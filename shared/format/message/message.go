@@ -32,7 +32,7 @@ type Message struct {
 // Unspell appends the cell for a value that is not null.
 type Unspell func(dst []byte, column *change.Column, value gjson.Result) ([]byte, error)
 
-// Row is a row as its message spells it. Old has the earlier values of what an update changed.
+// Row is a row as its message writes it. Old has the earlier values of what an update changed.
 type Row struct{ Data, Old []Field }
 
 // Field is a column's value.
@@ -46,7 +46,7 @@ func Fields(object gjson.Result) []Field {
 	if !object.IsObject() {
 		return nil
 	}
-	fields := make([]Field, 0, 16)
+	fields := make([]Field, 0, min(16, len(object.Raw)/8))
 	object.ForEach(func(name, value gjson.Result) bool {
 		fields = append(fields, Field{name.Str, value})
 		return true
@@ -87,7 +87,7 @@ func (m *Message) Columns() (names []string) {
 	return names
 }
 
-// Images spells the rows as a source does, with a cell for each of the
+// Images writes the rows as a source does, with a cell for each of the
 // definition's columns. One that the message lacks is absent.
 func (m *Message) Images(definition *change.Definition) ([]change.RowChange, error) {
 	cells := &change.Cells{}

@@ -45,7 +45,7 @@ func Of(name change.TableName, pin change.Pin, definition *change.Definition, ty
 	return placer.Partition(&message.Stamp{}, &change.RowChange{Row: row}), nil
 }
 
-// guess takes what is spelled as an integer for one, and the rest for text.
+// guess takes what is written as an integer for one, and the rest for text.
 func guess(key, values []string) *change.Definition {
 	definition := &change.Definition{}
 	for i, name := range key {

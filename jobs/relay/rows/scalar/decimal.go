@@ -32,7 +32,8 @@ func AppendDecimal(dst, raw []byte, precision, scale int) ([]byte, error) {
 	for left := precision - scale; left > 0; {
 		digits := (left-1)%groupDigits + 1
 		left -= digits
-		if n := groups.next(digits); len(dst) > start {
+		n := groups.next(digits)
+		if len(dst) > start {
 			dst = appendPadded(dst, n, digits)
 		} else if n != 0 {
 			dst = strconv.AppendUint(dst, uint64(n), 10)

@@ -1,4 +1,4 @@
-// Package scalar spells MySQL's stored numbers, times and addresses as text.
+// Package scalar writes MySQL's stored numbers, times and addresses as text.
 // Every function appends to dst and allocates nothing else. Unless it says
 // otherwise, it trusts its caller to pass a value of the right size.
 package scalar

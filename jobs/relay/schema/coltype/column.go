@@ -24,22 +24,22 @@ const compressedMark = " /*M!100301 COMPRESSED*/"
 
 var errNoCharset = errors.New("a text column inherits a character set that is not known")
 
-// Column spells the type as the server's information_schema does.
+// Column writes the type as the server's information_schema does.
 func (t Type) Column(name string, in Setting) (change.Column, error) {
 	c := change.Column{Name: name, Type: t.name, FullType: t.name}
 	switch t.name {
 	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set":
 		return t.textColumn(name, in)
 	case "tinyint", "smallint", "mediumint", "int", "bigint":
-		t.spellNumber(&c, t.displayWidth(in.Syntax)...)
+		t.formatNumber(&c, t.displayWidth(in.Syntax)...)
 	case "decimal":
 		c.Length, c.Scale = cmp.Or(t.size(0), 10), t.size(1)
-		t.spellNumber(&c, c.Length, c.Scale)
+		t.formatNumber(&c, c.Length, c.Scale)
 	case "float", "double":
 		if len(t.sizes) == 2 && t.sizes[0] > 0 {
-			t.spellNumber(&c, t.sizes...)
+			t.formatNumber(&c, t.sizes...)
 		} else {
-			t.spellNumber(&c)
+			t.formatNumber(&c)
 		}
 	case "bit":
 		c.Length = cmp.Or(t.size(0), 1)
@@ -89,7 +89,7 @@ func (t Type) displayWidth(syntax scan.Syntax) []int {
 	return nil
 }
 
-func (t Type) spellNumber(c *change.Column, sizes ...int) {
+func (t Type) formatNumber(c *change.Column, sizes ...int) {
 	c.FullType += parenthesised(sizes...)
 	c.Unsigned = t.unsigned
 	if t.unsigned {

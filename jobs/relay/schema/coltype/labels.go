@@ -72,7 +72,7 @@ func arriving(label, charsetName string, syntax scan.Syntax) (string, error) {
 
 var labelEscapes = strings.NewReplacer("'", "''", `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
 
-// showLabel spells a label as information_schema does, which is in utf8mb3.
+// showLabel writes a label as information_schema does, which is in utf8mb3.
 func showLabel(label, charsetName string, syntax scan.Syntax) string {
 	shown := strings.Map(withinBMP, label)
 	if charsetName == binary && (shown != label || !utf8.ValidString(label)) {
@@ -98,8 +98,8 @@ func maskBytes(label string) string {
 	return masked.String()
 }
 
-// asUTF8 spells bytes that are no text with one character each, as binary
-// values are spelled in messages.
+// asUTF8 writes bytes that are no text with one character each, as binary
+// values are written in messages.
 func asUTF8(label string) string {
 	if utf8.ValidString(label) {
 		return label

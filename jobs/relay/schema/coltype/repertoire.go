@@ -40,6 +40,7 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
+// repertoires caches what repertoire has found. Its lock guards the map.
 var repertoires = struct {
 	sync.Mutex
 	byName map[string]map[rune]bool

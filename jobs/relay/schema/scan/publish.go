@@ -30,7 +30,7 @@ func Publishable(text []byte, syntax Syntax) string {
 	}
 }
 
-// publishable spells one token, given the one before it.
+// publishable writes one token, given the one before it.
 func (l *lexer) publishable(t token, before string) string {
 	raw := l.text[t.from:t.to]
 	spelled, exact := l.toUTF8(raw)

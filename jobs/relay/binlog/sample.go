@@ -8,10 +8,10 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 )
 
-// Witness describes the last transaction before a point, by its first change.
+// Sample describes the last transaction before a point, by its first change.
 // Another history can repeat a server's id, file names and GTIDs, but not that
 // transaction. It holds only what a replica logs as its primary did. Its JSON form is stored.
-type Witness struct {
+type Sample struct {
 	// Place is where the transaction begins, and GTIDs the set before it.
 	Place
 	GTIDs string `json:"gtids,omitempty"`
@@ -27,24 +27,24 @@ type Witness struct {
 	Sum    uint32 `json:"sum,omitempty"`
 }
 
-// Names reports whether the step belongs to a transaction with the witness's GTID.
-func (w Witness) Names(step *Step) bool {
-	return step.gtid.number == w.Number && step.gtid.shortOrigin() == w.Origin
+// Names reports whether the step belongs to a transaction with the sample's GTID.
+func (s Sample) Names(step *Step) bool {
+	return step.gtid.number == s.Number && step.gtid.shortOrigin() == s.Origin
 }
 
-// Matches reports whether two witnesses can describe one transaction. A replica may run
+// Matches reports whether two samples can describe one transaction. A replica may run
 // another version, have other columns, or log a statement as rows, and then less is compared.
-func (w Witness) Matches(other Witness) bool {
-	return w.Time == other.Time &&
-		(w.Table == other.Table || w.Table == 0 || other.Table == 0) &&
-		(w.Sum == other.Sum || w.Layout != other.Layout)
+func (s Sample) Matches(other Sample) bool {
+	return s.Time == other.Time &&
+		(s.Table == other.Table || s.Table == 0 || other.Table == 0) &&
+		(s.Sum == other.Sum || s.Layout != other.Layout)
 }
 
 func (g gtid) shortOrigin() uint32 {
 	return g.domain ^ binary.BigEndian.Uint32(g.uuid[:]) ^ binary.BigEndian.Uint32(g.uuid[12:])
 }
 
-// sampler makes the witness of the open transaction.
+// sampler makes the sample of the open transaction.
 type sampler struct {
 	// pending says that the transaction's first change is yet to come.
 	pending bool
@@ -66,7 +66,7 @@ const (
 	sampledBytes = 256
 )
 
-// SetLocalOrigin names the GTIDs of a Galera node's own writes. Other nodes lack those, so they are no witnesses.
+// SetLocalOrigin names the GTIDs of a Galera node's own writes. Other nodes lack those, so they are no samples.
 func (c *Cursor) SetLocalOrigin(domain, server uint32) {
 	c.sampler.local, c.sampler.isGalera = origin{domain: domain, server: server}, true
 }
@@ -75,10 +75,10 @@ func (s *sampler) begin(id gtid, start Place) {
 	s.pending, s.start, s.maps = !s.isGalera || id.origin != s.local, start, s.maps[:0]
 }
 
-// sample makes the step's transaction the witness, if the step is its first change.
+// sample makes the step's transaction the sample, if the step is its first change.
 func (c *Cursor) sample(kind Kind) {
 	step, s := &c.step, &c.sampler
-	var w Witness
+	var w Sample
 	switch kind {
 	case TableMap:
 		s.addMap(step.Body)

@@ -14,68 +14,68 @@ import (
 	"binrelay/shared/charset"
 )
 
-// speller appends the text of one stored value, which comes without its
+// formatter appends the text of one stored value, which comes without its
 // length. After an error other than charset.ErrUnmapped, the result is useless.
-type speller func(dst, raw []byte) ([]byte, error)
+type formatter func(dst, raw []byte) ([]byte, error)
 
 var errTooLong = errors.New("the value is longer than its column")
 
-// newSpeller settles everything that does not depend on the value.
-func newSpeller(c *column, def change.Column, zone *scalar.Zone, style binjson.Style) (speller, error) {
+// newFormatter settles everything that does not depend on the value.
+func newFormatter(c *column, def change.Column, zone *scalar.Zone, style binjson.Style) (formatter, error) {
 	switch {
 	case c.isCompressed():
-		spell, err := stringSpeller(def)
-		return decompressing(spell), err
+		format, err := stringFormatter(def)
+		return decompressing(format), err
 	case c.isString():
-		return stringSpeller(def)
+		return stringFormatter(def)
 	case c.isInteger() && !def.Unsigned:
-		return spellSigned, nil
+		return formatSigned, nil
 	case c.isInteger(), c.isLabelled():
-		return spellUnsigned, nil
+		return formatUnsigned, nil
 	}
 	switch c.storage {
 	case float:
-		return spellFloat, nil
+		return formatFloat, nil
 	case double:
-		return spellDouble, nil
+		return formatDouble, nil
 	case decimal:
 		return func(dst, raw []byte) ([]byte, error) { return scalar.AppendDecimal(dst, raw, c.length, c.scale) }, nil
 	case bit:
-		return spellBits, nil
+		return formatBits, nil
 	case year:
-		return spellYear, nil
+		return formatYear, nil
 	case jsonDocument:
 		return func(dst, raw []byte) ([]byte, error) { return appendJSON(dst, raw, nil, style) }, nil
 	case geometry, vector:
-		return spellBytes, nil
+		return formatBytes, nil
 	default:
-		return temporalSpeller(c.storage, def.Scale, zone), nil
+		return temporalFormatter(c.storage, def.Scale, zone), nil
 	}
 }
 
-func spellSigned(dst, raw []byte) ([]byte, error) {
+func formatSigned(dst, raw []byte) ([]byte, error) {
 	return strconv.AppendInt(dst, scalar.Signed(raw), 10), nil
 }
 
-func spellUnsigned(dst, raw []byte) ([]byte, error) {
+func formatUnsigned(dst, raw []byte) ([]byte, error) {
 	return strconv.AppendUint(dst, scalar.LittleEndian(raw), 10), nil
 }
 
-func spellBits(dst, raw []byte) ([]byte, error) {
+func formatBits(dst, raw []byte) ([]byte, error) {
 	return strconv.AppendUint(dst, scalar.BigEndian(raw), 10), nil
 }
 
-func spellFloat(dst, raw []byte) ([]byte, error) {
+func formatFloat(dst, raw []byte) ([]byte, error) {
 	return scalar.AppendFloat(dst, float64(math.Float32frombits(binary.LittleEndian.Uint32(raw))), 32)
 }
 
-func spellDouble(dst, raw []byte) ([]byte, error) {
+func formatDouble(dst, raw []byte) ([]byte, error) {
 	return scalar.AppendFloat(dst, math.Float64frombits(binary.LittleEndian.Uint64(raw)), 64)
 }
 
-func spellYear(dst, raw []byte) ([]byte, error) { return scalar.AppendYear(dst, raw[0]), nil }
+func formatYear(dst, raw []byte) ([]byte, error) { return scalar.AppendYear(dst, raw[0]), nil }
 
-func spellBytes(dst, raw []byte) ([]byte, error) { return append(dst, raw...), nil }
+func formatBytes(dst, raw []byte) ([]byte, error) { return append(dst, raw...), nil }
 
 func appendJSON(dst, document []byte, diffs []binjson.Diff, style binjson.Style) ([]byte, error) {
 	text, err := binjson.Append(dst, document, diffs, style)
@@ -90,7 +90,7 @@ func appendJSON(dst, document []byte, diffs []binjson.Diff, style binjson.Style)
 	return encoding.AppendUTF8(dst, bytes.Clone(text[len(dst):]))
 }
 
-func temporalSpeller(s storage, scale int, zone *scalar.Zone) speller {
+func temporalFormatter(s storage, scale int, zone *scalar.Zone) formatter {
 	return func(dst, raw []byte) ([]byte, error) {
 		var m scalar.Moment
 		switch s {
@@ -116,7 +116,7 @@ func temporalSpeller(s storage, scale int, zone *scalar.Zone) speller {
 	}
 }
 
-func stringSpeller(def change.Column) (speller, error) {
+func stringFormatter(def change.Column) (formatter, error) {
 	switch def.Type {
 	case "uuid":
 		return bounded(16, scalar.AppendUUID), nil
@@ -132,7 +132,7 @@ func stringSpeller(def change.Column) (speller, error) {
 		}), nil
 	}
 	if def.Spelling() == change.Bytes {
-		return spellBytes, nil
+		return formatBytes, nil
 	}
 	encoding, err := charset.Lookup(def.Charset)
 	if err != nil {
@@ -148,7 +148,7 @@ func stringSpeller(def change.Column) (speller, error) {
 	}, nil
 }
 
-func bounded(size int, write func(dst, raw []byte) []byte) speller {
+func bounded(size int, write func(dst, raw []byte) []byte) formatter {
 	return func(dst, raw []byte) ([]byte, error) {
 		if len(raw) > size {
 			return dst, errTooLong
@@ -159,7 +159,7 @@ func bounded(size int, write func(dst, raw []byte) []byte) speller {
 
 // decompressing reads a value of a COMPRESSED column, which is empty, or a
 // zero byte and the value as it is, or compressed.
-func decompressing(spell speller) speller {
+func decompressing(format formatter) formatter {
 	const maxKept = 1 << 16
 	var kept []byte
 	return func(dst, raw []byte) ([]byte, error) {
@@ -167,7 +167,7 @@ func decompressing(spell speller) speller {
 			return dst, nil
 		}
 		if raw[0] == 0 {
-			return spell(dst, raw[1:])
+			return format(dst, raw[1:])
 		}
 		plain, err := appendInflated(kept[:0], raw)
 		if err != nil {
@@ -176,6 +176,6 @@ func decompressing(spell speller) speller {
 		if cap(plain) <= maxKept {
 			kept = plain
 		}
-		return spell(dst, plain)
+		return format(dst, plain)
 	}
 }

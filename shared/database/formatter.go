@@ -16,7 +16,7 @@ import (
 	"binrelay/shared/floattext"
 )
 
-// ValueError says that a column's value cannot be spelled. Reading again will not help.
+// ValueError says that a column's value cannot be written. Reading again will not help.
 type ValueError struct {
 	Column string
 	Err    error
@@ -26,12 +26,12 @@ func (e *ValueError) Error() string { return fmt.Sprintf("column %s: %v", e.Colu
 func (e *ValueError) Unwrap() error { return e.Err }
 
 type column struct {
-	name  string
-	spell speller
+	name   string
+	format formatter
 }
 
-// speller appends the cell for what the column's selector gave.
-type speller func(dst []byte, value *mysql.FieldValue) ([]byte, error)
+// formatter appends the cell for what the column's selector gave.
+type formatter func(dst []byte, value *mysql.FieldValue) ([]byte, error)
 
 func selector(def change.Column) string {
 	switch def.Type {
@@ -45,30 +45,30 @@ func selector(def change.Column) string {
 }
 
 func (r *Reader) newColumn(def change.Column) (c column, err error) {
-	c = column{def.Name, spellExact}
+	c = column{def.Name, formatExact}
 	switch {
 	case def.Type == "year":
-		c.spell = spellYear
+		c.format = formatYear
 	case def.Type == "float":
-		c.spell = floatSpeller(32)
+		c.format = floatFormatter(32)
 	case def.Type == "double":
-		c.spell = floatSpeller(64)
+		c.format = floatFormatter(64)
 	case def.Type == "decimal":
-		c.spell = spellDecimal
+		c.format = formatDecimal
 	case def.Type == "timestamp" && r.source.Zone != time.UTC:
-		c.spell = timestampSpeller(r.source.Zone)
+		c.format = timestampFormatter(r.source.Zone)
 	case def.Type == "json":
-		c.spell, err = r.textSpeller("utf8mb4", false)
+		c.format, err = r.textFormatter("utf8mb4", false)
 		if r.isMySQL57() {
-			c.spell = mendingEscapes(c.spell)
+			c.format = mendingEscapes(c.format)
 		}
 	case def.Spelling() == change.Text && def.Charset != "":
-		c.spell, err = r.textSpeller(def.Charset, def.Type == "char")
+		c.format, err = r.textFormatter(def.Charset, def.Type == "char")
 	}
 	return c, err
 }
 
-func spellExact(dst []byte, value *mysql.FieldValue) ([]byte, error) {
+func formatExact(dst []byte, value *mysql.FieldValue) ([]byte, error) {
 	return appendExact(dst, value), nil
 }
 
@@ -86,21 +86,21 @@ func appendExact(dst []byte, value *mysql.FieldValue) []byte {
 	}
 }
 
-func spellYear(dst []byte, value *mysql.FieldValue) ([]byte, error) {
+func formatYear(dst []byte, value *mysql.FieldValue) ([]byte, error) {
 	if value.AsUint64() == 0 {
 		return append(dst, "0000"...), nil
 	}
 	return appendExact(dst, value), nil
 }
 
-func floatSpeller(bits int) speller {
+func floatFormatter(bits int) formatter {
 	return func(dst []byte, value *mysql.FieldValue) ([]byte, error) {
 		return floattext.AppendJava(dst, value.AsFloat64(), bits)
 	}
 }
 
-// spellDecimal leaves out the zeros of ZEROFILL.
-func spellDecimal(dst []byte, value *mysql.FieldValue) ([]byte, error) {
+// formatDecimal leaves out the zeros of ZEROFILL.
+func formatDecimal(dst []byte, value *mysql.FieldValue) ([]byte, error) {
 	text := value.AsString()
 	for len(text) > 1 && text[0] == '0' && text[1] != '.' {
 		text = text[1:]
@@ -135,7 +135,7 @@ func Instants(clock time.Time, zone *time.Location) (instants []time.Time) {
 	return slices.CompactFunc(instants, time.Time.Equal)
 }
 
-func timestampSpeller(zone *time.Location) speller {
+func timestampFormatter(zone *time.Location) formatter {
 	return func(dst []byte, value *mysql.FieldValue) ([]byte, error) {
 		if isZeroDate(value.AsString()) {
 			return append(dst, value.AsString()...), nil
@@ -145,7 +145,7 @@ func timestampSpeller(zone *time.Location) speller {
 	}
 }
 
-func (r *Reader) textSpeller(set string, padded bool) (speller, error) {
+func (r *Reader) textFormatter(set string, padded bool) (formatter, error) {
 	encoding, err := charset.Lookup(set)
 	return func(dst []byte, value *mysql.FieldValue) ([]byte, error) {
 		text, err := encoding.AppendUTF8(dst, value.AsString())
@@ -162,9 +162,9 @@ func (r *Reader) textSpeller(set string, padded bool) (speller, error) {
 // missedEscapes is where MySQL 5.7 prints invalid JSON: U+001F, and the line breaks in base64.
 var missedEscapes = strings.NewReplacer("\x1f", `\u001f`, "\n", `\n`)
 
-func mendingEscapes(spell speller) speller {
+func mendingEscapes(format formatter) formatter {
 	return func(dst []byte, value *mysql.FieldValue) ([]byte, error) {
-		text, err := spell(dst, value)
+		text, err := format(dst, value)
 		if document := text[len(dst):]; bytes.ContainsAny(document, "\x1f\n") {
 			text = append(text[:len(dst)], missedEscapes.Replace(string(document))...)
 		}

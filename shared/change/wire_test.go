@@ -161,7 +161,7 @@ func TestBatchThatWouldMisleadTheEncoderIsRefused(t *testing.T) {
 		"negative length":         func(b *change.Batch) { b.Tables[0].Definition.Columns[0].Scale = -1 },
 		"3: there is no table 2":  func(b *change.Batch) { b.Changes[3].Table = 2 },
 		"no statement 2":          func(b *change.Batch) { b.Changes[3].Index = 2 },
-		"kind 12":                 func(b *change.Batch) { b.Changes[3].Kind = change.DropDatabase + 1 },
+		"kind 12":                 func(b *change.Batch) { b.Changes[0].Kind = change.DropDatabase + 1 },
 		"change 4: it is joined":  func(b *change.Batch) { b.Changes[4].Joined = true },
 		`column "id" of table`:    func(b *change.Batch) { b.Cells.Text[0] = '"' },
 		"0: there is no table -1": func(b *change.Batch) { b.Messages[0].Table = -1 },

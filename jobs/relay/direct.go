@@ -12,7 +12,7 @@ import (
 	"binrelay/shared/database"
 )
 
-// Source returns the server that the relay would read, set up to spell rows as the relay does.
+// Source returns the server that the relay would read, set up to format rows as the relay does.
 func (i Inspector) Source(ctx context.Context, mark change.Mark) (database.Source, error) {
 	server, err := i.find(ctx, mark)
 	if err != nil {

@@ -16,7 +16,7 @@ type Gauge struct {
 	MySQL config.MySQL
 }
 
-// Describe spells a position for people.
+// Describe formats a position for people.
 func (Gauge) Describe(encoded json.RawMessage) (string, error) {
 	position, err := decodePosition(encoded)
 	return position.String(), err
@@ -25,7 +25,7 @@ func (Gauge) Describe(encoded json.RawMessage) (string, error) {
 // None is no bytes.
 func (Gauge) None() lag.Backlog { return lag.Backlog{Bytes: new(uint64)} }
 
-// End returns a test for whether a position has reached the place where the binlog ends now.
+// End returns a test for whether a position has reached where the binlog ends now.
 func (g Gauge) End(ctx context.Context, encoded json.RawMessage) (func(json.RawMessage) bool, error) {
 	server, _, err := g.find(ctx, encoded)
 	if err != nil {

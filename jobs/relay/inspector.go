@@ -34,7 +34,7 @@ func (i Inspector) Tables(ctx context.Context, mark change.Mark, entries change.
 	return existingTables(ctx, i.Pipeline, server, definitions, tracker)
 }
 
-// End returns a test for whether a position has reached the place where the binlog ends now.
+// End returns a test for whether a position has reached where the binlog ends now.
 func (i Inspector) End(ctx context.Context, mark change.Mark) (func(json.RawMessage) bool, error) {
 	server, err := i.find(ctx, mark)
 	if err != nil {

@@ -63,7 +63,7 @@ func (r *Relay) Qualify(ctx context.Context, mark change.Mark) error {
 	if err != nil {
 		return err
 	}
-	// Checking a file's birth takes a dump, and the server logs each. A standby does it once a file.
+	// Checking when a file was created takes a dump, and the server logs each. A standby does it once a file.
 	file := binlog.Point{Server: position.Server, Place: binlog.Place{File: position.File}, Born: position.Born}
 	if file == r.checkedFile {
 		position.Born = 0

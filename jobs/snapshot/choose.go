@@ -9,7 +9,7 @@ import (
 )
 
 // Choose finds the tables that a user has typed as database.table, each once.
-// What describes the candidates, for an error.
+// The argument what describes the candidates in an error, as in "captured table".
 func Choose(typed []string, candidates []change.TableName, what string) ([]change.TableName, error) {
 	var chosen []change.TableName
 	for _, text := range typed {

@@ -17,18 +17,18 @@ type chunk struct {
 	database.Chunk
 	cells      change.Cells
 	definition *change.Definition
-	// repaid counts the owed keys that it was read for. It is 0 if it follows the cursor.
+	// repaid counts the owed keys that were read again. It is 0 for a chunk of new rows after the cursor.
 	repaid int
-	// failure is what reading again would only repeat, unless DDL explains it.
+	// failure is a permanent error of the read. It fails the snapshot, unless DDL came during the read.
 	failure error
 	speed   int64
 
-	// low and reshaped are the window's, from before the read.
+	// low is the number of the low watermark's stop, and reshaped is the window's count. Both are from before the read.
 	low, reshaped int
-	// passed is the high watermark, and due says that the stream has passed it.
+	// passed tests whether a position is past the high watermark. due is set once the stream is.
 	passed func(json.RawMessage) bool
 	due    bool
-	// outcome gets one value, when the window is done with the chunk.
+	// outcome tells the copier, once, what became of the chunk.
 	outcome chan outcome
 }
 
@@ -36,14 +36,14 @@ type outcome uint8
 
 const (
 	sent outcome = iota
-	// void says that the table has changed in a way that the window could not follow.
+	// void says that the chunk must be read again, because DDL came or the window ran out of memory.
 	void
 	// crowded says that too many of the rows would have to be read again.
 	crowded
 )
 
-// checkSize refuses a row whose values alone are more than a message holds. The
-// route handler would stop the live changes at it, and again at every start.
+// checkSize refuses a row whose values alone exceed messages.max_bytes. Such a row would
+// make the route handler stop the live changes too, and again at every start.
 func (c *chunk) checkSize(settings config.Messages) error {
 	if settings.DeadLetterTopic != "" || len(c.cells.Text) <= int(settings.MaxBytes) {
 		return nil
@@ -95,13 +95,14 @@ func (w *window) send(batch *change.Batch, p *plan) {
 	c.outcome <- sent
 }
 
-// sift lists in the batch the rows that no change has overtaken. Of the others
-// it returns the keys, unless the change stands for the row.
+// sift adds to the batch the chunk's rows that have not changed since the low watermark.
+// It returns the keys of the changed rows whose change lacked some columns.
 func (w *window) sift(c *chunk, batch *change.Batch) (owed [][][]byte) {
 	key, now := keyColumnsOf(c.definition), time.Now().Unix()
 	for i := range c.Rows {
 		first := i * len(c.definition.Columns)
-		if row := c.cells.Row(first); len(w.notes) > 0 {
+		if len(w.notes) > 0 {
+			row := c.cells.Row(first)
 			if n, changed := w.notes[key.join(row, row)]; changed {
 				if !n.whole {
 					owed = append(owed, key.cut(row, row))

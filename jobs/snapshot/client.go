@@ -63,8 +63,8 @@ func (c *Client) List(ctx context.Context) ([]Status, error) {
 	return List(entries)
 }
 
-// Start returns once the snapshots are in the catalog. A table's unfinished one
-// goes on. A limit replaces its throttle, or else snapshot.rate holds.
+// Start returns once the snapshots are in the catalog. A table's unfinished snapshot
+// goes on where it is. A limit, in rows a second, replaces snapshot.rate.
 func (c *Client) Start(ctx context.Context, tables []change.TableName, limit *int) ([]Status, error) {
 	return c.send(ctx, control.Snapshot{Tables: tables, Limit: limit})
 }
@@ -80,7 +80,7 @@ func (c *Client) send(ctx context.Context, r control.Snapshot) ([]Status, error)
 	var posted time.Time
 	// A standby needs a moment to take a lease that has run out.
 	return c.poll(ctx, r.Tables, c.lease, func(found []Status, led bool) (bool, error) {
-		// One is enough, since a request is committed as a whole.
+		// The id in one entry is enough, since a request is committed as a whole.
 		if len(found) == len(r.Tables) && slices.ContainsFunc(found, func(s Status) bool { return s.request == r.ID }) {
 			return true, nil
 		}
@@ -107,7 +107,8 @@ func (c *Client) Watch(ctx context.Context, tables []change.TableName, show func
 	return last, err
 }
 
-// poll gives up when, for longer than patience, no relay has led or Redis has failed.
+// poll reads the tables' snapshots until enough returns true. It gives up when,
+// for longer than patience, no relay has led or Redis has failed.
 func (c *Client) poll(ctx context.Context, tables []change.TableName, patience time.Duration,
 	enough func(found []Status, led bool) (bool, error),
 ) ([]Status, error) {
@@ -115,7 +116,7 @@ func (c *Client) poll(ctx context.Context, tables []change.TableName, patience t
 	for _, name := range tables {
 		wanted[name] = true
 	}
-	for well := time.Now(); ctx.Err() == nil; wait.For(ctx, progressPoll) {
+	for lastGood := time.Now(); ctx.Err() == nil; wait.For(ctx, progressPoll) {
 		found, led, err := c.look(ctx)
 		found = slices.DeleteFunc(found, func(s Status) bool { return !wanted[s.TableName] })
 		if err == nil {
@@ -128,8 +129,8 @@ func (c *Client) poll(ctx context.Context, tables []change.TableName, patience t
 			err = errNoRelay
 		}
 		if err == nil {
-			well = time.Now()
-		} else if fault.IsPermanent(err) || time.Since(well) > patience {
+			lastGood = time.Now()
+		} else if fault.IsPermanent(err) || time.Since(lastGood) > patience {
 			return nil, err
 		}
 	}

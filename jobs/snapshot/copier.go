@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// retryPause follows a passing fault, and lookPause a read that brought nothing.
+	// retryPause follows a transient fault, and lookPause a read that brought nothing.
 	retryPause, lookPause = time.Second, 50 * time.Millisecond
 )
 
@@ -27,15 +27,15 @@ type copier struct {
 	pace   pace
 
 	reader *database.Reader
-	// table is nil until it is prepared, and holds while the window's count stays at reshaped.
+	// table is nil until prepare has run. It and definition are valid while window.reshaped equals reshaped.
 	table      *database.Table
 	definition *change.Definition
 	reshaped   int
 
 	spare change.Cells
-	// repaid says that the last read was for owed keys, which take turns with the chunks.
+	// repaid says that the last read was for owed keys. Such reads take turns with reads of new rows.
 	repaid bool
-	// settled stands in for the low watermark where the server cannot tell what SELECT sees.
+	// settled is the time before which changes count as visible, on a server that cannot tell what SELECT sees.
 	settled time.Time
 }
 
@@ -89,7 +89,7 @@ func (c *copier) copyChunk(ctx context.Context) (err error) {
 		return err
 	}
 	if err := c.read(ctx, next); err != nil {
-		if next.failure = lasting(err); next.failure == nil {
+		if next.failure = permanent(err); next.failure == nil {
 			return err
 		}
 		c.hangUp()
@@ -123,7 +123,7 @@ func (c *copier) begin() (next *chunk, err error) {
 	return next, nil
 }
 
-// settle moves on the time before which every change counts as visible.
+// settle moves settled forward to snapshot.window ago, or less far while a semi-synchronous commit waits.
 func (c *copier) settle(now time.Time) error {
 	delay, err := semiSyncDelay(c.reader.Conn)
 	if settled := now.Add(-time.Duration(c.stream.pipeline.Snapshot.Window) - delay); err == nil && settled.After(c.settled) {
@@ -132,10 +132,10 @@ func (c *copier) settle(now time.Time) error {
 	return err
 }
 
-// submit waits until the chunk has had its turn, and then for as long as the throttle asks.
+// submit hands the chunk to the window, waits until it is sent or given up, and then waits for the throttle.
 func (c *copier) submit(ctx context.Context, next *chunk) {
 	c.stream.update(func(*plan) { c.window.waiting = next })
-	// Uncaptured traffic moves the position without a signal.
+	// Keep waking the leader, because uncaptured traffic can move the stream past the high watermark without a signal.
 	for pause := time.Millisecond; ; pause = min(2*pause, lookPause) {
 		select {
 		case <-ctx.Done():
@@ -152,8 +152,8 @@ func (c *copier) submit(ctx context.Context, next *chunk) {
 				wait.For(ctx, lookPause)
 			}
 		}
-		for ctx.Err() == nil && c.pace.early(c.progress().Limit) > 0 {
-			wait.For(ctx, min(lookPause, c.pace.early(c.progress().Limit)))
+		for ctx.Err() == nil && c.pace.delay(c.progress().Limit) > 0 {
+			wait.For(ctx, min(lookPause, c.pace.delay(c.progress().Limit)))
 		}
 		return
 	}

@@ -7,8 +7,8 @@ import (
 	"binrelay/shared/change"
 )
 
-// keyColumns indexes the columns of a primary key. Keys are compared by their
-// bytes, whatever the collation: the first change after a read names the row as it was read.
+// keyColumns indexes the columns of a primary key. Comparing keys by their bytes is right under
+// any collation, because the first change to a row after a read has the key exactly as it was read.
 type keyColumns []int
 
 func keyColumnsOf(definition *change.Definition) (key keyColumns) {
@@ -18,7 +18,7 @@ func keyColumnsOf(definition *change.Definition) (key keyColumns) {
 	return key
 }
 
-// keyCell looks in before for what a partial update left unchanged.
+// keyCell returns a key column's value. A partial update has an unchanged column only in its before image.
 func keyCell(row, before change.Row, column int) []byte {
 	text, state := row.At(column)
 	if state == change.Absent {
@@ -27,6 +27,7 @@ func keyCell(row, before change.Row, column int) []byte {
 	return text
 }
 
+// join returns the row's key as one string, for use in a map.
 func (k keyColumns) join(row, before change.Row) string {
 	joined := make([]byte, 0, 64)
 	for _, column := range k {
@@ -36,6 +37,7 @@ func (k keyColumns) join(row, before change.Row) string {
 	return string(joined)
 }
 
+// cut returns a copy of the key's cells.
 func (k keyColumns) cut(row, before change.Row) [][]byte {
 	cells := make([][]byte, len(k))
 	for i, column := range k {

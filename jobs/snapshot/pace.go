@@ -14,8 +14,8 @@ const (
 	firstRows, growth = 32, 8
 	// A throttled snapshot reads this many chunks a second.
 	throttledChunks = 4
-	// memory is the time in which a measurement loses most of its weight.
-	memory = 5 * time.Second
+	// speedDecay is the time in which a read loses most of its weight in the reported speed.
+	speedDecay = 5 * time.Second
 )
 
 // pace sizes chunks to fit a batch, throttles them, and measures their speed.
@@ -24,7 +24,7 @@ type pace struct {
 	// rows and rowBytes are what the last read suggests for the next.
 	rows, rowBytes int
 
-	// The last read began then, and gave so many rows.
+	// began is when the last read began, and lastRows is how many rows it gave.
 	began    time.Time
 	lastRows int
 	// recentRows were read in recentSeconds.
@@ -39,7 +39,7 @@ func newPace(pipeline config.Pipeline) pace {
 func (p *pace) begin(definition *change.Definition, perSecond int) database.Limit {
 	if !p.began.IsZero() {
 		took := time.Since(p.began).Seconds()
-		weight := math.Exp(-took / memory.Seconds())
+		weight := math.Exp(-took / speedDecay.Seconds())
 		p.recentRows, p.recentSeconds = weight*p.recentRows+float64(p.lastRows), weight*p.recentSeconds+took
 	}
 	p.began = time.Now()
@@ -52,9 +52,10 @@ func (p *pace) begin(definition *change.Definition, perSecond int) database.Limi
 	return database.Limit{Rows: p.rows, Bytes: cells}
 }
 
-// count takes in the read's result, and returns the recent rows a second.
+// count records the read's result, and returns the recent rows a second.
 func (p *pace) count(rows, bytes int) int64 {
-	if p.lastRows, p.rows = rows, p.rows*growth; rows > 0 {
+	p.lastRows, p.rows = rows, p.rows*growth
+	if rows > 0 {
 		p.rowBytes = 1 + bytes/rows
 	}
 	if p.recentSeconds == 0 {
@@ -66,8 +67,8 @@ func (p *pace) count(rows, bytes int) int64 {
 // shrink makes the next read smaller than the last.
 func (p *pace) shrink() { p.rows = p.lastRows / 4 }
 
-// early tells how long the next read must wait.
-func (p *pace) early(perSecond int) time.Duration {
+// delay returns how long the next read must wait to keep to the throttle.
+func (p *pace) delay(perSecond int) time.Duration {
 	if perSecond <= 0 {
 		return 0
 	}

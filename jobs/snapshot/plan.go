@@ -15,14 +15,14 @@ import (
 type job struct {
 	catalog.Snapshot
 	name change.TableName
-	// changedAt is when the stream last had a change to the table, or may have had.
+	// changedAt is when the stream last had a change to the table. At first it is when the job was made.
 	changedAt time.Time
 }
 
-// plan holds the snapshots, and knows which of them the catalog has yet to hear of.
+// plan has all snapshots, and knows which of them have changed since they were last written to a batch.
 type plan struct {
 	jobs map[change.TableName]*job
-	// queue has those that have not ended. Only the first runs.
+	// queue has the snapshots that have not ended. Only the first runs.
 	queue   []*job
 	unsaved map[*job]bool
 	log     *slog.Logger
@@ -38,7 +38,7 @@ func loadPlan(entries change.Entries, log *slog.Logger) (*plan, error) {
 		}
 	}
 	slices.SortFunc(p.queue, func(a, b *job) int {
-		// "running" sorts after "queued".
+		// In descending order "running" comes before "queued".
 		return cmp.Or(cmp.Compare(b.State, a.State), a.Asked.Compare(b.Asked), a.name.Compare(b.name))
 	})
 	return p, err
@@ -73,7 +73,8 @@ func (p *plan) serve(r control.Snapshot, defaultLimit int) {
 			continue
 		case j != nil && j.Request == r.ID:
 		case !r.Cancel:
-			if j = p.ask(name, defaultLimit); r.Limit != nil {
+			j = p.ask(name, defaultLimit)
+			if r.Limit != nil {
 				j.Limit = *r.Limit
 			}
 		case !j.State.Ended():
@@ -109,7 +110,7 @@ func (p *plan) save(changes change.Entries) {
 	clear(p.unsaved)
 }
 
-// forgetGone drops the ended snapshots of tables that no longer exist, so that memory follows the living tables.
+// forgetGone drops the ended snapshots of tables that no longer exist, so that memory does not grow with dropped tables.
 func (p *plan) forgetGone(tables []change.Table) {
 	for _, table := range tables {
 		if table.Gone && p.unfinished(table.Name) == nil {

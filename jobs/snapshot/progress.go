@@ -9,13 +9,13 @@ import (
 	"binrelay/shared/change"
 )
 
-// linePause is the time between two lines of progress where they cannot replace each other.
+// linePause is the time between two lines of progress when the output is no terminal.
 const linePause = 2 * time.Second
 
 // Display writes a line for each snapshot as it ends, and the progress of the one that runs.
 type Display struct {
 	Results, Progress io.Writer
-	// Width is that of the terminal that Progress is, or 0.
+	// Width is the width of the terminal, or 0 if Progress is no terminal.
 	Width int
 
 	ended   map[change.TableName]bool

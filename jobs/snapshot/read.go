@@ -39,7 +39,7 @@ func (c *copier) read(ctx context.Context, next *chunk) (err error) {
 	return next.checkSize(c.stream.pipeline.Messages)
 }
 
-// prepare learns the table's shape. The window voids the chunk if DDL comes between.
+// prepare reads the table's definition. If DDL follows before the chunk is sent, the window discards the chunk.
 func (c *copier) prepare(ctx context.Context, reshaped int) (err error) {
 	j := c.window.job
 	if c.definition, err = c.access.Define(ctx, j.name); err != nil {
@@ -71,12 +71,12 @@ func (c *copier) estimate() (int64, error) {
 	}
 	name := c.window.job.name
 	text, err := c.reader.Value("SELECT table_rows FROM information_schema.tables WHERE table_schema = ? AND table_name = ?", name.Database, name.Table)
-	rows, _ := strconv.ParseInt(text, 10, 64) // 0 where there are none
+	rows, _ := strconv.ParseInt(text, 10, 64) // 0 if the server has no statistics
 	return rows, err
 }
 
-// lasting returns a read's error with its remedy, or nil if it may pass.
-func lasting(err error) error {
+// permanent returns a read's error with its remedy, or nil if the error is transient.
+func permanent(err error) error {
 	switch {
 	case errors.Is(err, charset.ErrUnmapped):
 		return fmt.Errorf("%w; set mysql.accept_unmapped_text: true to send a '?' as SELECT does", err)

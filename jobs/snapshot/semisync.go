@@ -10,7 +10,7 @@ import (
 // semiSyncDelay returns how long the server may now be hiding a logged transaction while it
 // waits for a replica: its semi-synchronous timeout, or 0 if no transaction waits.
 func semiSyncDelay(conn *database.Conn) (time.Duration, error) {
-	// Twice, since one look could fall between two waits.
+	// Ask twice, since one query could fall between the waits of two transactions.
 	for range 2 {
 		waiting, err := largest(conn, "SHOW GLOBAL STATUS LIKE 'Rpl\\_semi\\_sync\\_%\\_wait\\_sessions'")
 		if err != nil {
@@ -29,7 +29,7 @@ func semiSyncDelay(conn *database.Conn) (time.Duration, error) {
 func largest(conn *database.Conn, query string) (most uint64, err error) {
 	rows, err := conn.Query(query)
 	for _, row := range rows {
-		number, _ := strconv.ParseUint(row[1], 10, 64) // the server's own
+		number, _ := strconv.ParseUint(row[1], 10, 64) // these variables are always numbers
 		most = max(most, number)
 	}
 	return most, err

@@ -15,14 +15,14 @@ import (
 type Status struct {
 	change.TableName
 	State catalog.SnapshotState `json:"state"`
-	// Reason says why it has failed, or what holds it up.
+	// Reason says why it has failed, or what delays it.
 	Reason string    `json:"reason,omitempty"`
 	Asked  time.Time `json:"asked"`
 	Rows   int64     `json:"rows"`
 	// Limit is the throttle, in rows a second.
 	Limit int `json:"limit,omitempty"`
 
-	// The rest is set only while it runs, and only as far as it is known.
+	// The other fields are set only while the snapshot runs, and only if they are known.
 	Estimate    int64 `json:"estimated_rows,omitempty"`
 	Speed       int64 `json:"rows_per_second,omitempty"`
 	SecondsLeft int64 `json:"seconds_left,omitempty"`

@@ -12,30 +12,31 @@ import (
 )
 
 const (
-	// maxNoted bounds the memory for changed keys. Beyond it the chunk in hand is given up.
+	// maxNoted bounds the memory for changed keys. Beyond it the notes are dropped, and the current chunk is read again.
 	maxNoted = 24 << 20
-	// perNote is what a map spends on an entry.
+	// perNote estimates the bytes of a map entry, without its key.
 	perNote = 80
 )
 
-// window holds the keys of one table that have changed since what SELECT is known to see.
+// window notes the keys of one table that have changed since the low watermark. The lock of its stream guards it.
 type window struct {
 	job *job
 	// open ends when the snapshot does.
 	open  context.Context
 	close context.CancelFunc
 
-	// stops are the places that the stream has been at. The first is visible, unless it is the floor.
+	// stops are the ends of the live batches since the low watermark, oldest first. narrow makes the first the low watermark.
 	stops []stop
-	// floor is the last stop whose changes were not noted. Nothing is read until it is visible.
+	// floor is the number of the last stop whose changes are missing from notes. No chunk is read until SELECT sees that stop.
 	floor int
+	// notes has the last change of each key, and noted estimates its bytes.
 	notes map[string]note
 	noted int
-	// reshaped counts the table's DDL, and whatever else voids a chunk.
+	// reshaped counts the table's DDL and the snapshot's restarts. A chunk that was begun under an older count is discarded.
 	reshaped int
-	// numbered says that the job's Seq has been settled.
+	// numbered says that the job's Seq has been set.
 	numbered bool
-	// waiting is the chunk that awaits its place in the stream.
+	// waiting is the chunk that waits for the stream to pass its high watermark.
 	waiting *chunk
 }
 
@@ -49,7 +50,7 @@ type stop struct {
 // note is a key's last change.
 type note struct {
 	stop int
-	// whole says that it told consumers all there is to know of the row.
+	// whole says that the change was a delete or carried every column, so the row need not be read again.
 	whole bool
 }
 
@@ -61,7 +62,7 @@ func newWindow(j *job, position json.RawMessage) *window {
 
 func (w *window) last() stop { return w.stops[len(w.stops)-1] }
 
-// note takes in a live batch.
+// note records the keys that a live batch changes, and whether the waiting chunk is now due.
 func (w *window) note(batch *change.Batch, position json.RawMessage, p *plan) {
 	if last := w.last(); len(batch.Changes) > 0 || !bytes.Equal(position, last.position) {
 		w.stops = append(w.stops, stop{last.number + 1, position, w.job.changedAt})
@@ -77,7 +78,7 @@ func (w *window) note(batch *change.Batch, position json.RawMessage, p *plan) {
 		case keys[c.Table] != nil && !c.Kind.IsDDL():
 			w.noteRow(batch, c, keys[c.Table], p)
 		case batch.Tables[c.Table].Name == w.job.name:
-			w.reshaped++ // by DDL, or its rows would have a key
+			w.reshaped++ // this is DDL, since the case above takes every row
 		}
 	}
 	if w.waiting != nil && !w.waiting.due {
@@ -119,12 +120,14 @@ func (w *window) put(key string, whole bool) {
 	if _, known := w.notes[key]; !known {
 		w.noted += perNote + len(key)
 	}
-	if w.notes[key] = (note{w.last().number, whole}); w.noted > maxNoted {
+	w.notes[key] = note{w.last().number, whole}
+	if w.noted > maxNoted {
 		w.notes, w.noted, w.floor = map[string]note{}, 0, w.last().number
 	}
 }
 
-// narrow forgets the changes that SELECT sees. It returns false if it may not see some that were never noted.
+// narrow makes the latest stop that SELECT sees the low watermark, and forgets the changes up to it.
+// It returns false if SELECT sees no stop at or after the floor.
 func (w *window) narrow(visible func(stop) bool) bool {
 	for i, seen := range slices.Backward(w.stops) {
 		if seen.number < w.floor {

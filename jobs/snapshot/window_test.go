@@ -138,7 +138,7 @@ func TestARowThatNoMessageCouldHoldIsRefused(t *testing.T) {
 		{config.Messages{MaxBytes: 4}, true},
 		{config.Messages{MaxBytes: 4, DeadLetterTopic: "dead"}, false},
 	} {
-		if err := lasting(c.checkSize(test.settings)); (err != nil) != test.refused {
+		if err := permanent(c.checkSize(test.settings)); (err != nil) != test.refused {
 			t.Errorf("%d bytes and the dead-letter topic %q give %v", test.settings.MaxBytes, test.settings.DeadLetterTopic, err)
 		}
 	}

@@ -65,7 +65,7 @@ func changesOf(decide func(context.Context) (change.Entries, error)) func(contex
 	}
 }
 
-// converse takes a request through its stages. decide fills in a copy of the grant.
+// converse takes a request through its stages. decide writes its decision into a copy of the granted request.
 func (a *Amender) converse(ctx context.Context, request control.Hold, decide func(context.Context, *control.Hold) error) error {
 	var standingIn sync.WaitGroup
 	defer standingIn.Wait()

@@ -54,7 +54,7 @@ func (p *placer) expire(now time.Time) change.Entries {
 		return nil
 	}
 	p.expiredAt = now
-	// A claim is what a pin says of its topic, and not of its table.
+	// A claim is the part of a pin that describes the topic. One pin with each claim is kept.
 	type claim struct {
 		topic, id            string
 		inherited, protected bool

@@ -8,7 +8,7 @@ import (
 	"binrelay/shared/change"
 )
 
-// errSnapshotFailed ends a term, since its stream believes that the rows were sent.
+// errSnapshotFailed ends a term, because the stream has already counted the refused rows as sent.
 var errSnapshotFailed = errors.New("a snapshot has failed")
 
 // commitChanges commits a batch of the stream. If it contains a snapshot's row that is too

@@ -7,8 +7,8 @@ import (
 	dto "github.com/prometheus/client_model/go"
 )
 
-// successive lets a collector that is made again succeed the old one, so that
-// a source or an auditor need not know whether it is a process's first.
+// successive lets a metric be registered again and go on from its old value. A reload
+// makes a new source and a new auditor, and each registers its metrics when it is made.
 type successive struct{ prometheus.Registerer }
 
 func (s successive) MustRegister(collectors ...prometheus.Collector) {

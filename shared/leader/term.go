@@ -16,7 +16,7 @@ import (
 	"binrelay/shared/transform"
 )
 
-// Uncaptured traffic advances the checkpoint this often, and the mark this seldom.
+// While only uncaptured tables change, the checkpoint and the mark advance at these intervals.
 const (
 	idleCheckpoint = time.Second
 	idleMark       = time.Minute
@@ -140,7 +140,7 @@ func (t *term) commit(ctx context.Context, batch *change.Batch, position Positio
 	}
 	batch.Follows, batch.Number = t.follows, t.batches
 	batch.Mark = change.Mark{ID: rand.Text(), Term: t.mark.Term, Source: position.Source, Position: position.Encoded, Seq: max(t.mark.Seq, t.placer.floor)}
-	// Not for safety, which Kafka gives, but so as not to fence the rightful leader.
+	// Fencing keeps the data right without this check. It keeps a stale leader from fencing the rightful one.
 	if err := t.held.Check(); err != nil {
 		return err
 	}

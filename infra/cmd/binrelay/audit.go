@@ -148,7 +148,8 @@ func printFindings(out io.Writer, findings []audit.Finding, asJSON bool) error {
 	for _, f := range findings {
 		done, next := "-", string(f.Action)
 		for i, action := range f.Done {
-			if done += "," + string(action); i == 0 {
+			done += "," + string(action)
+			if i == 0 {
 				done = string(action)
 			}
 		}

@@ -80,7 +80,8 @@ func (call snapshotCall) manage(cmd *cobra.Command, client *snapshot.Client, typ
 			return err
 		}
 	}
-	if list = list[:0]; len(tables) > 0 {
+	list = list[:0]
+	if len(tables) > 0 {
 		list, err = client.Cancel(cmd.Context(), tables)
 	}
 	return call.print(cmd, list, err)
@@ -105,7 +106,8 @@ func (call snapshotCall) start(cmd *cobra.Command, client *snapshot.Client, sett
 		display.Results = io.Discard
 	}
 	list, err = client.Watch(cmd.Context(), tables, display.Show)
-	if display.Clear(); cmd.Context().Err() != nil {
+	display.Clear()
+	if cmd.Context().Err() != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "the snapshot goes on; binrelay snapshot --cancel ends it")
 	}
 	if err == nil && call.json {

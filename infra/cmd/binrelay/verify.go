@@ -47,7 +47,8 @@ func verifyCommand(load loader) *cobra.Command {
 		defer verifier.Close()
 		var reports []verify.Report
 		err = verifier.Run(cmd.Context(), func(report verify.Report) {
-			if reports = append(reports, report); !*asJSON {
+			reports = append(reports, report)
+			if !*asJSON {
 				printVerified(cmd.OutOrStdout(), report)
 			}
 		})

@@ -17,8 +17,8 @@ func Tracked(entries change.Entries, name change.TableName) (*schema.Table, erro
 }
 
 // Current returns the columns that are sent of a table as the server has it
-// now. The tracked definition, which may be nil, is preferred where it fits,
-// since it has the true labels. Any goroutine may ask.
+// now. It prefers the tracked definition, which may be nil, if that fits, because
+// the server can misreport ENUM and SET labels. Any goroutine may call it.
 func (o Options) Current(ctx context.Context, name change.TableName, tracked *schema.Table) (*change.Definition, error) {
 	if !o.Pipeline.Tables.Captures(name) {
 		return nil, fault.Permanentf("it is not captured; see tables.include and tables.exclude")

@@ -23,8 +23,8 @@ func (w *writer) addEvent(e entry) int32 {
 	return int32(len(w.out.Batch.Events))
 }
 
-// keepsOpen reports whether a full batch must take one more entry: it holds
-// what may be the transaction's last row, and the entry would not settle that.
+// keepsOpen reports whether a full batch must take one more entry. A transaction's last row gets the
+// Commit flag, so the batch cannot end until an entry shows that another row follows.
 func (w *writer) keepsOpen(t *transaction, e entry) bool {
 	if !w.tellsEvents || w.lastRow == noRow {
 		return false
@@ -46,7 +46,7 @@ func (w *writer) markCommit() {
 func (f *feed) sendsAny(e entry) bool {
 	event, err := f.open(e)
 	if err == nil && f.periods == nil {
-		return event.More() && !f.skipped[event.Kind()] // which spares a copy of a large row
+		return event.More() && !f.skipped[event.Kind()] // without decoding, which would copy a large row
 	}
 	var cells change.Cells
 	for err == nil && event.More() {

@@ -23,14 +23,14 @@ const messageOverhead = 400
 // feed decodes one captured table under one definition.
 type feed struct {
 	name change.TableName
-	// definition holds the columns that are sent.
+	// definition has the columns that are sent.
 	definition *change.Definition
 	decoder    *rows.Decoder
-	// periods is set if the rows include history.
+	// periods is set for a system-versioned table, whose binlog includes history rows.
 	periods *periodEnds
 	// overhead estimates what a row's message adds to its cells.
 	overhead int
-	// skipped holds, by kind, what messages.skip names.
+	// skipped is true for the kinds that messages.skip names.
 	skipped [change.Delete + 1]bool
 }
 
@@ -50,7 +50,8 @@ func (f *feed) decodeRow(event *rows.Event, cells *change.Cells) (kind change.Ki
 	if uint64(len(cells.Text)) > math.MaxUint32 {
 		return 0, errors.New("one event decodes to more than 4 GiB")
 	}
-	if kind = event.Kind(); f.periods != nil {
+	kind = event.Kind()
+	if f.periods != nil {
 		kind, err = f.periods.next()
 	}
 	if f.skipped[kind] {
@@ -140,7 +141,7 @@ func (r *Reader) newFeed(ctx context.Context, name change.TableName, rule rules.
 	return f, err
 }
 
-// checkLabels lets doubtful labels pass if full metadata has the true ones.
+// checkLabels accepts doubtful ENUM and SET labels if the table map has full metadata, which gives the true ones.
 func (r *Reader) checkLabels(ctx context.Context, tracked *schema.Table, tableMap *rows.TableMap, sent *change.Definition) error {
 	doubt := checkLabels(r.Pipeline.Messages, tracked, sent)
 	if doubt == nil {
@@ -152,14 +153,14 @@ func (r *Reader) checkLabels(ctx context.Context, tracked *schema.Table, tableMa
 	return r.withMetadataAdvice(ctx, doubt)
 }
 
-// shapeOfMap leaves out of a table map the id, which changes while the table does not.
+// shapeOfMap returns a table map without its table id, which can change while the table does not.
 func shapeOfMap(tableMap []byte) []byte {
 	const idAndFlags = 8
 	return tableMap[min(idAndFlags, len(tableMap)):]
 }
 
-// forgetFeeds is needed because a table map can stay the same while names or signedness
-// change, or while another table with other withheld columns takes the name.
+// forgetFeeds drops the cached feeds after DDL. A table map can stay the same while column names
+// or signedness change, or while a table with other withheld columns takes the name.
 func (r *Reader) forgetFeeds(st schema.Statement, changed map[change.TableName]*schema.Table) {
 	moves := slices.Concat(st.Renames, st.Copies())
 	if len(changed)+len(moves) > 0 {

@@ -13,13 +13,13 @@ import (
 // recallBytes bounds the binlog that is searched for temporary tables older than the pipeline.
 const recallBytes = 1 << 30
 
-// hindsight implements schema.Hindsight for one statement. The first error sticks, and voids the answers.
+// hindsight implements schema.Hindsight for one statement. It keeps its first error, after which its answers mean nothing.
 type hindsight struct {
 	ctx context.Context
 	Traveller
 	ahead *lookahead
 	step  *binlog.Step
-	// shown holds the server's answers.
+	// shown caches what the server has said of each table.
 	shown map[change.TableName]source.Shown
 	err   error
 }
@@ -77,12 +77,12 @@ func (h *hindsight) changed(name change.TableName) bool {
 	return h.ahead.lastDDL(name).Compare(h.step.After.Place) > 0
 }
 
-// readTo reports whether the binlog could be read.
+// readTo reads ahead to a position, and reports whether it could.
 func (h *hindsight) readTo(until binlog.Place, enough func() bool) bool {
 	return h.err == nil && h.passed(h.ahead.extend(h.ctx, h.Server, h.step.Before, until, enough))
 }
 
-// passed keeps a transient error. Damage elsewhere in the binlog must not stop the relay here.
+// passed reports whether there was no error. It keeps only a transient one: damage elsewhere in the binlog must not stop the relay here.
 func (h *hindsight) passed(err error) bool {
 	if !fault.IsPermanent(err) {
 		h.err = err

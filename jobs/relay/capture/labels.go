@@ -10,7 +10,7 @@ import (
 	"binrelay/shared/config"
 )
 
-// checkLabels refuses to send labels that may not be the server's. Most messages hold only their numbers.
+// checkLabels refuses to send ENUM and SET labels that may be wrong. Most formats send only the labels' numbers.
 func checkLabels(messages config.Messages, table *schema.Table, sent *change.Definition) error {
 	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
 	if i < 0 || !messages.SendsLabels() {

@@ -13,9 +13,8 @@ import (
 // maxReadings bounds how often a first start reads one definition that DDL keeps changing.
 const maxReadings = 50
 
-// Latest is Survey for a pipeline that may begin at any later point too. Reading all
-// definitions takes a while, and one that DDL changes meanwhile is lost for the rows
-// before that DDL. The pipeline then begins after it.
+// Latest is Survey for a pipeline that starts from "now". Reading all definitions takes a while. If DDL
+// changes a table meanwhile, its earlier rows have no known definition, so the pipeline begins after that DDL.
 func (t Traveller) Latest(ctx context.Context, from binlog.Point) (Position, change.Entries, error) {
 	definitions, ahead, err := survey(ctx, t.Server, from)
 	if err != nil {
@@ -51,7 +50,8 @@ func (t Traveller) readUnknown(ctx context.Context, at Standpoint) (_ Standpoint
 	return at, nil
 }
 
-// read moves on to where a table's definition was read, and takes that unless DDL came just then.
+// read asks the server for a table's definition, and moves to the position of that moment.
+// quiet says that no DDL for the table came during the read, so that the definition was taken.
 func (t Traveller) read(ctx context.Context, from Standpoint, name change.TableName) (at Standpoint, quiet bool, err error) {
 	var ahead lookahead
 	shown, err := t.Server.Show(ctx, name)

@@ -11,19 +11,19 @@ import (
 	"binrelay/shared/change"
 )
 
-// lookahead knows the DDL between the reader and a later point. A definition
-// read from the server holds for earlier rows only if none of it is in between.
+// lookahead knows the DDL between the reader and a later point. A definition read from the
+// server is right for an earlier row only if no DDL for the table lies between the two.
 type lookahead struct {
 	reached binlog.Point
-	// Where the last statement ends that may reshape a table, a database, or anything.
+	// These say where the last DDL ends that may change a given table, a given database, or any table.
 	tables    map[change.TableName]binlog.Place
 	databases map[string]binlog.Place
 	anything  binlog.Place
-	// clues are in the binlog's order. Those under a name without a table hold for a whole database.
+	// clues are in the binlog's order. A name without a table stands for a whole database.
 	clues map[change.TableName][]clue
 }
 
-// clue is what an event shows about a table just before it.
+// clue is what an event shows about whether a table existed just before the event.
 type clue struct {
 	end      binlog.Place
 	presence schema.Presence
@@ -33,7 +33,7 @@ type clue struct {
 // minEvents are read ahead even if fewer would do, so that a run of statements does not take a dump each.
 const minEvents = 100_000
 
-// extend reads on to a place. It may end sooner if enough, which may be nil, says so.
+// extend reads ahead to a position. It may end sooner once enough, which may be nil, returns true.
 func (l *lookahead) extend(ctx context.Context, server *source.Server, from binlog.Point, until binlog.Place, enough func() bool) error {
 	if l.reached.Compare(from.Place) <= 0 {
 		*l = lookahead{
@@ -47,7 +47,7 @@ func (l *lookahead) extend(ctx context.Context, server *source.Server, from binl
 	names := map[string]change.TableName{}
 	events := 0
 	return server.Scan(ctx, l.reached, until, func(step *binlog.Step) error {
-		step.Overlook() // DDL that it may hide is like any other that was not logged
+		step.Overlook() // an unknown event may hide DDL, but so may sql_log_bin=0
 		events++
 		switch {
 		case step.Kind == binlog.Statement:
@@ -102,8 +102,8 @@ func (l *lookahead) dropped(database string) bool {
 	return len(l.clues[change.TableName{Database: database}]) > 0
 }
 
-// presence returns what the first clue after a place shows about a table there. If
-// there is no such clue, the table has been as it was until the point reached.
+// presence says whether a table existed at a position, going by the first clue after it.
+// If none is found, nothing has touched the table as far as the binlog was read ahead.
 func (l *lookahead) presence(name change.TableName, after binlog.Place) (presence schema.Presence, found bool) {
 	later := func(name change.TableName) []clue {
 		i, _ := slices.BinarySearchFunc(l.clues[name], after, func(c clue, after binlog.Place) int {
@@ -129,7 +129,7 @@ func (l *lookahead) presence(name change.TableName, after binlog.Place) (presenc
 	}
 }
 
-// doubt makes unknown what the DDL may have changed.
+// doubt marks as unknown each definition that the DDL ahead may have changed.
 func (l *lookahead) doubt(definitions *schema.Schema) {
 	unknown := &schema.Table{Unknown: "DDL has changed it since the position that the pipeline was given"}
 	for name := range l.tables {
@@ -145,7 +145,7 @@ func (l *lookahead) doubt(definitions *schema.Schema) {
 	}
 }
 
-// lastDDL returns where the last statement ends that may reshape the table, or with no table's name, the database.
+// lastDDL returns where the last DDL ends that may change the table. A name without a table asks about the database.
 func (l *lookahead) lastDDL(name change.TableName) binlog.Place {
 	places := []binlog.Place{l.anything, l.tables[name]}
 	if name.Table == "" {

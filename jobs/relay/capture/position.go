@@ -11,7 +11,7 @@ import (
 // Position is all that a reader needs to go on. Its JSON form is stored. Its
 // lists are replaced and never changed, so a copy is safe to keep.
 type Position struct {
-	// Point follows the finished transactions.
+	// Point is the end of the last finished transaction.
 	binlog.Point
 	// Partial are the transactions of which only a part was sent. There can be
 	// several, since a new primary may have them in another order.
@@ -20,8 +20,8 @@ type Position struct {
 	Prepared []Prepared `json:"prepared,omitempty"`
 }
 
-// Partial counts what was sent of a transaction. It counts by table, so that it
-// holds under another filter, and on a server that packs rows into other events.
+// Partial counts what was sent of a transaction. It counts by table, so that it stays
+// right under another filter, and on a server that packs rows into other events.
 type Partial struct {
 	Transaction string `json:"transaction"`
 	Sent        []Sent `json:"sent"`

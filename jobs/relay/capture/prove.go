@@ -14,7 +14,7 @@ import (
 )
 
 // Survey returns the catalog entries for a pipeline that begins at the point:
-// the server's definitions, less those that DDL since then makes doubtful.
+// the server's definitions, except those that DDL may have changed since the point.
 func Survey(ctx context.Context, server *source.Server, from binlog.Point) (change.Entries, error) {
 	current, _, err := survey(ctx, server, from)
 	if err != nil {
@@ -56,7 +56,7 @@ func (r *Reader) define(ctx context.Context, name change.TableName, tableMap *ro
 		return proven, nil
 	}
 	if definition != nil {
-		return definition, nil // the extra columns are hashes after all
+		return definition, nil // the map's extra columns are MariaDB's hidden hashes of long unique keys
 	}
 	if definition, err := tableMap.Resolve(nil); err == nil {
 		return definition, nil
@@ -82,7 +82,7 @@ func (e unprovenError) Error() string {
 	return fmt.Sprintf("nothing proves the definition that table %q had at %s: not the tracked one (%v), nor the server's (%v)", e.table, e.at, e.tracked, e.shown)
 }
 
-// withMetadataAdvice adds to a stop that full row metadata would have prevented it, if the server could be set so.
+// withMetadataAdvice adds to an error that full row metadata would have prevented it, if the server has that setting.
 func (r *Reader) withMetadataAdvice(ctx context.Context, stop error) error {
 	if could, err := r.Server.CouldLogMetadata(ctx); err == nil && could {
 		return fmt.Errorf("%w; for later rows, set binlog_row_metadata=FULL", stop)
@@ -102,7 +102,7 @@ func resolve(tableMap *rows.TableMap, table *schema.Table) (*change.Definition, 
 	return tableMap.Resolve(&table.Definition)
 }
 
-// readProven returns the server's definition, or an unknown one if it may not hold at the current step.
+// readProven returns the server's definition, or an unknown one if DDL may have changed it since the current step.
 func (r *Reader) readProven(ctx context.Context, name change.TableName) (*schema.Table, error) {
 	table, until, err := r.Server.ReadTable(ctx, name)
 	if err == nil {

@@ -27,9 +27,9 @@ type Options struct {
 	// Zone is the one in which TIMESTAMP is written.
 	Zone *time.Location
 	Log  *slog.Logger
-	// OnAccepted is told each time the settings let something incomplete pass.
+	// OnAccepted is told each time a mysql.accept_ setting lets an incomplete change through.
 	OnAccepted func(Shortfall)
-	// Withheld must stand at the reader's position. Without one, no earlier name of a table or column is known.
+	// Withheld must be as of the reader's position. If it is nil, no earlier name of a table or column is known.
 	Withheld *withheld.Tracker
 }
 
@@ -39,22 +39,22 @@ type Reader struct {
 	outbox *Outbox
 	schema *schema.Schema
 	ahead  lookahead
-	// feeds holds what is known of each table map, by its bytes.
+	// feeds caches what is known of each table map, by its bytes.
 	feeds map[string]mappedTable
 	open  *transaction
-	// prepared holds the rows of XA transactions.
+	// prepared has the rows of XA transactions that await their outcome.
 	prepared undecided
 	// step is the stream's current one.
 	step   *binlog.Step
 	writer writer
-	// logged holds, by table, the subjects that were logged about it.
+	// logged has, by table, the subjects of the notices that were already logged.
 	logged map[change.TableName][]string
 	// lastXA is when the commit of a prepared transaction was last read.
 	lastXA atomic.Pointer[time.Time]
 }
 
 // NewReader makes a reader for a stream from the position, with the definitions
-// that hold there. It takes over the schema. The caller must Close it.
+// that apply there. It takes over the schema. The caller must Close it.
 func NewReader(options Options, from Position, definitions *schema.Schema) *Reader {
 	if options.Withheld == nil {
 		options.Withheld = withheld.New(options.Pipeline.Topics)
@@ -70,13 +70,13 @@ func NewReader(options Options, from Position, definitions *schema.Schema) *Read
 // Outbox is where the batches are to be taken from, by another goroutine.
 func (r *Reader) Outbox() *Outbox { return r.outbox }
 
-// ReadXA reports whether an XA COMMIT was read within the given time. Any goroutine may ask.
+// ReadXA reports whether an XA COMMIT was read within the given time. Any goroutine may call it.
 func (r *Reader) ReadXA(within time.Duration) bool {
 	last := r.lastXA.Load()
 	return last != nil && time.Since(*last) < within
 }
 
-// Close frees what unfinished transactions hold on disk.
+// Close deletes the temporary files of unfinished transactions.
 func (r *Reader) Close() {
 	r.open.reset()
 	r.prepared.close()
@@ -132,7 +132,7 @@ func (r *Reader) collect(ctx context.Context, t *transaction, step *binlog.Step)
 	return nil
 }
 
-// captures applies the rules, and what only the schema knows.
+// captures reports whether the table's changes are sent. A MariaDB sequence never is.
 func (r *Reader) captures(name change.TableName) bool {
 	if r.Pipeline.Tables.SkipsAsWorking(name) && r.first("working", name) {
 		r.Log.Info("not capturing the working table of an online schema change; tables.capture_working: true would", "table", name.String())
@@ -141,7 +141,7 @@ func (r *Reader) captures(name change.TableName) bool {
 	return r.Pipeline.Tables.Captures(name) && (table == nil || !table.Sequence)
 }
 
-// first is for what to log about a table only once.
+// first returns true only once for each subject and table, so that a notice is logged once.
 func (r *Reader) first(subject string, table change.TableName) bool {
 	if slices.Contains(r.logged[table], subject) {
 		return false

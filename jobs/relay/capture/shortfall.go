@@ -52,7 +52,7 @@ func (r *Reader) checkWrites(st schema.Statement, step *binlog.Step) error {
 	return nil
 }
 
-// checkOutcome stops where consumers could be told neither that a table's rows are gone, nor that they are not.
+// checkOutcome stops the relay at a statement of which nobody can tell whether it removed a table's rows.
 func (r *Reader) checkOutcome(st schema.Statement, step *binlog.Step) error {
 	if i := slices.IndexFunc(st.Unproven, r.captures); i >= 0 {
 		return fault.Permanentf("the statement at %s failed half way with error %d, and nothing proves what it did to table %q; %s, and `binrelay verify` to find rows that are gone",

@@ -22,7 +22,7 @@ type entry struct {
 	// ref indexes the transaction's feeds, or its statements.
 	ref  uint32
 	time uint32
-	// offset and length place the event in its file.
+	// offset and length locate the event in its file.
 	offset uint64
 	length uint32
 	body   []byte
@@ -77,7 +77,7 @@ func (s *spool) write(data []byte) (err error) {
 		if s.file, err = os.CreateTemp("", "binrelay-"); err != nil {
 			return err
 		}
-		// Without a name, no crash leaves rows behind.
+		// Unlink the file at once, so that a crash leaves no rows on disk.
 		if err := os.Remove(s.file.Name()); err != nil {
 			return err
 		}

@@ -25,7 +25,8 @@ func TestSpoolKeepsWhatSurvivesRollbacks(t *testing.T) {
 		if err := s.add(e); err != nil {
 			t.Fatal(err)
 		}
-		if spilled = spilled || s.spilled > 0; len(s.buffer) > spoolMemory {
+		spilled = spilled || s.spilled > 0
+		if len(s.buffer) > spoolMemory {
 			t.Fatalf("%d bytes wait in memory", len(s.buffer))
 		}
 	}

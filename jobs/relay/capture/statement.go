@@ -93,7 +93,7 @@ func (r *Reader) address(st schema.Statement, before []change.TableName, changes
 	return messages
 }
 
-// successor is what a message names in place of a table that is gone.
+// successor is the name in the DDL message of a table that is gone, such as its new name after a rename.
 func successor(st schema.Statement, name change.TableName) change.TableName {
 	if st.Kind == change.DropDatabase {
 		return change.TableName{Database: st.Database}
@@ -116,7 +116,7 @@ func predecessor(st schema.Statement, name change.TableName) change.TableName {
 	return name
 }
 
-// shapesOf gives the tables as they are now, or nil if no message tells of that.
+// shapesOf gives the tables as they are now, or nil if the format does not send definitions with DDL.
 func (r *Reader) shapesOf(names []change.TableName) map[change.TableName]*change.Shape {
 	if !r.Pipeline.Messages.Traits().Shapes {
 		return nil
@@ -133,7 +133,7 @@ func (r *Reader) shapeOf(name change.TableName) *change.Shape {
 	if table == nil || table.Unknown != "" {
 		return nil
 	}
-	choice, _ := r.Withheld.Choose(name, &table.Definition, false) // a shape holds no values
+	choice, _ := r.Withheld.Choose(name, &table.Definition, false) // a shape has no values
 	sent, _ := project(choice.Rule, &table.Definition, table.Versioning)
 	return &change.Shape{Name: name, Charset: table.Charset, Definition: *sent}
 }

@@ -8,7 +8,7 @@ import (
 	"binrelay/shared/rules"
 )
 
-// The catalog holds every table's definition, captured or not, so that one
+// The catalog has every table's definition, captured or not, so that one
 // which is included later, or renamed into the captured set, is known.
 const (
 	storedTables    catalog.Section[schema.Table]    = "table"
@@ -72,7 +72,7 @@ func Redefine(entries change.Entries, definitions *schema.Schema) (change.Entrie
 
 // Describe returns a table with the columns that its rule sends, if its definition is known.
 func Describe(topics rules.Topics, definitions *schema.Schema, name change.TableName) change.Table {
-	table, _, _ := DescribeSent(withheld.New(topics), definitions, name) // only a history leaves doubt
+	table, _, _ := DescribeSent(withheld.New(topics), definitions, name) // it fails only on a history of renames, and there is none
 	return table
 }
 

@@ -28,7 +28,7 @@ type Touched struct {
 	Transactions int `json:"transactions"`
 }
 
-// tally makes a Stretch from steps.
+// tally adds up steps into a Stretch.
 type tally struct {
 	Stretch
 	open     []change.TableName
@@ -68,7 +68,8 @@ func (t *tally) end(step *binlog.Step) {
 		t.counts[name]++
 	}
 	t.Last = time.Unix(int64(step.Time), 0).UTC()
-	if t.Transactions++; t.Transactions == 1 {
+	t.Transactions++
+	if t.Transactions == 1 {
 		t.First = t.Last
 	}
 }

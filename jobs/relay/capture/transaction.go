@@ -11,17 +11,17 @@ import (
 	"binrelay/shared/fault"
 )
 
-// transaction holds what was logged for captured tables until the outcome is read.
+// transaction keeps what was logged for captured tables until the outcome is read.
 type transaction struct {
 	spool spool
-	// file holds its events. An XA transaction may commit in another.
+	// file is the binlog file of its events. An XA transaction may commit in another.
 	file       string
 	feeds      []*feed
 	statements []statement
-	// mapped holds, by table id, an index into feeds, or uncaptured.
+	// mapped has, by table id, an index into feeds, or uncaptured.
 	mapped     map[uint64]int
 	savepoints []savepoint
-	// catalog is what its DDL changed. No rollback undoes that.
+	// catalog has the entries that its DDL changed. A rollback does not undo DDL.
 	catalog change.Entries
 }
 

@@ -18,7 +18,7 @@ import (
 	"binrelay/shared/rules"
 )
 
-// Standpoint is a position, and the definitions that hold there.
+// Standpoint is a position, and the definitions that apply there.
 type Standpoint struct {
 	Position    Position
 	Definitions *schema.Schema
@@ -26,7 +26,7 @@ type Standpoint struct {
 	withheld change.Entries
 }
 
-// Changes returns what brings a catalog to the standpoint.
+// Changes returns the entries that make a catalog match the standpoint.
 func (s Standpoint) Changes(entries change.Entries) (change.Entries, error) {
 	old, err := LoadSchema(entries)
 	if err != nil {
@@ -46,7 +46,7 @@ func (s Standpoint) Changes(entries change.Entries) (change.Entries, error) {
 	return changes, withheld.NoteMove(entries, old, s.Definitions, changes)
 }
 
-// Traveller finds the standpoint at another place of a binlog, and sends
+// Traveller finds the standpoint at another position of a binlog, and sends
 // nothing. Its methods leave their arguments as they are.
 type Traveller struct {
 	Server *source.Server
@@ -56,7 +56,7 @@ type Traveller struct {
 	Catalog  change.Entries
 }
 
-// Jump takes the definitions from the server, for a point that no binlog leads to.
+// Jump takes the definitions from the server, for a point that cannot be reached by reading the binlog.
 func (t Traveller) Jump(ctx context.Context, to binlog.Point) (Standpoint, error) {
 	definitions, _, err := survey(ctx, t.Server, to)
 	return Standpoint{Position: Position{Point: to}, Definitions: definitions}, err
@@ -123,7 +123,7 @@ func (t Traveller) Forward(ctx context.Context, from Standpoint, to binlog.Point
 				touch(name)
 			}
 		case step.Kind == binlog.TableMap:
-			// One that cannot be read may be the very event that is to be passed.
+			// Ignore a table map that cannot be parsed: it may be the very event that the user wants to skip.
 			if tableMap, err := rows.ParseTableMap(step.Body, step.Dialect); err == nil {
 				touch(t.Server.Fold(tableMap.Name))
 			}
@@ -135,7 +135,7 @@ func (t Traveller) Forward(ctx context.Context, from Standpoint, to binlog.Point
 }
 
 // Backward keeps the definitions that no DDL since an earlier point has changed. It
-// refuses a point from which the relay would stop at what it has already got past.
+// refuses a point from which the relay would stop at a transaction that it has already passed.
 func (t Traveller) Backward(ctx context.Context, from Standpoint, to binlog.Point) (Standpoint, Stretch, error) {
 	var ahead lookahead
 	if err := ahead.extend(ctx, t.Server, to, from.Position.Place, nil); err != nil {
@@ -162,7 +162,7 @@ func (t Traveller) secure(ctx context.Context, at Standpoint, passed binlog.Plac
 	return err
 }
 
-// recall fills in the unknown tables and databases whose whole history the binlog still holds.
+// recall fills in the unknown tables and databases whose whole history the binlog still has.
 func (t Traveller) recall(ctx context.Context, at Standpoint) error {
 	earliest, err := t.Server.Boundary(ctx, config.Start{Earliest: true})
 	if err != nil {

@@ -16,9 +16,9 @@ import (
 	"binrelay/shared/fault"
 )
 
-// try reads the binlog from a standpoint as the relay would, and sends nothing. It
-// fails at whatever would stop the relay before the place that was passed. Beyond that
-// only a missing definition counts: any other stop is none of the standpoint's making.
+// try reads the binlog from a standpoint as the relay would, and sends nothing. Before passed, the position
+// that the relay had reached, it fails at anything that would stop the relay. After it, only a missing
+// definition counts, because the relay would meet any other fault without the move too.
 func (t Traveller) try(ctx context.Context, from Standpoint, passed binlog.Place) error {
 	end, err := t.Server.End(ctx)
 	if err != nil {
@@ -63,8 +63,8 @@ func (t Traveller) trialReader(from Standpoint) (*Reader, error) {
 	return NewReader(options, from.Position, cloneSchema(from.Definitions)), nil
 }
 
-// rehearse reads to an end and discards the batches. It decodes rows only before the
-// place that was passed, and returns where the transaction begins that it stopped at.
+// rehearse reads up to end and discards the batches. It decodes rows only before
+// passed, and returns the beginning of the transaction at which it stopped.
 func (r *Reader) rehearse(ctx context.Context, passed, end binlog.Place) (stop binlog.Place, err error) {
 	var discarding sync.WaitGroup
 	defer discarding.Wait()

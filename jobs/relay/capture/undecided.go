@@ -7,16 +7,16 @@ import (
 // preparedMemory bounds the rows of undecided XA transactions that wait in memory. The others wait on disk.
 const preparedMemory = 16 << 20
 
-// undecided holds the XA transactions that await their outcome, by xid. Its zero value is empty.
+// undecided keeps the XA transactions that await their outcome, by xid. Its zero value is empty.
 type undecided struct {
-	held   map[string]*transaction
+	kept   map[string]*transaction
 	memory int
-	// search finds those that the position does not list. It is nil until one is needed.
+	// search finds the prepared transactions that the position does not list. It is nil until one is needed.
 	search *source.XASearch
 }
 
-// hold takes over a transaction.
-func (u *undecided) hold(xid string, t *transaction) error {
+// keep takes over a transaction.
+func (u *undecided) keep(xid string, t *transaction) error {
 	u.drop(xid)
 	if t.spool.file != nil || u.memory+len(t.spool.buffer) > preparedMemory {
 		if err := t.spool.flush(); err != nil {
@@ -24,23 +24,23 @@ func (u *undecided) hold(xid string, t *transaction) error {
 			return err
 		}
 	}
-	if u.held == nil {
-		u.held = map[string]*transaction{}
+	if u.kept == nil {
+		u.kept = map[string]*transaction{}
 	}
 	t.spool.buffer = append([]byte(nil), t.spool.buffer...) // without its spare room
-	u.held[xid], u.memory = t, u.memory+len(t.spool.buffer)
+	u.kept[xid], u.memory = t, u.memory+len(t.spool.buffer)
 	return nil
 }
 
-// take forgets a transaction, and returns it if its rows were held.
+// take forgets a transaction, and returns it if its rows were kept.
 func (u *undecided) take(xid string) *transaction {
 	if u.search != nil {
 		delete(u.search.Found, xid)
 	}
-	t := u.held[xid]
+	t := u.kept[xid]
 	if t != nil {
 		u.memory -= len(t.spool.buffer)
-		delete(u.held, xid)
+		delete(u.kept, xid)
 	}
 	return t
 }
@@ -52,7 +52,7 @@ func (u *undecided) drop(xid string) {
 }
 
 func (u *undecided) close() {
-	for xid := range u.held {
+	for xid := range u.kept {
 		u.drop(xid)
 	}
 }

@@ -38,7 +38,7 @@ type periodEnds struct {
 	cells   change.Cells
 }
 
-// newPeriodEnds returns nil for a table whose binlog holds no history.
+// newPeriodEnds returns nil for a table whose binlog has no history.
 func newPeriodEnds(tableMap *rows.TableMap, whole *change.Definition, versioning *schema.Versioning) (*periodEnds, error) {
 	if versioning == nil {
 		return nil, nil
@@ -74,7 +74,7 @@ func (p *periodEnds) next() (change.Kind, error) {
 	}
 }
 
-// isCurrent knows the greatest TIMESTAMP before and since MariaDB 11.5.
+// isCurrent reports whether the period ends at the greatest TIMESTAMP, which MariaDB 11.5 raised.
 func (p *periodEnds) isCurrent(image int) bool {
 	end, state := p.cells.At(image)
 	return state != change.Present || string(end) == "2038-01-19 03:14:07.999999" || string(end) == "2106-02-07 06:28:15.999999"

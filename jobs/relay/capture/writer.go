@@ -18,13 +18,14 @@ type writer struct {
 	// out is valid only during finish.
 	out *draft
 
-	// The transaction in hand.
+	// step ends the transaction that is being written.
 	step *binlog.Step
 	// seen counts its changes by table, and sent those that an earlier leader has sent.
 	seen, sent map[change.TableName]int
-	// changes and cells are the batch's lengths as of the outbox's position.
+	// changes and cells are the batch's lengths when it last matched the position. An error cuts it back to them.
 	changes, cells int
 
+	// tellsEvents says that the format sends details of binlog events, such as their offsets.
 	tellsEvents bool
 	event       change.Event
 	// lastRow indexes the transaction's latest row in the batch.
@@ -83,7 +84,7 @@ func (w *writer) undoUnnoted() {
 	w.out.Batch.Cells.Truncate(w.cells)
 }
 
-// handOver ends the batch within the transaction.
+// handOver records in the position how much of the transaction is in batches, and waits until the leader takes the batch.
 func (w *writer) handOver(ctx context.Context) error {
 	counts := maps.Clone(w.seen)
 	for name, sent := range w.sent {
@@ -155,7 +156,7 @@ func (w *writer) dividesEvents() bool {
 }
 
 // carryOver ends the batch before the row that was just decoded, and moves its cells to the next batch.
-// Only a decoded row shows that the batch does not hold the transaction's last.
+// The row must be decoded first, because only then is it certain that the batch's last row does not end the transaction.
 func (w *writer) carryOver(ctx context.Context, f *feed, row *change.Change) error {
 	var carried change.Cells
 	copyCells(&carried, &w.out.Batch.Cells, int(row.Index))
@@ -189,7 +190,8 @@ func (w *writer) writeStatement(st statement, e entry) {
 	batch := w.out.Batch
 	batch.Statements = append(batch.Statements, st.Statement)
 	for _, table := range st.tables {
-		if w.seen[table.Name]++; w.seen[table.Name] <= w.sent[table.Name] {
+		w.seen[table.Name]++
+		if w.seen[table.Name] <= w.sent[table.Name] {
 			continue
 		}
 		batch.Changes = append(batch.Changes, change.Change{

@@ -23,11 +23,11 @@ func (r *Reader) prepare(ctx context.Context, step *binlog.Step) error {
 	}
 	t := r.open
 	r.open = newTransaction()
-	return r.prepared.hold(step.Name, t)
+	return r.prepared.keep(step.Name, t)
 }
 
 func (r *Reader) takePrepared(ctx context.Context, commit *binlog.Step) (*transaction, error) {
-	if r.prepared.held[commit.Name] == nil {
+	if r.prepared.kept[commit.Name] == nil {
 		if err := r.readAgain(ctx, commit); err != nil {
 			return nil, fmt.Errorf("XA transaction %s commits at %s, but its rows cannot be read: %w", commit.Name, commit.Before, err)
 		}
@@ -35,7 +35,7 @@ func (r *Reader) takePrepared(ctx context.Context, commit *binlog.Step) (*transa
 	return r.prepared.take(commit.Name), nil
 }
 
-// readAgain holds the rows of a transaction that was prepared before this stream began, and in the same
+// readAgain fetches the rows of a transaction that was prepared before this stream began, and in the same
 // pass those of all others in its file. Today's definitions are right: a prepared transaction's locks keep DDL out.
 func (r *Reader) readAgain(ctx context.Context, commit *binlog.Step) error {
 	wanted, err := r.unreadBeside(ctx, commit)
@@ -47,7 +47,7 @@ func (r *Reader) readAgain(ctx context.Context, commit *binlog.Step) error {
 	pass := rereading{Reader: r, needed: commit.Name, wanted: wanted, current: newTransaction()}
 	err = r.Server.Scan(ctx, from, commit.Before.Place, func(step *binlog.Step) error { return pass.take(ctx, step) })
 	pass.current.reset()
-	if err == nil && r.prepared.held[commit.Name] == nil {
+	if err == nil && r.prepared.kept[commit.Name] == nil {
 		return errPrepareGone
 	}
 	return err
@@ -56,9 +56,9 @@ func (r *Reader) readAgain(ctx context.Context, commit *binlog.Step) error {
 // rereading is one pass over a file for the rows of undecided transactions.
 type rereading struct {
 	*Reader
-	// needed is the one that commits now. A fault in another waits until that commits.
+	// needed is the transaction that commits now. A fault in another is reported only when that one commits.
 	needed string
-	// wanted are those still to come, in the order of the binlog.
+	// wanted are the transactions still to be read, in the order of the binlog.
 	wanted  []Prepared
 	current *transaction
 	failure error
@@ -96,20 +96,21 @@ func (p *rereading) end(step *binlog.Step) error {
 		return nil
 	}
 	if failure == nil {
-		failure = p.prepared.hold(step.Name, t)
+		failure = p.prepared.keep(step.Name, t)
 	} else {
 		t.reset()
 	}
 	if failure != nil && step.Name == p.needed {
 		return failure
 	}
-	if p.wanted = p.wanted[i+1:]; len(p.wanted) == 0 {
+	p.wanted = p.wanted[i+1:]
+	if len(p.wanted) == 0 {
 		return source.ErrEnough
 	}
 	return nil
 }
 
-// unreadBeside returns the undecided transactions whose rows are not held, in the file of the one that commits.
+// unreadBeside returns the undecided transactions whose rows are not kept, in the file of the one that commits.
 func (r *Reader) unreadBeside(ctx context.Context, commit *binlog.Step) ([]Prepared, error) {
 	all := slices.DeleteFunc(slices.Clone(r.outbox.Position().Prepared), func(p Prepared) bool { return !p.Before.SameServer(commit.Before) })
 	commits := func(p Prepared) bool { return p.XID == commit.Name }
@@ -124,7 +125,7 @@ func (r *Reader) unreadBeside(ctx context.Context, commit *binlog.Step) ([]Prepa
 		return nil, cmp.Or(err, errPrepareGone)
 	}
 	file := all[i].Before.File
-	all = slices.DeleteFunc(all, func(p Prepared) bool { return p.Before.File != file || r.prepared.held[p.XID] != nil })
+	all = slices.DeleteFunc(all, func(p Prepared) bool { return p.Before.File != file || r.prepared.kept[p.XID] != nil })
 	slices.SortFunc(all, func(a, b Prepared) int { return a.Before.Compare(b.Before.Place) })
 	return all, nil
 }

@@ -32,7 +32,7 @@ func NewGauge(cluster config.Kafka) (Gauge, error) {
 // Close ends the gauge's connections, and any request that is under way.
 func (g Gauge) Close() { g.Client.Close() }
 
-// Describe spells a position for people.
+// Describe formats a position for people.
 func (Gauge) Describe(encoded json.RawMessage) (string, error) {
 	stored, err := decodePosition(encoded)
 	return fmt.Sprintf("topic %s at offsets %v", stored.Topic, stored.Offsets), err

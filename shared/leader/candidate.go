@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"binrelay/shared/checkpoint"
@@ -31,8 +32,8 @@ type Candidate struct {
 	// held is the lease, which outlasts a Run only across a reload. tenure ends with it.
 	held   *lease.Lease
 	tenure context.Context
-	// trial is set by Try. It is over once a term has begun to read.
-	trial *trial
+	// onTrial is set by Try, and cleared once a term has begun to read.
+	onTrial atomic.Bool
 	// warmed says that the source has seen a catalog while it stood by.
 	warmed bool
 }

@@ -59,5 +59,10 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 	if err := t.commit(writing, first, position); err != nil {
 		return err
 	}
-	return t.serve(writing, reading)
+	log := c.log.With("term", t.mark.Term)
+	return t.serve(writing, reading, func() {
+		c.onTrial.Store(false)
+		c.monitor.set(Leading, nil)
+		log.Info("leading")
+	})
 }

@@ -54,8 +54,7 @@ type Monitor struct {
 	fault  Fault
 	news   chan struct{}
 
-	// terms counts those in which changes began to flow, and term is the number of the last.
-	terms, term, changes atomic.Uint64
+	term, changes atomic.Uint64
 
 	state                                                *prometheus.GaugeVec
 	batches, faults, deadLetters, topicsMade, topicsLost prometheus.Counter
@@ -117,9 +116,6 @@ func (m *Monitor) set(state State, cause error) bool {
 		m.health.Error = cause.Error()
 		m.fault = Fault{time.Now().UTC(), m.health.Error, state == Stopped}
 		m.faults.Inc()
-	}
-	if state == Leading {
-		m.terms.Add(1)
 	}
 	if old.State != "" {
 		m.state.WithLabelValues(string(old.State)).Set(0)

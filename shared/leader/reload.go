@@ -24,20 +24,18 @@ type Parts struct {
 	DDL      Provisioner
 }
 
-// trial has the monitor's count of terms from when Try was called.
-type trial struct{ terms uint64 }
-
 // Use replaces the parts, between two calls of Run.
 func (c *Candidate) Use(parts Parts) {
-	c.pipeline, c.source, c.route, c.ddl, c.trial = parts.Pipeline, parts.Source, parts.Route, parts.DDL, nil
+	c.pipeline, c.source, c.route, c.ddl = parts.Pipeline, parts.Source, parts.Route, parts.DDL
 	c.warmed = false
+	c.onTrial.Store(false)
 }
 
 // Try is Use for parts that may be refused, until a term has begun to read with them.
 func (c *Candidate) Try(parts Parts) {
 	c.Use(parts)
-	c.trial = &trial{c.monitor.terms.Load()}
+	c.onTrial.Store(true)
 }
 
 // OnTrial reports, between two calls of Run, whether the parts may still be refused.
-func (c *Candidate) OnTrial() bool { return c.trial != nil && c.trial.terms == c.monitor.terms.Load() }
+func (c *Candidate) OnTrial() bool { return c.onTrial.Load() }

@@ -51,19 +51,15 @@ type term struct {
 	saved json.RawMessage
 }
 
-// serve reads and commits side by side, until either fails or reading ends.
-func (t *term) serve(writing, reading context.Context) error {
+// serve reads and commits side by side, until either fails or reading ends. It calls flowing once the source answers.
+func (t *term) serve(writing, reading context.Context, flowing func()) error {
 	reading, stopReading := context.WithCancel(reading)
 	defer stopReading()
-	log := t.log.With("term", t.mark.Term)
 	var readErr error
 	readEnded := make(chan struct{})
 	go func() {
 		defer close(readEnded)
-		readErr = t.source.Stream.Read(reading, func() {
-			t.monitor.set(Leading, nil)
-			log.Info("leading")
-		})
+		readErr = t.source.Stream.Read(reading, flowing)
 	}()
 	writeErr := t.commitAll(writing, readEnded)
 	stopReading()

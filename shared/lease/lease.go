@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"binrelay/shared/wait"
 )
 
 var (
@@ -49,8 +51,6 @@ type Lease struct {
 // The returned context ends with the tenure, and not with ctx. The caller must Release.
 func Acquire(ctx context.Context, client redis.UniversalClient, pipeline string, ttl, patience time.Duration) (*Lease, context.Context, error) {
 	l := &Lease{Key: Key(pipeline, "lease"), Token: rand.Text(), client: client, ttl: ttl, stopped: make(chan struct{})}
-	poll := time.NewTicker(min(ttl/10, 100*time.Millisecond))
-	defer poll.Stop()
 	for giveUp := time.Now().Add(patience); ; {
 		err := l.claim(ctx, time.Now().Add(ttl))
 		if err == nil {
@@ -59,9 +59,7 @@ func Acquire(ctx context.Context, client redis.UniversalClient, pipeline string,
 		if !errors.Is(err, ErrHeld) || time.Now().After(giveUp) {
 			return nil, nil, err
 		}
-		select {
-		case <-poll.C:
-		case <-ctx.Done():
+		if !wait.For(ctx, min(ttl/10, 100*time.Millisecond)) {
 			return nil, nil, ctx.Err()
 		}
 	}
@@ -108,9 +106,7 @@ func (l *Lease) renew(tenure context.Context) {
 	defer close(l.stopped)
 	var err error
 	for pause := l.ttl / 4; ; {
-		select {
-		case <-time.After(min(pause, time.Until(*l.expiry.Load()))):
-		case <-tenure.Done():
+		if !wait.For(tenure, min(pause, time.Until(*l.expiry.Load()))) {
 			return
 		}
 		if l.Check() != nil {

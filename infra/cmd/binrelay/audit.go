@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -49,7 +48,7 @@ func auditCommand(load loader) *cobra.Command {
 			return err
 		}
 		if *history {
-			return printHistory(cmd, settings, *asJSON)
+			return showHistory(cmd, settings, *asJSON)
 		}
 		options, err := auditOptions(*apply, *adopt, *stopped)
 		if err != nil {
@@ -57,7 +56,7 @@ func auditCommand(load loader) *cobra.Command {
 		}
 		findings, err := auditOnce(cmd.Context(), settings, options, newLogger(cmd))
 		if err == nil || len(findings) > 0 {
-			err = errors.Join(err, failed(printFindings(cmd.OutOrStdout(), findings, *asJSON)))
+			err = errors.Join(err, show(cmd, *asJSON, findings, printFindings))
 		}
 		if err == nil && !*findingsOK && slices.ContainsFunc(findings, func(f audit.Finding) bool { return !f.Repaired }) {
 			return errFound
@@ -135,10 +134,7 @@ func assembleAuditor(pipeline config.Pipeline, log *slog.Logger) (auditor *audit
 	return auditor, func() { auditor.Close(); closeHandlers() }, nil
 }
 
-func printFindings(out io.Writer, findings []audit.Finding, asJSON bool) error {
-	if asJSON {
-		return json.NewEncoder(out).Encode(findings)
-	}
+func printFindings(out io.Writer, findings []audit.Finding) error {
 	if len(findings) == 0 {
 		_, err := fmt.Fprintln(out, "No findings.")
 		return err
@@ -161,7 +157,7 @@ func printFindings(out io.Writer, findings []audit.Finding, asJSON bool) error {
 	return table.Flush()
 }
 
-func printHistory(cmd *cobra.Command, settings config.Config, asJSON bool) error {
+func showHistory(cmd *cobra.Command, settings config.Config, asJSON bool) error {
 	all := []audit.Event{}
 	err := eachAuditor(settings, newLogger(cmd), func(_ config.Pipeline, auditor *audit.Auditor) error {
 		events, err := auditor.History(cmd.Context())
@@ -171,13 +167,14 @@ func printHistory(cmd *cobra.Command, settings config.Config, asJSON bool) error
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		return failed(json.NewEncoder(cmd.OutOrStdout()).Encode(all))
-	}
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	return show(cmd, asJSON, all, printHistory)
+}
+
+func printHistory(out io.Writer, all []audit.Event) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TIME\tPIPELINE\tTOPIC\tKIND\tACTION\tDETAIL")
 	for _, e := range all {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", e.Time.Format(time.RFC3339), e.Pipeline, e.Topic, e.Kind, e.Action, printable(e.Detail))
 	}
-	return failed(table.Flush())
+	return table.Flush()
 }

@@ -37,10 +37,7 @@ func checkpointCommand(load loader) *cobra.Command {
 			if err != nil {
 				return failed(err)
 			}
-			if *asJSON {
-				return failed(json.NewEncoder(cmd.OutOrStdout()).Encode(state))
-			}
-			return failed(printCheckpoint(cmd.OutOrStdout(), state))
+			return show(cmd, *asJSON, state, printCheckpoint)
 		})
 	}
 	cmd.AddCommand(checkpointSetCommand(load), checkpointSkipCommand(load))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -36,15 +35,11 @@ func doctorCommand(load loader) *cobra.Command {
 		if cmd.Context().Err() != nil {
 			return errNoVerdict // the results would blame the servers
 		}
-		if *asJSON {
-			err = json.NewEncoder(cmd.OutOrStdout()).Encode(results)
-		} else {
-			err = printResults(cmd.OutOrStdout(), results)
-		}
+		err = show(cmd, *asJSON, results, printResults)
 		if err == nil && slices.ContainsFunc(results, func(r doctor.Result) bool { return r.Verdict == doctor.Problem }) {
 			return errFound
 		}
-		return failed(err)
+		return err
 	}
 	return cmd
 }

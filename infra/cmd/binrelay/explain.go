@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -33,25 +32,24 @@ func explainCommand(load loader) *cobra.Command {
 			return err
 		}
 		var report explain.Report
-		show := printExplainedTable
+		forPeople := printExplainedTable
 		if len(args) == 0 {
-			show = printExplainedTables
+			forPeople = printExplainedTables
 			report, err = explain.All(cmd.Context(), pipeline)
 		} else {
 			report, err = explain.One(cmd.Context(), pipeline, args[0])
 		}
 		if errors.Is(err, explain.ErrNoName) {
 			return err
-		} else if err = failed(err); report.Tables == nil {
+		}
+		err = failed(err)
+		if report.Tables == nil {
 			return err
 		}
 		if err == nil && len(*key) > 0 {
 			err = report.Tables[0].Locate(*key)
 		}
-		if *asJSON {
-			return cmp.Or(err, failed(json.NewEncoder(cmd.OutOrStdout()).Encode(report)))
-		}
-		return cmp.Or(err, failed(show(cmd.OutOrStdout(), report)))
+		return cmp.Or(err, show(cmd, *asJSON, report, forPeople))
 	}
 	return cmd
 }

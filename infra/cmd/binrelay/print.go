@@ -1,7 +1,9 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,6 +12,14 @@ import (
 )
 
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+// show prints a command's result as JSON, or else for people.
+func show[T any](cmd *cobra.Command, asJSON bool, result T, forPeople func(io.Writer, T) error) error {
+	if asJSON {
+		return failed(json.NewEncoder(cmd.OutOrStdout()).Encode(result))
+	}
+	return failed(forPeople(cmd.OutOrStdout(), result))
+}
 
 // printable quotes a name that holds control characters, which would steer the terminal.
 func printable(name string) string {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -49,10 +48,7 @@ func provisionCommand(load loader) *cobra.Command {
 			}
 			report = append(report, lines...)
 		}
-		if *asJSON {
-			return failed(json.NewEncoder(cmd.OutOrStdout()).Encode(report))
-		}
-		return failed(printProvisioned(cmd.OutOrStdout(), report))
+		return show(cmd, *asJSON, report, printProvisioned)
 	}
 	return cmd
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -33,24 +32,26 @@ func statusCommand(load loader) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		reports := make([]status.Report, len(settings.Pipelines))
-		var asking sync.WaitGroup
-		for i, pipeline := range settings.Pipelines {
+		var observers []*status.Observer
+		for _, pipeline := range settings.Pipelines {
 			observer, err := status.NewObserver(pipeline)
 			if err != nil {
 				return err
 			}
-			asking.Go(func() {
-				defer observer.Close()
-				reports[i] = observer.Report(cmd.Context(), *topics)
-			})
+			defer observer.Close()
+			observers = append(observers, observer)
+		}
+		reports := make([]status.Report, len(observers))
+		var asking sync.WaitGroup
+		for i, observer := range observers {
+			asking.Go(func() { reports[i] = observer.Report(cmd.Context(), *topics) })
 		}
 		asking.Wait()
 		if cmd.Context().Err() != nil {
 			return errNoVerdict
 		}
-		if err := printStatus(cmd.OutOrStdout(), reports, *asJSON); err != nil {
-			return failed(err)
+		if err := show(cmd, *asJSON, reports, printStatus); err != nil {
+			return err
 		}
 		if slices.ContainsFunc(reports, func(r status.Report) bool { return len(r.Problems) > 0 }) {
 			return failed(errors.New("the report is incomplete, since a server could not be asked"))
@@ -64,10 +65,7 @@ func statusCommand(load loader) *cobra.Command {
 	return cmd
 }
 
-func printStatus(out io.Writer, reports []status.Report, asJSON bool) error {
-	if asJSON {
-		return json.NewEncoder(out).Encode(reports)
-	}
+func printStatus(out io.Writer, reports []status.Report) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for i, report := range reports {
 		if i > 0 {

@@ -73,6 +73,7 @@ linters:
           files:
             - '!${base-path}/shared/{kafka,catalog,queue/internal/kafkaqueue}/**'
             - '!${base-path}/{jobs/dispatch,infra/embedded,tests}/**'
+            - '!${base-path}/shared/format/debezium/key.go' # for the murmur2 hash alone
             - '!**/released.go'
             - '!$test'
           deny:

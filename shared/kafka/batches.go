@@ -27,7 +27,7 @@ func (b *Batches) Size() int { return b.size }
 // none, and the offset after that batch. It fetches about maxBytes unless it holds the batch.
 // The offset must not go back behind the batch that was last read.
 func (b *Batches) Read(ctx context.Context, log Log, from int64, maxBytes int32) (records []*kgo.Record, next int64, err error) {
-	raw := &kmsg.FetchResponseTopicPartition{}
+	raw := &kmsg.FetchResponseTopicPartition{Partition: log.Partition}
 	b.Release(from)
 	if len(b.rest) == 0 {
 		if raw, err = log.fetch(ctx, from, maxBytes); err != nil {

@@ -4,6 +4,14 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PACKAGES  ?= ./...
 TESTFLAGS ?=
 
+# tests/deploy is a module of its own, which keeps Kubernetes and Compose out of go.mod.
+IN_MAIN   = $(filter-out ./tests/deploy%,$(PACKAGES))
+IN_DEPLOY = $(filter ./... ./tests/... ./tests/deploy%,$(PACKAGES))
+DEPLOY   := cd tests/deploy && GOWORK=off
+
+# The slowest packages start first, so that the run does not end with one of them alone.
+SLOWEST = $(if $(filter ./... ./tests/...,$(PACKAGES)),$(addprefix ./tests/,faults cases pipeline copies audit tools status secured snapshots))
+
 # Servers and tools are installed here. The default is Go's os.UserCacheDir.
 ifeq ($(shell uname),Darwin)
 BINRELAY_TEST_CACHE ?= $(HOME)/Library/Caches/binrelay
@@ -17,9 +25,13 @@ LINTER_VERSION := v2.15.0
 LINTER_DIR     := $(BINRELAY_TEST_CACHE)/golangci-lint-$(LINTER_VERSION)
 LINTER         := $(LINTER_DIR)/golangci-lint
 
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
+APIDIFF_DIR     := $(BINRELAY_TEST_CACHE)/apidiff-$(APIDIFF_VERSION)
+APIDIFF         := $(APIDIFF_DIR)/apidiff
+
 BUILD := CGO_ENABLED=0 go build -trimpath -tags lambda.norpc -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build demo test test-all chaos bench lint
+.PHONY: build demo test test-all chaos bench lint vet api tidy
 
 build:
 	$(BUILD) -o bin/binrelay ./infra/cmd/binrelay
@@ -32,9 +44,10 @@ demo: build
 	@CGO_ENABLED=0 go run -trimpath ./tests/demo bin/binrelay
 
 # MySQL 8.4 and MariaDB. tests/rig/rig.go lists the variables that choose other servers.
+# Tests wait much, so more packages run at once than a small machine has cores.
 test:
-	go run ./tests/rig/cmd/prepare
-	go test -timeout 15m $(TESTFLAGS) $(PACKAGES)
+	$(if $(IN_MAIN),go run ./tests/rig/cmd/share go test -p 4 -timeout 20m $(TESTFLAGS) $(SLOWEST) $(IN_MAIN))
+	$(if $(IN_DEPLOY),$(DEPLOY) go test -timeout 20m $(TESTFLAGS) ./...)
 
 # All five servers, with minimal and with full row metadata, and the slow tests.
 test-all:
@@ -52,7 +65,24 @@ bench: build
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test ./tests/bench/versus -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 $(BENCHFLAGS)
 
 lint: $(LINTER)
-	$(LINTER) run $(PACKAGES)
+	$(if $(IN_MAIN),$(LINTER) run $(IN_MAIN))
+	$(if $(IN_DEPLOY),$(DEPLOY) $(LINTER) run ./...)
+
+vet:
+	go vet ./...
+	$(DEPLOY) go vet ./...
+
+# Fails on an incompatible change to a released Go package.
+api: $(APIDIFF)
+	tests/api/check.sh $(APIDIFF)
+
+# After a change of dependencies, since tests/deploy must follow the product's versions.
+tidy:
+	go mod tidy
+	$(DEPLOY) go mod tidy
 
 $(LINTER):
 	GOBIN=$(LINTER_DIR) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+
+$(APIDIFF_DIR)/apidiff:
+	GOBIN=$(APIDIFF_DIR) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)

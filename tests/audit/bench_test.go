@@ -12,15 +12,15 @@ import (
 // message. All are idle and undersized, so that the safeguards have work too.
 func BenchmarkAudit(b *testing.B) {
 	const topics = 2000
-	s := newStageOn(b, rig.SharedMySQL(b, rig.MariaDB))
+	s := newAuditedOn(b, rig.SharedMySQL(b, rig.MariaDB))
 	s.Binary = rig.ReleaseBinary(b)
 	s.Configure("topics: {partitions: 1}")
 	for i := 1; i < topics; i++ {
-		s.sql.Exec(fmt.Sprintf("CREATE TABLE %s.t%d (id int PRIMARY KEY) ENGINE=MEMORY", s.Name, i))
+		s.SQL.Exec(fmt.Sprintf("CREATE TABLE %s.T%d (id int PRIMARY KEY) ENGINE=MEMORY", s.Name, i))
 	}
 	s.Start()
 	for i := 1; i < topics; i++ {
-		s.sql.Exec(fmt.Sprintf("INSERT INTO %s.t%d VALUES (1)", s.Name, i))
+		s.SQL.Exec(fmt.Sprintf("INSERT INTO %s.T%d VALUES (1)", s.Name, i))
 	}
 	s.send(s.orders)
 	s.commit(rig.Unique("g"), s.orders)

@@ -22,7 +22,7 @@ func BenchmarkChurn(b *testing.B) {
 }
 
 func measureChurn(b *testing.B, tables int, grace string) {
-	s := newStageOn(b, rig.StartMySQL(b, rig.MariaDB, "--sync-frm=0"))
+	s := newAuditedOn(b, rig.StartMySQL(b, rig.MariaDB, "--sync-frm=0"))
 	s.Binary = rig.ReleaseBinary(b)
 	s.shareTemporaryTopic()
 	s.Configure("audit: {grace: " + grace + "}")

@@ -13,36 +13,36 @@ import (
 )
 
 // churn creates, fills and drops the tables tmp0, tmp1 and so on.
-func (s *stage) churn(tables int) {
+func (s *audited) churn(tables int) {
 	for i := range tables {
 		table := fmt.Sprintf("%s.tmp%d", s.Name, i)
-		s.sql.Exec("CREATE TABLE " + table + " (id int PRIMARY KEY) ENGINE=MyISAM")
-		s.sql.Exec("INSERT INTO " + table + " VALUES (1)")
-		s.sql.Exec("DROP TABLE " + table)
+		s.SQL.Exec("CREATE TABLE " + table + " (id int PRIMARY KEY) ENGINE=MyISAM")
+		s.SQL.Exec("INSERT INTO " + table + " VALUES (1)")
+		s.SQL.Exec("DROP TABLE " + table)
 	}
 }
 
 // traces lists the keys, in the catalog and in the checkpoint, that name one of those tables or their topics.
-func (s *stage) traces() []string {
-	keys := slices.AppendSeq(s.redis.HKeys(s.t.Context(), lease.Key(s.Name, "checkpoint")).Val(), maps.Keys(s.entries()))
+func (s *audited) traces() []string {
+	keys := slices.AppendSeq(s.redis.HKeys(s.T.Context(), lease.Key(s.Name, "checkpoint")).Val(), maps.Keys(s.entries()))
 	return slices.DeleteFunc(keys, func(key string) bool {
 		return !strings.Contains(key, s.Name+"/tmp") && !strings.Contains(key, s.Name+".tmp")
 	})
 }
 
-func (s *stage) shareTemporaryTopic() {
+func (s *audited) shareTemporaryTopic() {
 	s.Configure(fmt.Sprintf(`topics: {rules: [{tables: '.*\.tmp\d+', topic: %s.tmp, partitions: 1}]}`, s.Name))
 }
 
 func TestStateFollowsTheLivingTables(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.shareTemporaryTopic()
 	s.Configure("audit: {grace: 0s, protect: '.*orders'}")
 	relay := s.Start()
 	s.createTable("tmp99")
 	assert.Equal(t, s.Call("snapshot", s.Name+".tmp99").Code, 0)
-	s.sql.Exec("DROP TABLE " + s.Name + ".tmp99")
+	s.SQL.Exec("DROP TABLE " + s.Name + ".tmp99")
 	s.churn(10)
 	s.send(s.orders)
 
@@ -54,18 +54,18 @@ func TestStateFollowsTheLivingTables(t *testing.T) {
 
 	s.churn(1)
 	s.send(s.orders)
-	assert.Equal(t, len(s.kafka.Read(t, s.Name+".tmp")), 3)
+	assert.Equal(t, len(s.Kafka.Read(t, s.Name+".tmp")), 3)
 	assert.Equal(t, strings.Contains(relay.Log(), "are lost"), false)
 }
 
 func TestAReloadedDumpKeepsItsPins(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start().Stop()
 	before := s.pin()
 	s.Configure(fmt.Sprintf("topics: {rules: [{tables: '.*orders', topic: %s.other, partitions: 5}]}", s.Name))
 	s.Start()
-	s.sql.Exec("DROP TABLE " + s.orders)
+	s.SQL.Exec("DROP TABLE " + s.orders)
 	rig.WaitFor(t, "the DROP", func() bool { return s.pin().Gone != nil })
 	s.audit("--apply")
 
@@ -78,7 +78,7 @@ func TestAReloadedDumpKeepsItsPins(t *testing.T) {
 func TestTheAuditorFreesAPipelineThatTopicsMaxHasStopped(t *testing.T) {
 	t.Parallel()
 	const most, tables = 4, 6 // orders leaves room for three
-	s := newStage(t)
+	s := newAudited(t)
 	s.Configure(fmt.Sprintf("topics: {max: %d, partitions: 1}", most))
 	s.Start().Stop()
 	s.churn(tables)
@@ -93,5 +93,5 @@ func TestTheAuditorFreesAPipelineThatTopicsMaxHasStopped(t *testing.T) {
 	rig.WaitFor(t, "the deletions", func() bool { s.audit("--apply"); return len(s.Topics()) == 1 })
 	s.Start()
 	s.await(s.orders)
-	assert.Equal(t, len(s.kafka.Read(t, s.Name+".tmp")), 3*3)
+	assert.Equal(t, len(s.Kafka.Read(t, s.Name+".tmp")), 3*3)
 }

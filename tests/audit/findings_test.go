@@ -14,9 +14,9 @@ import (
 
 func TestBeforeTheFirstStart(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	small := s.createTable("small")
-	s.createTopic(small, 1)
+	s.Kafka.CreateTopic(s.T, small, 1, nil)
 	report := s.Call("audit")
 	assert.Equal(t, report.Code, 3)
 	assert.Equal(t, strings.Contains(report.Stdout, "no topic for "+s.orders), true)
@@ -28,30 +28,30 @@ func TestBeforeTheFirstStart(t *testing.T) {
 	s.until(config.Undersized, small, repaired, "--apply")
 	assert.Equal(t, s.partitions(s.orders)+s.partitions(small), 4)
 	assert.Equal(t, s.Call("audit", "--json").Stdout, "[]\n")
-	assert.Equal(t, len(s.kafka.Topics(t, "_binrelay."+s.Name)), 0)
+	assert.Equal(t, len(s.Kafka.Topics(t, "_binrelay."+s.Name)), 0)
 }
 
 func TestRestoresADeletedTopicUnderARunningRelay(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	s.send(s.orders)
 	s.deleteTopic(s.orders)
 	s.until(config.Missing, s.orders, says(audit.Provision, "was deleted"))
 	s.until(config.Missing, s.orders, repaired, "--apply")
 	s.send(s.orders)
-	s.wantInOrder(rowsOf(s.kafka.Read(t, s.orders)), 2)
+	s.wantInOrder(rowsOf(s.Kafka.Read(t, s.orders)), 2)
 	s.wantSettled("--apply")
 }
 
 func TestDrift(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	s.Configure("topics: {replication: 3, settings: {retention.ms: 86400000, min.cleanable.dirty.ratio: 0.250}}")
 	s.until(config.Drift, s.orders, says(audit.Configure, `retention.ms is "604800000", not "86400000"`))
 	s.until(config.Drift, s.orders, says(audit.Report, "its replication is 1, not 3"), "--apply")
-	assert.Equal(t, s.setting(s.orders, "retention.ms"), "86400000")
+	assert.Equal(t, s.Setting(s.orders, "retention.ms"), "86400000")
 	s.wantSettled("--apply")
 
 	s.Configure("topics: {settings: {no.such.setting: 1}}")
@@ -63,7 +63,7 @@ func TestDrift(t *testing.T) {
 
 func TestHotPartition(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	even := s.createTable("even")
 	s.Configure(fmt.Sprintf("topics: {rules: [{tables: '%s', key: [tenant]}]}", s.orders))
 	s.Start()
@@ -72,7 +72,7 @@ func TestHotPartition(t *testing.T) {
 		rows[i] = fmt.Sprintf("(%d, 7, 0)", i)
 	}
 	for _, table := range []string{even, s.orders} {
-		s.sql.Exec("INSERT INTO " + table + " VALUES " + strings.Join(rows, ","))
+		s.SQL.Exec("INSERT INTO " + table + " VALUES " + strings.Join(rows, ","))
 	}
 	s.until(config.HotPartition, s.orders, says(audit.Report, "has the key (tenant)"))
 	assert.Equal(t, len(s.audit("--apply")), 1)
@@ -80,7 +80,7 @@ func TestHotPartition(t *testing.T) {
 
 func TestScheduledRunsTakeTurns(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start().Stop()
 	s.Configure(`
 topics: {partitions: 4, settings: {retention.ms: 86400000}}
@@ -99,7 +99,7 @@ audit: {idle_after: 1ms, grace: 0s, apply: [undersized, idle], schedules: {under
 			strings.Contains(metrics, `binrelay_audit_steps_total{action="switch",pipeline="`+s.Name+`"} 1`)
 	})
 	assert.Equal(t, s.pin().Partitions, 4)
-	assert.Equal(t, s.setting(s.orders, "retention.ms"), "604800000")
+	assert.Equal(t, s.Setting(s.orders, "retention.ms"), "604800000")
 	assert.Equal(t, strings.Contains(standby.Log(), "audit"), false)
 	leader.Stop()
 }

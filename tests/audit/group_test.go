@@ -22,14 +22,14 @@ type member struct {
 	rows []row
 }
 
-func (s *stage) join(group, topic string, options ...kgo.Opt) *member {
-	s.t.Helper()
-	m := &member{Client: s.kafka.Client(s.t, append([]kgo.Opt{
+func (s *audited) join(group, topic string, options ...kgo.Opt) *member {
+	s.T.Helper()
+	m := &member{Client: s.Kafka.Client(s.T, append([]kgo.Opt{
 		kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()), kgo.MetadataMaxAge(time.Hour),
 		kgo.AutoCommitInterval(300 * time.Millisecond), kgo.HeartbeatInterval(300 * time.Millisecond), kgo.FetchMaxWait(200 * time.Millisecond),
 	}, options...)...)}
-	ctx, cancel := context.WithCancel(s.t.Context())
+	ctx, cancel := context.WithCancel(s.T.Context())
 	var polling sync.WaitGroup
 	polling.Go(func() {
 		for ctx.Err() == nil {
@@ -41,8 +41,8 @@ func (s *stage) join(group, topic string, options ...kgo.Opt) *member {
 		}
 	})
 	m.leave = sync.OnceFunc(func() { cancel(); polling.Wait(); m.Close() })
-	s.t.Cleanup(m.leave)
-	rig.WaitFor(s.t, "the member to join", func() bool { _, generation := m.GroupMetadata(); return generation > 0 })
+	s.T.Cleanup(m.leave)
+	rig.WaitFor(s.T, "the member to join", func() bool { _, generation := m.GroupMetadata(); return generation > 0 })
 	return m
 }
 
@@ -54,24 +54,24 @@ func (m *member) seen() []row {
 
 // commit gives a group without members, as a Flink job is, the offsets just
 // past the topic's last messages. The transaction markers lie beyond them.
-func (s *stage) commit(group, topic string) {
-	s.t.Helper()
+func (s *audited) commit(group, topic string) {
+	s.T.Helper()
 	var offsets kadm.Offsets
 	for p := range int32(s.partitions(topic)) {
 		offsets.AddOffset(topic, p, 0, -1)
 	}
-	for _, record := range s.kafka.Read(s.t, topic) {
+	for _, record := range s.Kafka.Read(s.T, topic) {
 		offsets.AddOffset(topic, record.Partition, record.Offset+1, -1)
 	}
-	rig.WaitFor(s.t, "the group's coordinator", func() bool { return s.admin.CommitAllOffsets(s.t.Context(), group, offsets) == nil })
+	rig.WaitFor(s.T, "the group's coordinator", func() bool { return s.admin.CommitAllOffsets(s.T.Context(), group, offsets) == nil })
 }
 
 // unread returns what the group would read next.
-func (s *stage) unread(group, topic string) []row {
-	s.t.Helper()
-	offsets, err := s.admin.FetchOffsets(s.t.Context(), group)
-	assert.NoError(s.t, err)
-	return rowsOf(slices.DeleteFunc(s.kafka.Read(s.t, topic), func(r rig.Record) bool {
+func (s *audited) unread(group, topic string) []row {
+	s.T.Helper()
+	offsets, err := s.admin.FetchOffsets(s.T.Context(), group)
+	assert.NoError(s.T, err)
+	return rowsOf(slices.DeleteFunc(s.Kafka.Read(s.T, topic), func(r rig.Record) bool {
 		committed, has := offsets.Lookup(topic, r.Partition)
 		return !has || r.Offset < committed.At
 	}))

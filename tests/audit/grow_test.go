@@ -14,7 +14,7 @@ import (
 )
 
 // load writes until the returned function is called.
-func (s *stage) load() (stop func()) {
+func (s *audited) load() (stop func()) {
 	done := make(chan struct{})
 	var writing sync.WaitGroup
 	writing.Go(func() {
@@ -24,20 +24,20 @@ func (s *stage) load() (stop func()) {
 				return
 			case <-pace:
 			}
-			if err := s.sql.Try(s.writeStatement()); err != nil {
-				s.t.Error(err)
+			if err := s.SQL.Try(s.writeStatement()); err != nil {
+				s.T.Error(err)
 				return
 			}
 		}
 	})
 	stop = sync.OnceFunc(func() { close(done); writing.Wait() })
-	s.t.Cleanup(stop)
+	s.T.Cleanup(stop)
 	return stop
 }
 
-func (s *stage) partitionsWritten(topic string) int {
+func (s *audited) partitionsWritten(topic string) int {
 	written := map[int32]bool{}
-	for _, record := range s.kafka.Read(s.t, topic) {
+	for _, record := range s.Kafka.Read(s.T, topic) {
 		written[record.Partition] = true
 	}
 	return len(written)
@@ -45,7 +45,7 @@ func (s *stage) partitionsWritten(topic string) int {
 
 func TestGrowsUnderLoadWithoutReordering(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	group := rig.Unique("g")
 	s.commit(group, s.orders)
@@ -73,7 +73,7 @@ func TestGrowsUnderLoadWithoutReordering(t *testing.T) {
 
 func TestGrowingWaitsForGroupsButNotForMarkers(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	group := rig.Unique("g")
 	s.Configure("{topics: {partitions: 4}, audit: {hold: 1s}}")
@@ -102,7 +102,7 @@ func TestGrowingWaitsForGroupsButNotForMarkers(t *testing.T) {
 
 func TestAStoppedGroupGetsOffsetsOnNewPartitions(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	relay := s.Start()
 	s.send(s.orders)
 	group := rig.Unique("g")
@@ -121,7 +121,7 @@ func TestAStoppedGroupGetsOffsetsOnNewPartitions(t *testing.T) {
 
 func TestRefusesToSwitch(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	s.set(s.orders, "cleanup.policy", "compact")
 	s.Configure("topics: {partitions: 4}")
@@ -135,7 +135,7 @@ func TestRefusesToSwitch(t *testing.T) {
 
 func TestAKeyChangesOnlyWhenMisroutedIsNamed(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	s.send(s.orders)
 	s.Configure(fmt.Sprintf(`topics: {rules: [{tables: '%s', key: [tenant]}]}`, s.orders))
@@ -145,7 +145,7 @@ func TestAKeyChangesOnlyWhenMisroutedIsNamed(t *testing.T) {
 	s.until(config.Misrouted, s.orders, repaired, "--apply=misrouted")
 	s.send(s.orders)
 	used := map[int32]bool{}
-	for _, record := range s.kafka.Read(t, s.orders) {
+	for _, record := range s.Kafka.Read(t, s.orders) {
 		if rowOf(record.Value).N == 2 {
 			used[record.Partition] = true
 		}

@@ -20,25 +20,25 @@ import (
 
 // killer runs auditors through proxies, and kills each at one of its steps.
 type killer struct {
-	*stage
+	*audited
 	env    []string
 	victim atomic.Pointer[rig.Process]
 	// stepsLeft counts down to the kill.
 	stepsLeft atomic.Int32
 }
 
-func (s *stage) killer() *killer {
-	k := &killer{stage: s}
+func (s *audited) killer() *killer {
+	k := &killer{audited: s}
 	watch := func(step proxy.Step, _ *proxy.Link) {
 		// Each of these has taken effect, or does once the watcher returns.
 		if slices.Contains([]proxy.Step{proxy.Altered, proxy.Produced, proxy.Committed, proxy.Holding}, step) && k.stepsLeft.Add(-1) == 0 {
-			rig.WaitFor(s.t, "the auditor's process", func() bool { return k.victim.Load() != nil })
+			rig.WaitFor(s.T, "the auditor's process", func() bool { return k.victim.Load() != nil })
 			k.victim.Load().Kill()
 		}
 	}
 	k.env = []string{
-		"BINRELAY_KAFKA_BROKERS=" + proxy.Kafka(s.t, s.kafka.Brokers, watch)[0].Addr,
-		"BINRELAY_REDIS_URL=redis://" + proxy.Redis(s.t, rig.SharedRedis(s.t).Addr, watch).Addr,
+		"BINRELAY_KAFKA_BROKERS=" + proxy.Kafka(s.T, s.Kafka.Brokers, watch)[0].Addr,
+		"BINRELAY_REDIS_URL=redis://" + proxy.Redis(s.T, rig.SharedRedis(s.T).Addr, watch).Addr,
 	}
 	return k
 }
@@ -52,27 +52,27 @@ func (k *killer) killAt(step int32, args ...string) bool {
 	k.Env = nil
 	code := k.victim.Load().Wait()
 	if code > 0 {
-		k.t.Fatalf("the auditor failed: %s", k.victim.Load().Log())
+		k.T.Fatalf("the auditor failed: %s", k.victim.Load().Log())
 	}
 	// Spare the next one the wait for its turn to expire.
-	assert.NoError(k.t, k.redis.Del(k.t.Context(), lease.Key(k.Name+"/audit", "lease")).Err())
+	assert.NoError(k.T, k.redis.Del(k.T.Context(), lease.Key(k.Name+"/audit", "lease")).Err())
 	return code < 0
 }
 
 // progress sums up what lasts of the steps so far.
-func (s *stage) progress() string {
+func (s *audited) progress() string {
 	entries := s.entries()
 	maps.DeleteFunc(entries, func(key string, _ []byte) bool {
 		return !strings.HasPrefix(key, "topic/") && !strings.HasPrefix(key, "pin/")
 	})
-	return fmt.Sprint(entries, s.Topics(), s.kafka.Topics(s.t, s.canal()), len(s.kafka.Read(s.t, s.canal())) > 0)
+	return fmt.Sprint(entries, s.Topics(), s.Kafka.Topics(s.T, s.canal()), len(s.Kafka.Read(s.T, s.canal())) > 0)
 }
 
 // killAtEveryStep kills one auditor after another, each a step later than the
 // last, and counts from the first step again whenever the repair has advanced.
 // It ends when the repair is done and an auditor has outlived its last step.
-func (s *stage) killAtEveryStep(relay *rig.Process, afterKill func(), done func() bool, args ...string) {
-	s.t.Helper()
+func (s *audited) killAtEveryStep(relay *rig.Process, afterKill func(), done func() bool, args ...string) {
+	s.T.Helper()
 	k, kills := s.killer(), 0
 	for step, before, runs := int32(1), s.progress(), 0; ; runs++ {
 		killed := k.killAt(step, args...)
@@ -80,14 +80,14 @@ func (s *stage) killAtEveryStep(relay *rig.Process, afterKill func(), done func(
 			break
 		}
 		if runs > 100 {
-			s.t.Fatalf("the repair does not end: %s", k.victim.Load().Log())
+			s.T.Fatalf("the repair does not end: %s", k.victim.Load().Log())
 		}
 		if !killed {
 			continue // a safeguard made it wait
 		}
 		kills++
 		if relay == nil {
-			assert.NoError(s.t, s.redis.Del(s.t.Context(), lease.Key(s.Name, "lease")).Err())
+			assert.NoError(s.T, s.redis.Del(s.T.Context(), lease.Key(s.Name, "lease")).Err())
 		} else {
 			s.endHold()
 		}
@@ -97,26 +97,26 @@ func (s *stage) killAtEveryStep(relay *rig.Process, afterKill func(), done func(
 		}
 		step++
 	}
-	s.t.Logf("killed %d times", kills)
-	assert.Equal(s.t, kills > 0, true)
+	s.T.Logf("killed %d times", kills)
+	assert.Equal(s.T, kills > 0, true)
 }
 
 // endHold spares the test a dead auditor's hold, which TestAHoldEndsWithoutItsAuditor sits out. What it had decided stands.
-func (s *stage) endHold() {
+func (s *audited) endHold() {
 	key := lease.Key(s.Name, "hold")
-	rig.WaitFor(s.t, "the leader to answer", func() bool {
-		request := s.redis.Get(s.t.Context(), key).Val()
+	rig.WaitFor(s.T, "the leader to answer", func() bool {
+		request := s.redis.Get(s.T.Context(), key).Val()
 		return !strings.Contains(request, `"stage":"asked"`) && !strings.Contains(request, `"stage":"decided"`)
 	})
-	assert.NoError(s.t, s.redis.Del(s.t.Context(), key).Err())
+	assert.NoError(s.T, s.redis.Del(s.T.Context(), key).Err())
 }
 
 // eitherWay runs a test with a relay that commits for the auditor, and with none.
-func eitherWay(t *testing.T, test func(s *stage, relay *rig.Process, resume func())) {
+func eitherWay(t *testing.T, test func(s *audited, relay *rig.Process, resume func())) {
 	t.Parallel()
 	t.Run("beside a relay", func(t *testing.T) {
 		t.Parallel()
-		s := newStage(t)
+		s := newAudited(t)
 		relay := s.Start()
 		s.send(s.orders)
 		test(s, relay, func() {})
@@ -127,7 +127,7 @@ func eitherWay(t *testing.T, test func(s *stage, relay *rig.Process, resume func
 		if strings.Contains(t.Name(), "Retiring") {
 			mysql = rig.StartMySQL(t, rig.MariaDB) // where no other test moves the binlog's end
 		}
-		s := newStageOn(t, mysql)
+		s := newAuditedOn(t, mysql)
 		relay := s.Start()
 		s.send(s.orders)
 		relay.Stop()
@@ -136,29 +136,29 @@ func eitherWay(t *testing.T, test func(s *stage, relay *rig.Process, resume func
 }
 
 func TestKilledWhileGrowing(t *testing.T) {
-	eitherWay(t, func(s *stage, relay *rig.Process, resume func()) {
+	eitherWay(t, func(s *audited, relay *rig.Process, resume func()) {
 		s.Configure("topics: {partitions: 4}")
 		s.killAtEveryStep(relay, s.write, func() bool { return s.pin().Partitions == 4 }, "--apply")
 		resume()
 		s.send(s.orders)
 		s.wantInOrder(s.inSequence(s.orders), 1)
-		assert.Equal(s.t, s.partitionsWritten(s.orders), 4)
+		assert.Equal(s.T, s.partitionsWritten(s.orders), 4)
 	})
 }
 
 // inSequence replays a topic that has grown, as the manual says to.
-func (s *stage) inSequence(topic string) []row {
+func (s *audited) inSequence(topic string) []row {
 	seqOf := func(record rig.Record) int {
 		seq, _ := strconv.Atoi(record.Headers["binrelay.seq"])
 		return seq
 	}
-	records := s.kafka.Read(s.t, topic)
+	records := s.Kafka.Read(s.T, topic)
 	slices.SortFunc(records, func(a, b rig.Record) int { return seqOf(a) - seqOf(b) })
 	return rowsOf(records)
 }
 
 func TestKilledWhileMoving(t *testing.T) {
-	eitherWay(t, func(s *stage, relay *rig.Process, resume func()) {
+	eitherWay(t, func(s *audited, relay *rig.Process, resume func()) {
 		group := rig.Unique("g")
 		s.commit(group, s.orders)
 		moved := s.addPrefix()
@@ -166,37 +166,37 @@ func TestKilledWhileMoving(t *testing.T) {
 		resume()
 		s.send(moved)
 		s.wantCopied(s.orders, moved)
-		s.wantInOrder(rowsOf(s.kafka.Read(s.t, moved)), 1)
+		s.wantInOrder(rowsOf(s.Kafka.Read(s.T, moved)), 1)
 		s.wantInOrder(s.unread(group, moved), 2)
 	})
 }
 
 func TestKilledWhileRetiring(t *testing.T) {
-	eitherWay(t, func(s *stage, relay *rig.Process, resume func()) {
+	eitherWay(t, func(s *audited, relay *rig.Process, resume func()) {
 		s.Configure(retireAtOnce)
 		gone := func() bool { return s.partitions(s.orders) == 0 }
-		s.killAtEveryStep(relay, func() { assert.Equal(s.t, gone() && !s.pin().Retired, false) }, gone, "--apply")
+		s.killAtEveryStep(relay, func() { assert.Equal(s.T, gone() && !s.pin().Retired, false) }, gone, "--apply")
 		resume()
 		s.send(s.orders)
-		s.wantInOrder(rowsOf(s.kafka.Read(s.t, s.orders)), 2)
+		s.wantInOrder(rowsOf(s.Kafka.Read(s.T, s.orders)), 2)
 	})
 }
 
 func TestKilledWhileRestoringAndConfiguring(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	drifting := s.createTable("drifting")
 	relay := s.Start()
 	s.deleteTopic(s.orders)
 	s.Configure("topics: {settings: {retention.ms: 86400000}}")
 	s.killAtEveryStep(relay, func() {}, func() bool { return len(s.audit()) == 0 }, "--apply")
-	assert.Equal(t, s.setting(drifting, "retention.ms"), "86400000")
+	assert.Equal(t, s.Setting(drifting, "retention.ms"), "86400000")
 	s.send(s.orders)
 }
 
 func TestTheRelayIsKilledWhileItCommitsARepair(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	k := s.killer()
 	// Its steps: it grants the hold, produces the pin, commits it, and answers.
 	for step := range int32(4) {
@@ -228,7 +228,7 @@ func TestTheRelayIsKilledWhileItCommitsARepair(t *testing.T) {
 }
 
 // interruptRetiring kills an auditor between retiring the topic of orders and deleting it.
-func (s *stage) interruptRetiring() {
+func (s *audited) interruptRetiring() {
 	s.Configure("audit: {idle_after: 1ms}")
 	s.until(config.Idle, s.orders, says(audit.Wait, "it is kept until"), "--apply=idle")
 	s.Configure(retireAtOnce)
@@ -238,12 +238,12 @@ func (s *stage) interruptRetiring() {
 			step = step%3 + 1 // asking, deciding, and deciding again if Redis lacked the script
 		}
 	}
-	assert.Equal(s.t, s.partitions(s.orders), 2)
+	assert.Equal(s.T, s.partitions(s.orders), 2)
 }
 
 func TestAHoldEndsWithoutItsAuditor(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	relay := s.Start()
 	s.Configure("audit: {idle_after: 1ms, hold: 1s}")
 	k := s.killer()

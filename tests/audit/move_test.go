@@ -16,46 +16,46 @@ import (
 )
 
 // addPrefix returns the topic that the rules then give the table.
-func (s *stage) addPrefix() string {
+func (s *audited) addPrefix() string {
 	s.Configure(fmt.Sprintf("topics: {prefix: %q}", s.canal()))
 	return s.canal() + s.orders
 }
 
 // messages returns what a copy must keep of a partition.
-func (s *stage) messages(topic string, partition int32) (kept []kgo.Record) {
-	s.t.Helper()
-	topics, err := kafka.Describe(s.t.Context(), s.client, topic)
-	assert.NoError(s.t, err)
+func (s *audited) messages(topic string, partition int32) (kept []kgo.Record) {
+	s.T.Helper()
+	topics, err := kafka.Describe(s.T.Context(), s.client, topic)
+	assert.NoError(s.T, err)
 	log := kafka.Log{Client: s.client, Topic: topics[topic], Partition: partition}
-	end, err := log.End(s.t.Context())
-	assert.NoError(s.t, err)
-	assert.NoError(s.t, log.Read(s.t.Context(), 0, end, func(r *kgo.Record) {
+	end, err := log.End(s.T.Context())
+	assert.NoError(s.T, err)
+	assert.NoError(s.T, log.Read(s.T.Context(), 0, end, func(r *kgo.Record) {
 		kept = append(kept, kgo.Record{Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: r.Timestamp})
 	}))
 	return kept
 }
 
-func (s *stage) wantCopied(from, to string) {
-	s.t.Helper()
+func (s *audited) wantCopied(from, to string) {
+	s.T.Helper()
 	for p := range int32(s.partitions(from)) {
 		originals, copies := s.messages(from, p), s.messages(to, p)
 		if len(originals) == 0 || len(copies) < len(originals) || !reflect.DeepEqual(originals, copies[:len(originals)]) {
-			s.t.Fatalf("the %d messages of partition %d do not begin the %d of the copy", len(originals), p, len(copies))
+			s.T.Fatalf("the %d messages of partition %d do not begin the %d of the copy", len(originals), p, len(copies))
 		}
 	}
 }
 
-func (s *stage) produceAborted(topic string) {
-	s.t.Helper()
-	client := s.kafka.Client(s.t, kgo.TransactionalID(rig.Unique("t")))
-	assert.NoError(s.t, client.BeginTransaction())
-	assert.NoError(s.t, client.ProduceSync(s.t.Context(), &kgo.Record{Topic: topic, Value: []byte("aborted")}).FirstErr())
-	assert.NoError(s.t, client.EndTransaction(s.t.Context(), kgo.TryAbort))
+func (s *audited) produceAborted(topic string) {
+	s.T.Helper()
+	client := s.Kafka.Client(s.T, kgo.TransactionalID(rig.Unique("t")))
+	assert.NoError(s.T, client.BeginTransaction())
+	assert.NoError(s.T, client.ProduceSync(s.T.Context(), &kgo.Record{Topic: topic, Value: []byte("aborted")}).FirstErr())
+	assert.NoError(s.T, client.EndTransaction(s.T.Context(), kgo.TryAbort))
 }
 
 func TestMovesUnderLoadWithMessagesAndOffsets(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	s.set(s.orders, "retention.ms", "-1")
 	flink, service := rig.Unique("flink"), rig.Unique("service")
@@ -77,9 +77,9 @@ func TestMovesUnderLoadWithMessagesAndOffsets(t *testing.T) {
 	stop()
 	s.send(moved)
 	s.wantCopied(s.orders, moved)
-	s.wantInOrder(rowsOf(s.kafka.Read(t, moved)), 1)
+	s.wantInOrder(rowsOf(s.Kafka.Read(t, moved)), 1)
 	s.wantInOrder(s.unread(flink, moved), 3)
-	assert.Equal(t, s.setting(moved, "retention.ms"), "-1")
+	assert.Equal(t, s.Setting(moved, "retention.ms"), "-1")
 	s.wantSettled("--apply")
 
 	// The old topic is retired like an idle one.
@@ -94,8 +94,8 @@ func TestMovesUnderLoadWithMessagesAndOffsets(t *testing.T) {
 func TestMovesTheHistoryOfAReplacedTool(t *testing.T) {
 	t.Parallel()
 	const history, consumed = 17_000, 16_500 // more than one transaction of the copy takes
-	s := newStage(t)
-	s.createTopic(s.orders, 1)
+	s := newAudited(t)
+	s.Kafka.CreateTopic(s.T, s.orders, 1, nil)
 	records := make([]*kgo.Record, history)
 	for i := range records {
 		records[i] = &kgo.Record{Topic: s.orders, Value: fmt.Append(nil, i)}
@@ -116,7 +116,7 @@ func TestMovesTheHistoryOfAReplacedTool(t *testing.T) {
 
 func TestATopicWithAnotherProducerIsNotMoved(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	s.send(s.orders)
 	s.produce(s.orders)
@@ -127,7 +127,7 @@ func TestATopicWithAnotherProducerIsNotMoved(t *testing.T) {
 
 func TestMisroutedTablesMoveOrSwitch(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	refunds := s.createTable("refunds")
 	route := func(rules string) { s.Configure("topics: {rules: [" + rules + "]}") }
 	v1, v2, own := s.Name+".all_v1", s.Name+".all_v2", s.Name+".own"
@@ -140,12 +140,12 @@ func TestMisroutedTablesMoveOrSwitch(t *testing.T) {
 	assert.Equal(t, s.partitions(v2), 0)
 	s.until(config.Misrouted, v1, repaired, "--apply=misrouted")
 	s.send(v2)
-	s.wantInOrder(rowsOf(s.kafka.Read(t, v2)), 1)
+	s.wantInOrder(rowsOf(s.Kafka.Read(t, v2)), 1)
 
 	// One table cannot take a shared topic's messages along.
 	route(fmt.Sprintf("{tables: '%s', topic: %s}, {tables: '.*', topic: %s}", s.orders, own, v2))
 	s.until(config.Misrouted, v2, repaired, "--apply=misrouted")
 	s.send(own)
-	s.wantInOrder(rowsOf(append(s.kafka.Read(t, v2), s.kafka.Read(t, own)...)), 1)
+	s.wantInOrder(rowsOf(append(s.Kafka.Read(t, v2), s.Kafka.Read(t, own)...)), 1)
 	s.wantSettled("--apply=misrouted")
 }

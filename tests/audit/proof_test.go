@@ -14,7 +14,7 @@ import (
 
 func TestAWriteTakesBackATopicThatSurvivedItsAuditor(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	relay := s.Start()
 	s.send(s.orders)
 	before := s.pin()
@@ -27,13 +27,13 @@ func TestAWriteTakesBackATopicThatSurvivedItsAuditor(t *testing.T) {
 	s.send(s.orders)
 	rig.WaitFor(t, "the pin", func() bool { return !s.pin().Retired })
 	assert.Equal(t, fmt.Sprint(s.pin()), fmt.Sprint(before))
-	s.wantInOrder(rowsOf(s.kafka.Read(t, s.orders)), 1)
+	s.wantInOrder(rowsOf(s.Kafka.Read(t, s.orders)), 1)
 	s.until(config.Idle, s.orders, says(audit.Flag, "no write since"))
 }
 
 func TestAWriteWaitsForADeletionThatIsUnderWay(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	relay := s.Start()
 	s.send(s.orders)
 	s.interruptRetiring()
@@ -42,7 +42,7 @@ func TestAWriteWaitsForADeletionThatIsUnderWay(t *testing.T) {
 	rig.WaitFor(t, "the relay to wait", func() bool { return strings.Contains(relay.Log(), "just retired") })
 	s.deleteTopic(s.orders) // the dead auditor's request arrives
 	s.await(s.orders)
-	s.wantInOrder(rowsOf(s.kafka.Read(t, s.orders)), 2)
+	s.wantInOrder(rowsOf(s.Kafka.Read(t, s.orders)), 2)
 }
 
 func TestBrokersThatDeleteNothingStopNothing(t *testing.T) {
@@ -70,17 +70,17 @@ func TestBrokersThatDeleteNothingStopNothing(t *testing.T) {
 
 func TestOnlyADropFreesACompactedTopic(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	renamed, dropped := s.createTable("renamed"), s.createTable("dropped")
-	s.sql.Exec(fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'", s.Name, rig.Password))
-	s.sql.Exec("GRANT REPLICATION SLAVE, REPLICATION CLIENT, SELECT ON *.* TO " + s.Name)
+	s.SQL.Exec(fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'", s.Name, rig.Password))
+	s.SQL.Exec("GRANT REPLICATION SLAVE, REPLICATION CLIENT, SELECT ON *.* TO " + s.Name)
 	s.Configure(fmt.Sprintf("{mysql: {user: %s}, topics: {settings: {cleanup.policy: compact}}}", s.Name))
 	s.Start()
-	s.sql.Exec(fmt.Sprintf("RENAME TABLE %[1]s TO %[1]s2, %[2]s TO %[2]s2", renamed, dropped))
-	s.sql.Exec(fmt.Sprintf("DROP TABLE %s2", dropped))
+	s.SQL.Exec(fmt.Sprintf("RENAME TABLE %[1]s TO %[1]s2, %[2]s TO %[2]s2", renamed, dropped))
+	s.SQL.Exec(fmt.Sprintf("DROP TABLE %s2", dropped))
 	s.send(s.orders)
-	s.sql.Exec("REVOKE SELECT ON *.* FROM " + s.Name)
-	s.sql.Exec("GRANT SELECT ON rig.* TO " + s.Name)
+	s.SQL.Exec("REVOKE SELECT ON *.* FROM " + s.Name)
+	s.SQL.Exec("GRANT SELECT ON rig.* TO " + s.Name)
 
 	s.Configure(retireAtOnce)
 	rig.WaitFor(t, "the dropped table's topics to go", func() bool { s.audit("--apply"); return len(s.Topics()) <= 3 })
@@ -91,7 +91,7 @@ func TestOnlyADropFreesACompactedTopic(t *testing.T) {
 
 func TestAReaderIsRememberedWhenItsOffsetsHaveExpired(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	s.send(s.orders)
 	group := rig.Unique("g")

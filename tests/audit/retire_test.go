@@ -20,7 +20,7 @@ const retireAtOnce = "audit: {idle_after: 1ms, grace: 0s}"
 
 func TestRetiresInTwoStepsAndComesBack(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	relay := s.Start()
 	s.send(s.orders)
 	assert.Equal(t, len(s.audit()), 0)
@@ -44,7 +44,7 @@ func TestRetiresInTwoStepsAndComesBack(t *testing.T) {
 
 	// The relay that wrote to the old id writes to the new one, without a fault.
 	s.send(s.orders)
-	s.wantInOrder(rowsOf(s.kafka.Read(t, s.orders)), 3)
+	s.wantInOrder(rowsOf(s.Kafka.Read(t, s.orders)), 3)
 	_, metrics := relay.Get("/metrics")
 	assert.Equal(t, strings.Contains(metrics, `binrelay_faults_total{pipeline="`+s.Name+`"} 0`), true)
 	assert.Equal(t, strings.Contains(metrics, `binrelay_topics_lost_total{pipeline="`+s.Name+`"} 0`), true)
@@ -52,7 +52,7 @@ func TestRetiresInTwoStepsAndComesBack(t *testing.T) {
 
 func TestARetiredTopicStaysAwayAndIsNotDeletedAgain(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	relay := s.Start()
 	s.Configure(retireAtOnce)
 	s.until(config.Idle, s.orders, repaired, "--apply")
@@ -64,7 +64,7 @@ func TestARetiredTopicStaysAwayAndIsNotDeletedAgain(t *testing.T) {
 	assert.Equal(t, len(s.audit("--apply")), 0)
 	assert.Equal(t, s.partitions(s.orders), 0)
 
-	s.createTopic(s.orders, 1)
+	s.Kafka.CreateTopic(s.T, s.orders, 1, nil)
 	group := rig.Unique("g")
 	s.commit(group, s.orders)
 	f := s.until(config.Resurrected, s.orders, says(audit.Report, group), "--apply")
@@ -77,7 +77,7 @@ func TestARetiredTopicStaysAwayAndIsNotDeletedAgain(t *testing.T) {
 
 func TestAnEmptiedTopicIsIdleOnlyAfterItsTime(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	s.send(s.orders)
 	ends, err := s.admin.ListEndOffsets(t.Context(), s.orders)
@@ -91,17 +91,17 @@ func TestAnEmptiedTopicIsIdleOnlyAfterItsTime(t *testing.T) {
 
 func TestRetiringSparesWhatIsInUse(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	protected, compacted := s.createTable("protected"), s.createTable("compacted")
 	committed, joined, joinedNew := s.createTable("committed"), s.createTable("joined"), s.createTable("joined848")
 	shared, stranger := s.createTable("shared"), s.Name+".stranger"
 	s.Start()
-	s.createTopic(stranger, 1)
+	s.Kafka.CreateTopic(s.T, stranger, 1, nil)
 	s.set(compacted, "cleanup.policy", "compact")
 	s.commit(committed, committed)
 	s.join(joined, joined)
 	s.join(joinedNew, joinedNew, kgo.ServerSideBalancer())
-	neighbour := newStage(t)
+	neighbour := newAudited(t)
 	neighbour.Configure(fmt.Sprintf("topics: {rules: [{tables: '.*', topic: %s}]}", shared))
 	neighbour.Start().Stop()
 
@@ -119,13 +119,13 @@ func TestRetiringSparesWhatIsInUse(t *testing.T) {
 	})
 	assert.Equal(t, len(s.Topics()), len(spared)+len([]string{protected, stranger}))
 
-	s.sql.Exec("DROP TABLE " + compacted)
+	s.SQL.Exec("DROP TABLE " + compacted)
 	s.until(config.Idle, compacted, repaired, "--apply")
 }
 
 func TestSilenceProvesNothingWhileTheRelayIsBehind(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start().Stop()
 	s.write()
 	s.Configure(retireAtOnce)
@@ -135,7 +135,7 @@ func TestSilenceProvesNothingWhileTheRelayIsBehind(t *testing.T) {
 
 func TestDeletionsAreLimited(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	s.createTable("b")
 	s.createTable("c")
 	s.Start()
@@ -148,26 +148,26 @@ func TestDeletionsAreLimited(t *testing.T) {
 
 // It is not parallel, since the catalog that it spoils would hold up every other test.
 func TestCouldNotTellMeansInUse(t *testing.T) {
-	s := newStage(t)
+	s := newAudited(t)
 	s.Start()
 	spoiled := "_binrelay." + s.Name + ".next.catalog"
-	s.createTopic(spoiled, 1)
+	s.Kafka.CreateTopic(s.T, spoiled, 1, nil)
 	newer := &kgo.Record{Topic: spoiled, Key: []byte("pin/a/b"), Value: []byte(`{"version":999}`)}
 	assert.NoError(t, s.client.ProduceSync(t.Context(), newer).FirstErr())
 	s.Configure(retireAtOnce)
 	s.until(config.Idle, s.orders, says(audit.Wait, "could not tell whether pipeline"), "--apply")
 	s.deleteTopic(spoiled)
-	s.sql.Exec("FLUSH BINARY LOGS") // a binlog that ends without a transaction is caught up with too
+	s.SQL.Exec("FLUSH BINARY LOGS") // a binlog that ends without a transaction is caught up with too
 	s.until(config.Idle, s.orders, repaired, "--apply")
 }
 
 func TestStraysAreReportedUntilAdopted(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newAudited(t)
 	own := s.addPrefix()
 	stray, other, stranger := s.canal()+"old", s.canal()+"other", s.Name+".stranger"
 	for _, topic := range []string{stray, other, stranger, s.orders} {
-		s.createTopic(topic, 1)
+		s.Kafka.CreateTopic(s.T, topic, 1, nil)
 	}
 	s.produce(stray)
 	s.Start()

@@ -16,14 +16,15 @@ import (
 var skipRemedy = regexp.MustCompile(`add (\d+) to apply.skip_ddl`)
 
 func TestApplyFollowsDDLInOrderOrStopsAtIt(t *testing.T) {
-	onEachVersion(t, "", func(s *stage) {
+	t.Parallel()
+	onEachVersion(t, "", func(s *copied) {
 		s.withTarget("").start()
-		s.exec("CREATE TABLE parent (id int PRIMARY KEY)", `CREATE TABLE t (id int NOT NULL, a varchar(9) DEFAULT 'x' COMMENT 'it''s', b int, parent int,
+		s.Exec("CREATE TABLE parent (id int PRIMARY KEY)", `CREATE TABLE t (id int NOT NULL, a varchar(9) DEFAULT 'x' COMMENT 'it''s', b int, parent int,
 			PRIMARY KEY (id), KEY by_b (b), CONSTRAINT up FOREIGN KEY (parent) REFERENCES parent (id)) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4`)
 		s.fill("t", 1, 30, "#, 'gone', #, NULL")
-		s.exec("TRUNCATE t")
+		s.Exec("TRUNCATE t")
 		s.fill("t", 10, 40, "#, 'a#', #, NULL")
-		s.exec("ALTER TABLE t ADD c decimal(5,2) NOT NULL DEFAULT -1.5 AFTER id, ADD (d bit(3) DEFAULT b'101', e enum('p','q') DEFAULT 'q')",
+		s.Exec("ALTER TABLE t ADD c decimal(5,2) NOT NULL DEFAULT -1.5 AFTER id, ADD (d bit(3) DEFAULT b'101', e enum('p','q') DEFAULT 'q')",
 			"UPDATE t SET c = id WHERE id % 2", "ALTER TABLE t DROP FOREIGN KEY up", "ALTER TABLE t DROP a, CHANGE b a bigint, DROP INDEX by_b, ALGORITHM=COPY",
 			"CREATE UNIQUE INDEX by_a ON t (a)", "UPDATE t SET a = a + 1 ORDER BY a DESC", "CREATE TABLE next LIKE t", "INSERT INTO next SELECT * FROM t WHERE id < 20",
 			"RENAME TABLE t TO previous, next TO t", "DELETE FROM previous WHERE id < 20", "DROP TABLE parent", "CREATE TABLE picked AS SELECT id FROM t")
@@ -37,9 +38,9 @@ func TestApplyFollowsDDLInOrderOrStopsAtIt(t *testing.T) {
 			{"ALTER TABLE t ADD born datetime DEFAULT CURRENT_TIMESTAMP", "ALTER TABLE t ADD born datetime", "source's session or clock"},
 			{"RENAME TABLE picked TO spare, previous TO picked, spare TO previous", "RENAME TABLE picked TO spare, previous TO picked, spare TO previous", "still to do"},
 		} {
-			s.exec(step.source, "UPDATE t SET a = a + 100")
+			s.Exec(step.source, "UPDATE t SET a = a + 100")
 			log := s.apply(1)
-			s.wantText(log, step.source, step.reason)
+			s.WantText(log, step.source, step.reason)
 			s.target.Exec(step.byHand)
 			skipped = append(skipped, skipRemedy.FindStringSubmatch(log)[1])
 			s.Configure("apply: {skip_ddl: [" + strings.Join(skipped, ", ") + "]}")
@@ -48,18 +49,19 @@ func TestApplyFollowsDDLInOrderOrStopsAtIt(t *testing.T) {
 		s.wantEqual("t", "previous", "picked")
 
 		s.Configure("apply: {ddl: stop}")
-		s.exec("TRUNCATE t")
-		s.wantText(s.apply(1), "TRUNCATE t", "apply.ddl is stop")
+		s.Exec("TRUNCATE t")
+		s.WantText(s.apply(1), "TRUNCATE t", "apply.ddl is stop")
 		s.wantInTarget("SELECT COUNT(*) FROM t", "10")
 	})
 }
 
 func TestAnAlterIsNotRepeatedAfterACrash(t *testing.T) {
+	// Not parallel: it locks the offsets on the shared target.
 	s := onFirstVersion(t, "").withTarget("").start()
-	s.exec("CREATE TABLE t (id int PRIMARY KEY, a int, b int)", "INSERT INTO t VALUES (1, 2, 3)")
+	s.Exec("CREATE TABLE t (id int PRIMARY KEY, a int, b int)", "INSERT INTO t VALUES (1, 2, 3)")
 	s.apply(0)
-	s.exec("ALTER TABLE t CHANGE a b int, CHANGE b a int")
-	s.CatchUp(s.relay)
+	s.Exec("ALTER TABLE t CHANGE a b int, CHANGE b a int")
+	s.CatchUp(s.Relay)
 	// While the offsets are locked, the applier can run the ALTER but cannot record it.
 	blocker := s.session(s.targetServer())
 	blocker.Exec("BEGIN")
@@ -73,15 +75,16 @@ func TestAnAlterIsNotRepeatedAfterACrash(t *testing.T) {
 }
 
 func TestNamesAndValuesStayText(t *testing.T) {
-	onEachVersion(t, "", func(s *stage) {
+	t.Parallel()
+	onEachVersion(t, "", func(s *copied) {
 		const table, column = "`t``; DROP TABLE bystander; -- {table}`", "`c?``) VALUES (1); /* '`"
 		const text = `'x''); DROP TABLE bystander; -- \\'`
 		s.withTarget("").start().target.Exec("CREATE TABLE bystander (id int)")
-		s.exec(fmt.Sprintf("CREATE TABLE %s (%s varchar(60) PRIMARY KEY, `select` enum(%[3]s, '?') DEFAULT %[3]s) COMMENT %[3]s", table, column, text))
+		s.Exec(fmt.Sprintf("CREATE TABLE %s (%s varchar(60) PRIMARY KEY, `select` enum(%[3]s, '?') DEFAULT %[3]s) COMMENT %[3]s", table, column, text))
 		for _, value := range []string{text, `'\\'`, `'?'`, `''' OR 1=1 -- '`, `'\0\Z'`, `'%'`} {
-			s.exec(fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, column, value))
+			s.Exec(fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, column, value))
 		}
-		s.exec(fmt.Sprintf("ALTER TABLE %s ADD `new``, DROP ``select` varchar(60) DEFAULT %s", table, text),
+		s.Exec(fmt.Sprintf("ALTER TABLE %s ADD `new``, DROP ``select` varchar(60) DEFAULT %s", table, text),
 			fmt.Sprintf(`DELETE FROM %s WHERE %s IN (''' OR 1=1 -- ', '%%')`, table, column))
 		s.apply(0)
 		s.wantEqual(table)
@@ -91,12 +94,13 @@ func TestNamesAndValuesStayText(t *testing.T) {
 }
 
 func TestTablesAndColumnsAreMapped(t *testing.T) {
+	t.Parallel()
 	s := onFirstVersion(t, "")
 	s.withTarget(`apply: {tables: [{from: 'DB\.shard\d', to: copy_DB.merged, rename_columns: {n: amount}, drop_columns: [secret]}]}`)
 	for _, table := range []string{"shard1", "shard2", "unmapped"} {
-		s.exec("CREATE TABLE " + table + " (id int PRIMARY KEY, n int, secret text, e enum('a','b'))")
+		s.Exec("CREATE TABLE " + table + " (id int PRIMARY KEY, n int, secret text, e enum('a','b'))")
 	}
-	s.start().exec("INSERT INTO shard1 VALUES (1, 10, 's', 'a')", "INSERT INTO unmapped VALUES (9, 9, '', 'a')", "INSERT INTO shard2 VALUES (2, 123456, 's', 'b')")
+	s.start().Exec("INSERT INTO shard1 VALUES (1, 10, 's', 'a')", "INSERT INTO unmapped VALUES (9, 9, '', 'a')", "INSERT INTO shard2 VALUES (2, 123456, 's', 'b')")
 	for _, step := range []struct{ reason, repair string }{
 		{"no such table", "CREATE TABLE merged (id int, e enum('b','a'), own int DEFAULT 7) ENGINE=MyISAM"},
 		{"has no transactions", "ALTER TABLE merged ENGINE=InnoDB"},
@@ -105,41 +109,43 @@ func TestTablesAndColumnsAreMapped(t *testing.T) {
 		{"no primary key", "ALTER TABLE merged ADD PRIMARY KEY (id)"},
 		{"too long for column 'amount'", "ALTER TABLE merged MODIFY amount int"},
 	} {
-		s.wantText(s.apply(1), step.reason)
+		s.WantText(s.apply(1), step.reason)
 		s.target.Exec(step.repair)
 	}
 	s.apply(0)
 	s.target.Exec("UPDATE merged SET own = 8")
-	s.exec("ALTER TABLE shard1 ADD f int", "ALTER TABLE shard2 ADD f int", "UPDATE shard2 SET f = 5", "INSERT INTO shard1 VALUES (3, 123456, '', 'a', 0)")
+	s.Exec("ALTER TABLE shard1 ADD f int", "ALTER TABLE shard2 ADD f int", "UPDATE shard2 SET f = 5", "INSERT INTO shard1 VALUES (3, 123456, '', 'a', 0)")
 	if log := s.apply(1); !strings.Contains(log, "apply.conflicts") || strings.Contains(log, "123456") {
 		t.Errorf("a unique value that is taken gives:\n%s", log)
 	}
 	s.target.Exec("ALTER TABLE merged DROP INDEX amount")
-	s.exec("TRUNCATE shard1")
-	s.wantText(s.apply(1), "other tables share its target")
+	s.Exec("TRUNCATE shard1")
+	s.WantText(s.apply(1), "other tables share its target")
 	s.wantInTarget("SELECT id, amount, e, own, f FROM merged ORDER BY id", "1 10 a 8 NULL", "2 123456 b 8 5", "3 123456 a 7 0")
 	s.wantInTarget("SHOW TABLES", "merged")
 }
 
 func TestApplyRefusesTheSourcesOwnTables(t *testing.T) {
-	onEachVersion(t, "", func(s *stage) {
-		s.start().exec("CREATE TABLE t (n int)", "INSERT INTO t VALUES (1)")
-		s.Configure(fmt.Sprintf("apply: {address: %q}", strings.Replace(s.server.Addr, "127.0.0.1", "localhost", 1)))
-		s.wantText(s.apply(1), "source's own captured tables")
-		s.Configure(fmt.Sprintf(`apply: {tables: [{from: '%s\.t', to: mysql.t}]}`, s.db))
-		s.wantText(s.apply(1), "own state")
+	t.Parallel()
+	onEachVersion(t, "", func(s *copied) {
+		s.start().Exec("CREATE TABLE t (n int)", "INSERT INTO t VALUES (1)")
+		s.Configure(fmt.Sprintf("apply: {address: %q}", strings.Replace(s.MySQL.Addr, "127.0.0.1", "localhost", 1)))
+		s.WantText(s.apply(1), "source's own captured tables")
+		s.Configure(fmt.Sprintf(`apply: {tables: [{from: '%s\.t', to: mysql.t}]}`, s.DB))
+		s.WantText(s.apply(1), "own state")
 
-		s.Configure(fmt.Sprintf(`apply: {tables: [{from: '%s\.t', to: 'beside_{database}.t'}]}`, s.db))
+		s.Configure(fmt.Sprintf(`apply: {tables: [{from: '%s\.t', to: 'beside_{database}.t'}]}`, s.DB))
 		s.apply(0)
-		s.target = s.source
-		s.wantInTarget("SELECT * FROM t UNION ALL SELECT * FROM beside_"+s.db+".t", "1", "1")
+		s.target = s.SQL
+		s.wantInTarget("SELECT * FROM t UNION ALL SELECT * FROM beside_"+s.DB+".t", "1", "1")
 	})
 }
 
 // A table without a key shows every row that is lost or repeated.
 func TestAppliersThatAreKilledLoseAndRepeatNothing(t *testing.T) {
+	// Not parallel: it kills the shared target.
 	s := onFirstVersion(t, "").withTarget("apply: {batch_rows: 20}").start()
-	s.exec("CREATE TABLE bag (n int)", "CREATE TABLE t (id int PRIMARY KEY, u int UNIQUE)")
+	s.Exec("CREATE TABLE bag (n int)", "CREATE TABLE t (id int PRIMARY KEY, u int UNIQUE)")
 	s.apply(0)
 	stop := s.churn(30, "INSERT INTO bag VALUES (#), (@), (#)", "DELETE FROM bag WHERE n = # LIMIT 1", "REPLACE INTO t VALUES (#, @)",
 		"UPDATE IGNORE t SET u = @ WHERE id = #", "UPDATE IGNORE t SET id = @ WHERE id = #", "DO SLEEP(0.005)")
@@ -162,15 +168,15 @@ func TestAppliersThatAreKilledLoseAndRepeatNothing(t *testing.T) {
 	s.targetServer().Kill(t)
 	s.targetServer().Start(t)
 	s.target = s.session(s.targetServer())
-	s.target.Exec("USE copy_" + s.db)
+	s.target.Exec("USE copy_" + s.DB)
 	awaitProgress()
 	stop()
 
-	s.exec("CREATE TABLE late (id int PRIMARY KEY)", "INSERT INTO late VALUES (1)")
+	s.Exec("CREATE TABLE late (id int PRIMARY KEY)", "INSERT INTO late VALUES (1)")
 	rig.WaitFor(t, "the new table", func() bool { return s.target.Try("SELECT 1 FROM late") == nil && len(contents(s.target, "late")) == 1 })
 	s.wantEqual("bag", "t", "late")
 
-	admin, topic := rig.SharedKafka(t).Admin(t), s.Prefix+s.db+".bag"
+	admin, topic := s.Kafka.Admin(t), s.Prefix+s.DB+".bag"
 	if _, err := admin.UpdatePartitions(t.Context(), 5, topic); err != nil {
 		t.Fatal(err)
 	}
@@ -184,10 +190,11 @@ func TestAppliersThatAreKilledLoseAndRepeatNothing(t *testing.T) {
 }
 
 func TestApplyStopsWhereRetentionHasPassedIt(t *testing.T) {
+	t.Parallel()
 	s := onFirstVersion(t, "topics: {partitions: 1}").withTarget("apply: {state_database: copy_DB}")
-	s.exec("CREATE TABLE t (id int PRIMARY KEY)")
-	s.start().exec("INSERT INTO t VALUES (1), (2), (3)")
-	admin, topic := rig.SharedKafka(t).Admin(t), s.Prefix+s.db+".t"
+	s.Exec("CREATE TABLE t (id int PRIMARY KEY)")
+	s.start().Exec("INSERT INTO t VALUES (1), (2), (3)")
+	admin, topic := s.Kafka.Admin(t), s.Prefix+s.DB+".t"
 	topics, err := admin.ListTopics(t.Context(), topic)
 	assert.NoError(t, err)
 	// The stored form, which every later release must read.
@@ -204,17 +211,17 @@ func TestApplyStopsWhereRetentionHasPassedIt(t *testing.T) {
 	s.apply(0)
 	s.wantInTarget("SELECT id FROM t", "3")
 
-	s.exec("INSERT INTO t VALUES (4)")
-	s.CatchUp(s.relay)
+	s.Exec("INSERT INTO t VALUES (4)")
+	s.CatchUp(s.Relay)
 	ends, err := admin.ListEndOffsets(t.Context(), topic)
 	if err == nil {
 		_, err = admin.DeleteRecords(t.Context(), ends.Offsets())
 	}
 	assert.NoError(t, err)
-	s.exec("INSERT INTO t VALUES (5)")
-	s.wantText(s.apply(1), "retention has passed it")
+	s.Exec("INSERT INTO t VALUES (5)")
+	s.WantText(s.apply(1), "retention has passed it")
 	s.Configure("apply: {accept_lost_messages: true}")
-	if result := s.Call("snapshot", s.db+".t"); result.Code != 0 {
+	if result := s.Call("snapshot", s.DB+".t"); result.Code != 0 {
 		t.Fatalf("snapshot: %+v", result)
 	}
 	s.apply(0)

@@ -16,18 +16,18 @@ const millionRows = 1_000_000
 
 // BenchmarkMillionRows verifies and applies a table of a million rows. A run counts only if it ends with every row.
 func BenchmarkMillionRows(b *testing.B) {
-	s := newStage(b, rig.MySQL84, "topics: {partitions: 6}").withTarget("")
+	s := newCopied(b, rig.MySQL84, "topics: {partitions: 6}").withTarget("")
 	s.Binary = rig.ReleaseBinary(b)
-	s.start().exec("CREATE TABLE t (id int PRIMARY KEY, k int, c char(120), pad char(60), amount decimal(12,2), at timestamp NULL)")
+	s.start().Exec("CREATE TABLE t (id int PRIMARY KEY, k int, c char(120), pad char(60), amount decimal(12,2), at timestamp NULL)")
 	for from := 0; from < millionRows; from += 1000 {
-		s.exec(fmt.Sprintf(`INSERT INTO t WITH RECURSIVE n (i) AS (SELECT %d UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %d)
+		s.Exec(fmt.Sprintf(`INSERT INTO t WITH RECURSIVE n (i) AS (SELECT %d UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %d)
 			SELECT i, i %% 977, LEFT(SHA2(i, 512), 120), SHA2(-i, 224), i / 100, NOW() FROM n`, from, from+1000))
 	}
-	s.CatchUp(s.relay)
+	s.CatchUp(s.Relay)
 
 	b.Run("verify", func(b *testing.B) {
 		for b.Loop() {
-			if log := measure(b, s.Launch("verify", s.db+".t")); !strings.Contains(log, "equal (1000000 rows") {
+			if log := measure(b, s.Launch("verify", s.DB+".t")); !strings.Contains(log, "equal (1000000 rows") {
 				b.Fatal(log)
 			}
 		}

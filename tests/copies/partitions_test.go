@@ -22,12 +22,12 @@ type layout struct {
 	mixed              bool
 }
 
-// newLayoutStage sends the rows, and leaves an empty target with the tables in it.
-func newLayoutStage(tb testing.TB, l layout, rows int) *stage {
-	s := newStage(tb, rig.MariaDB, fmt.Sprintf("topics: {partitions: %d}", l.partitions)).withTarget("")
+// withLayout sends the rows, and leaves an empty target with the tables in it.
+func withLayout(tb testing.TB, l layout, rows int) *copied {
+	s := newCopied(tb, rig.MariaDB, fmt.Sprintf("topics: {partitions: %d}", l.partitions)).withTarget("")
 	for i := range l.tables {
 		create := fmt.Sprintf("CREATE TABLE t%d (id int PRIMARY KEY, a int, b varchar(40), c datetime, d decimal(10,2))", i)
-		s.exec(create)
+		s.Exec(create)
 		s.target.Exec(create)
 	}
 	each := rows / l.tables
@@ -38,11 +38,11 @@ func newLayoutStage(tb testing.TB, l layout, rows int) *stage {
 	s.start()
 	for from := 0; from < each; from += step {
 		for i := range l.tables {
-			s.exec(fmt.Sprintf("INSERT INTO t%d SELECT seq, seq, 'a status', NOW(), seq / 7 FROM seq_%d_to_%d", i, from+1, from+step))
+			s.Exec(fmt.Sprintf("INSERT INTO t%d SELECT seq, seq, 'a status', NOW(), seq / 7 FROM seq_%d_to_%d", i, from+1, from+step))
 		}
 	}
-	s.CatchUp(s.relay)
-	s.relay.Stop()
+	s.CatchUp(s.Relay)
+	s.Relay.Stop()
 	return s
 }
 
@@ -51,7 +51,7 @@ type cost struct{ readBytes, cpuSeconds, peakBytes float64 }
 
 var bytesRead = regexp.MustCompile(`rchar: (\d+)`)
 
-func (s *stage) costOfApply() (c cost) {
+func (s *copied) costOfApply() (c cost) {
 	process := s.Launch("apply", "--once")
 	file := func(name string) []byte {
 		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", process.PID(), name))
@@ -68,18 +68,18 @@ func (s *stage) costOfApply() (c cost) {
 		}
 	}
 	if process.Wait() != 0 {
-		s.t.Fatal(process.Log())
+		s.T.Fatal(process.Log())
 	}
 	if c.readBytes == 0 {
-		s.t.Skip("only Linux tells what a process has read")
+		s.T.Skip("only Linux tells what a process has read")
 	}
 	return c
 }
 
 // storedBytes is the size of the tables' topics on the broker.
-func (s *stage) storedBytes() (size float64) {
-	dirs, err := rig.SharedKafka(s.t).Admin(s.t).DescribeAllLogDirs(s.t.Context(), nil)
-	assert.NoError(s.t, err)
+func (s *copied) storedBytes() (size float64) {
+	dirs, err := s.Kafka.Admin(s.T).DescribeAllLogDirs(s.T.Context(), nil)
+	assert.NoError(s.T, err)
 	dirs.Each(func(dir kadm.DescribedLogDir) {
 		dir.Topics.Each(func(p kadm.DescribedLogDirPartition) {
 			if strings.HasPrefix(p.Topic, s.Prefix) {
@@ -91,9 +91,10 @@ func (s *stage) storedBytes() (size float64) {
 }
 
 func TestApplyReadsManyPartitionsOnce(t *testing.T) {
+	t.Parallel()
 	rig.RequireApacheKafka(t)
 	// These rows are more than the applier holds unpacked.
-	s := newLayoutStage(t, layout{tables: 1, partitions: 48}, 100_000)
+	s := withLayout(t, layout{tables: 1, partitions: 48}, 100_000)
 	if read, stored := s.costOfApply().readBytes, s.storedBytes(); read > 1.5*stored {
 		t.Errorf("apply has read %.0f bytes, of topics that hold %.0f", read, stored)
 	}
@@ -107,7 +108,7 @@ func BenchmarkApplyLayouts(b *testing.B) {
 			{"6 partitions", 1, 6, false}, {"96 partitions", 1, 96, false}, {"1000 tables", 1000, 1, false}, {"1000 tables in turn", 1000, 1, true},
 		} {
 			b.Run(fmt.Sprintf("%d rows/%s", rows, l.name), func(b *testing.B) {
-				s := newLayoutStage(b, l, rows)
+				s := withLayout(b, l, rows)
 				s.Binary = rig.ReleaseBinary(b)
 				var c cost
 				for b.Loop() {

@@ -55,35 +55,36 @@ func samples(version rig.Version) []sample {
 }
 
 // writeSamples inserts, updates and deletes them in the table keyed, and in bare, whose rows only their values can find.
-func (s *stage) writeSamples(samples []sample) {
+func (s *copied) writeSamples(samples []sample) {
 	const rows = 5
 	var columns []string
 	for i, sample := range samples {
 		columns = append(columns, fmt.Sprintf("c%d %s", i, sample.columnType))
 	}
 	for table, id := range map[string]string{"keyed": "id int AUTO_INCREMENT PRIMARY KEY", "bare": "id int"} {
-		s.exec(fmt.Sprintf("CREATE TABLE %s (%s, %s)", table, id, strings.Join(columns, ", ")))
+		s.Exec(fmt.Sprintf("CREATE TABLE %s (%s, %s)", table, id, strings.Join(columns, ", ")))
 		for id := range 3 * rows {
 			values := []string{fmt.Sprint(id)}
 			for _, sample := range samples {
 				values = append(values, append(slices.Clone(sample.values), slices.Repeat([]string{"NULL"}, rows)...)[id%rows])
 			}
-			s.exec(fmt.Sprintf("INSERT INTO %s VALUES (%s)", table, strings.Join(values, ", ")))
+			s.Exec(fmt.Sprintf("INSERT INTO %s VALUES (%s)", table, strings.Join(values, ", ")))
 		}
-		s.exec("UPDATE "+table+" SET c0 = 1 WHERE id >= 5", "UPDATE "+table+" SET id = id + 100 WHERE id >= 8", "DELETE FROM "+table+" WHERE id >= 110")
+		s.Exec("UPDATE "+table+" SET c0 = 1 WHERE id >= 5", "UPDATE "+table+" SET id = id + 100 WHERE id >= 8", "DELETE FROM "+table+" WHERE id >= 110")
 	}
 }
 
 func TestEveryTypeInThreeTimeZones(t *testing.T) {
+	t.Parallel()
 	for name, settings := range map[string]string{
 		"canal": "", "typed and packed": "messages: {values: typed, pack: true}", "protobuf": "messages: {format: canal-protobuf}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			onEachVersion(t, settings, func(s *stage) {
-				if settings != "" && s.version != rig.Versions()[0] {
-					rig.Thorough(s.t)
+			onEachVersion(t, settings, func(s *copied) {
+				if settings != "" && s.MySQL.Version != rig.Versions()[0] {
+					rig.Thorough(s.T)
 				}
-				s.withTarget("").start().writeSamples(samples(s.version))
+				s.withTarget("").start().writeSamples(samples(s.MySQL.Version))
 				s.apply(0)
 				s.wantEqual("keyed", "bare")
 				s.verify(0)
@@ -93,26 +94,27 @@ func TestEveryTypeInThreeTimeZones(t *testing.T) {
 }
 
 func TestEveryTypeOfKeyFindsItsRow(t *testing.T) {
-	onEachVersion(t, "topics: {rules: [{tables: '.*', topic: all}]}", func(s *stage) {
-		s.withTarget("").start().exec("CREATE TABLE nulls (c int)", "INSERT INTO nulls VALUES (NULL), (NULL), (NULL)", "DELETE FROM nulls LIMIT 1")
+	t.Parallel()
+	onEachVersion(t, "topics: {rules: [{tables: '.*', topic: all}]}", func(s *copied) {
+		s.withTarget("").start().Exec("CREATE TABLE nulls (c int)", "INSERT INTO nulls VALUES (NULL), (NULL), (NULL)", "DELETE FROM nulls LIMIT 1")
 		tables := []string{"nulls"}
 		unfit := regexp.MustCompile(`text|blob|json|geom|point|polygon|line|vector|CURRENT`)
-		fit := slices.DeleteFunc(samples(s.version), func(c sample) bool { return unfit.MatchString(c.columnType) })
+		fit := slices.DeleteFunc(samples(s.MySQL.Version), func(c sample) bool { return unfit.MatchString(c.columnType) })
 		for some := range slices.Chunk(fit, 6) {
 			var names, columns []string
 			for i, sample := range some {
 				names, columns = append(names, fmt.Sprint("c", i)), append(columns, fmt.Sprint("c", i, " ", strings.TrimSuffix(sample.columnType, " NULL"), " NOT NULL"))
 			}
 			table := fmt.Sprint("t", len(tables))
-			s.exec(fmt.Sprintf("CREATE TABLE %s (%s, id int, n int, PRIMARY KEY (%s, id), UNIQUE (n))", table, strings.Join(columns, ", "), strings.Join(names, ", ")))
+			s.Exec(fmt.Sprintf("CREATE TABLE %s (%s, id int, n int, PRIMARY KEY (%s, id), UNIQUE (n))", table, strings.Join(columns, ", "), strings.Join(names, ", ")))
 			for id := range 8 {
 				var values []string
 				for _, sample := range some {
 					values = append(values, sample.values[id%4%len(sample.values)])
 				}
-				s.exec(fmt.Sprintf("INSERT INTO %s VALUES (%s, %d, %[3]d)", table, strings.Join(values, ", "), id))
+				s.Exec(fmt.Sprintf("INSERT INTO %s VALUES (%s, %d, %[3]d)", table, strings.Join(values, ", "), id))
 			}
-			s.exec("UPDATE "+table+" SET n = n + 10", "DELETE FROM "+table+" WHERE id < 4")
+			s.Exec("UPDATE "+table+" SET n = n + 10", "DELETE FROM "+table+" WHERE id < 4")
 			tables = append(tables, table)
 		}
 		s.apply(0)
@@ -121,23 +123,25 @@ func TestEveryTypeOfKeyFindsItsRow(t *testing.T) {
 }
 
 func TestMaxwellIsAppliedWhereItCarriesTheValues(t *testing.T) {
+	t.Parallel()
 	s := onFirstVersion(t, "messages: {format: maxwell, maxwell: {ddl: true}}").withTarget("").start()
 	lossy := func(sample sample) bool {
 		return slices.ContainsFunc([]string{"enum", "json", "geom", "point", "polygon", "line"}, func(kind string) bool { return strings.Contains(sample.columnType, kind) })
 	}
-	s.writeSamples(slices.DeleteFunc(samples(s.version), lossy))
+	s.writeSamples(slices.DeleteFunc(samples(s.MySQL.Version), lossy))
 	s.apply(0)
 	s.wantEqual("keyed", "bare")
 
-	s.exec("DROP TABLE keyed, bare")
-	s.writeSamples(samples(s.version))
-	s.wantText(s.apply(1), "cannot carry", "apply.accept_lossy_columns")
+	s.Exec("DROP TABLE keyed, bare")
+	s.writeSamples(samples(s.MySQL.Version))
+	s.WantText(s.apply(1), "cannot carry", "apply.accept_lossy_columns")
 	s.verify(0)
 }
 
 func TestDebeziumIsVerifiedButNotApplied(t *testing.T) {
+	t.Parallel()
 	s := onFirstVersion(t, "messages: {format: debezium}").withTarget("").start()
-	s.writeSamples(samples(s.version))
+	s.writeSamples(samples(s.MySQL.Version))
 	s.verify(0)
 	s.unlogged("UPDATE keyed SET c8 = 99.01, c21 = c21 WHERE id = 0")
 	s.wantFindings(s.verify(3)["keyed"], "different 0 [c8] 1")
@@ -147,10 +151,11 @@ func TestDebeziumIsVerifiedButNotApplied(t *testing.T) {
 }
 
 func TestTheRepeatedHourIsNotGuessed(t *testing.T) {
+	t.Parallel()
 	s := onFirstVersion(t, "mysql: {time_zone: America/New_York}").withTarget("").start()
-	s.exec("CREATE TABLE t (id int PRIMARY KEY, at timestamp NULL)",
+	s.Exec("CREATE TABLE t (id int PRIMARY KEY, at timestamp NULL)",
 		"INSERT INTO t VALUES (1, '2024-03-10 07:00:00'), (2, '2024-11-03 04:59:59'), (3, '2024-11-03 07:00:00'), (4, '2024-11-03 06:30:00')")
-	s.wantText(s.apply(1), "showed twice", "apply.repeated_hour")
+	s.WantText(s.apply(1), "showed twice", "apply.repeated_hour")
 	s.wantInTarget("SELECT id FROM t", "1", "2", "3")
 	s.Configure("apply: {repeated_hour: later}")
 	s.apply(0)

@@ -164,9 +164,7 @@ func (s *stack) wantRowRelayed() {
 func (s *stack) strayTopic() string {
 	s.t.Helper()
 	topic := s.prefix + "stray"
-	_, err := s.kafka.Admin(s.t).CreateTopic(s.t.Context(), 1, 1, nil, topic)
-	assert.NoError(s.t, err)
-	rig.WaitFor(s.t, "the topic", func() bool { return len(s.kafka.Topics(s.t, topic)) > 0 })
+	s.kafka.CreateTopic(s.t, topic, 1, nil)
 	return topic
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"binrelay/shared/kafka"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -20,11 +21,9 @@ func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 // central is a central topic, and a pipeline that reads it.
 type central struct {
-	*rig.Pipeline
+	*fixture.Pipeline
 
-	t        *testing.T
 	topic    string
-	kafka    *rig.Kafka
 	admin    *kadm.Client
 	producer *kgo.Client
 }
@@ -32,8 +31,8 @@ type central struct {
 func newCentral(t *testing.T, partitions int32) *central {
 	t.Helper()
 	t.Parallel()
-	c := &central{t: t, topic: rig.Unique("central"), kafka: rig.SharedKafka(t)}
-	c.Pipeline, c.admin = rig.NewDispatchPipeline(t, c.kafka, rig.SharedRedis(t)), c.kafka.Admin(t)
+	c := &central{Pipeline: fixture.WithoutMySQL(t), topic: rig.Unique("central")}
+	c.admin = c.Kafka.Admin(t)
 	c.Configure("dispatch: {topic: " + c.topic + "}")
 	c.create(c.topic, partitions, nil)
 	c.connect()
@@ -41,27 +40,27 @@ func newCentral(t *testing.T, partitions int32) *central {
 }
 
 func (c *central) create(topic string, partitions int32, settings map[string]string) {
-	c.t.Helper()
-	client := c.kafka.Client(c.t)
-	_, err := kafka.Create(c.t.Context(), client, []kafka.Spec{{Name: topic, Partitions: partitions, Settings: settings}})
-	assert.NoError(c.t, err)
-	_, err = kafka.AwaitWritable(c.t.Context(), client, map[string]int32{topic: partitions})
-	assert.NoError(c.t, err)
+	c.T.Helper()
+	client := c.Kafka.Client(c.T)
+	_, err := kafka.Create(c.T.Context(), client, []kafka.Spec{{Name: topic, Partitions: partitions, Settings: settings}})
+	assert.NoError(c.T, err)
+	_, err = kafka.AwaitWritable(c.T.Context(), client, map[string]int32{topic: partitions})
+	assert.NoError(c.T, err)
 }
 
 // connect starts a producer that knows the topic as it is now.
 func (c *central) connect(options ...kgo.Opt) {
-	c.producer = c.kafka.Client(c.t, append(options, kgo.DefaultProduceTopic(c.topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
+	c.producer = c.Kafka.Client(c.T, append(options, kgo.DefaultProduceTopic(c.topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
 }
 
 func (c *central) produce(records ...*kgo.Record) {
-	c.t.Helper()
-	assert.NoError(c.t, c.producer.ProduceSync(c.t.Context(), records...).FirstErr())
+	c.T.Helper()
+	assert.NoError(c.T, c.producer.ProduceSync(c.T.Context(), records...).FirstErr())
 }
 
 // send writes values without keys to partition 0.
 func (c *central) send(values ...string) {
-	c.t.Helper()
+	c.T.Helper()
 	for _, value := range values {
 		c.produce(kgo.StringRecord(value))
 	}
@@ -69,34 +68,34 @@ func (c *central) send(values ...string) {
 
 // expire deletes partition 0 up to an offset, as retention would.
 func (c *central) expire(before int64) {
-	c.t.Helper()
+	c.T.Helper()
 	var offsets kadm.Offsets
 	offsets.AddOffset(c.topic, 0, before, -1)
-	deleted, err := c.admin.DeleteRecords(c.t.Context(), offsets)
-	assert.NoError(c.t, errors.Join(err, deleted.Error()))
+	deleted, err := c.admin.DeleteRecords(c.T.Context(), offsets)
+	assert.NoError(c.T, errors.Join(err, deleted.Error()))
 }
 
 // await returns the messages of the pipeline's topics, once there are count of them.
 func (c *central) await(dispatcher *rig.Process, count int) (records []rig.Record) {
-	c.t.Helper()
-	assert.NoError(c.t, dispatcher.Await(90*time.Second, func() error {
+	c.T.Helper()
+	assert.NoError(c.T, dispatcher.Await(90*time.Second, func() error {
 		if records = c.Records(); len(records) < count {
 			return fmt.Errorf("%d of %d messages have arrived", len(records), count)
 		}
 		return nil
 	}))
 	if len(records) > count {
-		c.t.Fatalf("%d messages arrived, want %d:\n%s", len(records), count, c.show(records))
+		c.T.Fatalf("%d messages arrived, want %d:\n%s", len(records), count, c.show(records))
 	}
 	return records
 }
 
 // expect awaits exactly these lines of show.
 func (c *central) expect(dispatcher *rig.Process, lines ...string) []rig.Record {
-	c.t.Helper()
+	c.T.Helper()
 	records := c.await(dispatcher, len(lines))
 	if got, want := c.show(records), strings.Join(lines, "\n"); got != want {
-		c.t.Fatalf("the topics hold\n%s\nwant\n%s", got, want)
+		c.T.Fatalf("the topics hold\n%s\nwant\n%s", got, want)
 	}
 	return records
 }
@@ -111,11 +110,11 @@ func (c *central) show(records []rig.Record) string {
 
 // refuses runs a dispatcher that must stop with this status and these words.
 func (c *central) refuses(status int, words ...string) {
-	c.t.Helper()
+	c.T.Helper()
 	result := c.Call("dispatch")
 	for _, word := range words {
 		if result.Code != status || !strings.Contains(result.Stderr, word) {
-			c.t.Fatalf("exit status %d, want %d and %q in:\n%s", result.Code, status, word, result.Stderr)
+			c.T.Fatalf("exit status %d, want %d and %q in:\n%s", result.Code, status, word, result.Stderr)
 		}
 	}
 }

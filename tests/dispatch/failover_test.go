@@ -91,7 +91,7 @@ func (c *central) writeRounds(ctx context.Context) (rounds int, err error) {
 			records = append(records, &kgo.Record{Partition: partition, Value: []byte(insert(rows...))})
 		}
 		pace := time.After(10 * time.Millisecond)
-		err = c.producer.ProduceSync(c.t.Context(), records...).FirstErr()
+		err = c.producer.ProduceSync(c.T.Context(), records...).FirstErr()
 		<-pace
 	}
 	return rounds, err

@@ -67,7 +67,7 @@ func TestChaosPlanHasEveryFaultAndEnoughOfThem(t *testing.T) {
 func (r round) play(t *testing.T, kafka *rig.Kafka, report *report) judge.Verdict {
 	t.Logf("seed %d", *seed)
 	report.timing = r.timed
-	s := newStage(t, r, kafka, report)
+	s := newSystem(t, r, kafka, report)
 	for n, i := range s.random.Perm(len(r.faults)) {
 		const largeEvery = 12
 		if n%largeEvery == largeEvery-1 && !r.timed {

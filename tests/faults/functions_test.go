@@ -20,15 +20,15 @@ var (
 	callsReplayed      = fault{"old calls of every type are replayed", replayCalls}
 )
 
-func killInstanceAt(step proxy.Step) func(*stage) {
-	return func(s *stage) {
+func killInstanceAt(step proxy.Step) func(*system) {
+	return func(s *system) {
 		s.awaitCatch(s.setTrap(step, s.gateway.serves)).killSender()
 		s.awaitFlow()
 		s.gateway.restartInstances()
 	}
 }
 
-func deliverInstancesCommitLate(s *stage) {
+func deliverInstancesCommitLate(s *system) {
 	commit := s.awaitCatch(s.setTrap(proxy.Committing, s.gateway.serves))
 	commit.relay.kill()
 	s.awaitFlow()
@@ -36,14 +36,14 @@ func deliverInstancesCommitLate(s *stage) {
 	s.gateway.restartInstances()
 }
 
-func loseAnswer(s *stage) {
+func loseAnswer(s *system) {
 	caught := s.gateway.intercept()
 	s.gateway.deliver(caught.call)
 	caught.answer <- badGateway
 }
 
 // repeatCall gives the relay the first answer, while the other instances are still at work.
-func repeatCall(s *stage) {
+func repeatCall(s *system) {
 	caught := s.gateway.intercept()
 	var first sync.Once
 	var deliveries sync.WaitGroup
@@ -56,14 +56,14 @@ func repeatCall(s *stage) {
 	deliveries.Wait()
 }
 
-func delayCall(s *stage) {
+func delayCall(s *system) {
 	caught := s.gateway.intercept()
 	caught.answer <- reply{status: http.StatusGatewayTimeout}
 	s.awaitFlow()
 	s.wantConflict(caught.call)
 }
 
-func delayCallPastLeader(s *stage) {
+func delayCallPastLeader(s *system) {
 	leader := s.leader()
 	caught := s.gateway.intercept()
 	leader.kill()
@@ -76,7 +76,7 @@ func delayCallPastLeader(s *stage) {
 	s.wantConflict(caught.call)
 }
 
-func replayCalls(s *stage) {
+func replayCalls(s *system) {
 	old := s.gateway.latestCalls()
 	s.awaitFlow()
 	for _, c := range old {
@@ -87,7 +87,7 @@ func replayCalls(s *stage) {
 }
 
 // wantConflict delivers a stale batch until an instance, which the others keep fencing, can judge it.
-func (s *stage) wantConflict(stale call) {
+func (s *system) wantConflict(stale call) {
 	s.t.Helper()
 	var answer reply
 	s.await("an answer to the stale batch", func() bool {

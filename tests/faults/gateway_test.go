@@ -12,11 +12,12 @@ import (
 	"sync/atomic"
 
 	"binrelay/infra/protocol"
+	"binrelay/tests/assert"
 )
 
 // gateway gives the relays' calls to instances of `binrelay serve` in turn.
 type gateway struct {
-	stage *stage
+	system *system
 	// instances have the proxies of a relay, so the same traps catch them.
 	instances []*relay
 	turn      atomic.Uint32
@@ -49,8 +50,8 @@ type interception struct {
 	answer chan reply
 }
 
-func (s *stage) startGateway(instances int) *gateway {
-	g := &gateway{stage: s, intercepted: make(chan interception), latest: map[protocol.Type]call{}}
+func (s *system) startGateway(instances int) *gateway {
+	g := &gateway{system: s, intercepted: make(chan interception), latest: map[protocol.Type]call{}}
 	server := httptest.NewUnstartedServer(g)
 	s.pipeline.Configure(fmt.Sprintf("functions: {route_url: http://%[1]s/route, ddl_url: http://%[1]s/ddl}", server.Listener.Addr()))
 	for range instances {
@@ -68,7 +69,7 @@ func (g *gateway) restartInstances() {
 	for _, instance := range g.instances {
 		if instance.process.Load() == nil {
 			instance.launch()
-			assert.NoError(g.stage.t, instance.process.Load().AwaitReady())
+			assert.NoError(g.system.t, instance.process.Load().AwaitReady())
 		}
 	}
 }
@@ -103,7 +104,7 @@ func (g *gateway) pass(c call) reply {
 	select {
 	case answer := <-caught.answer:
 		return answer
-	case <-g.stage.t.Context().Done():
+	case <-g.system.t.Context().Done():
 		return badGateway
 	}
 }
@@ -116,7 +117,7 @@ func (g *gateway) deliver(c call) reply {
 	if instance == nil {
 		return badGateway
 	}
-	request, err := http.NewRequestWithContext(g.stage.t.Context(), http.MethodPost, "http://"+instance.Addr+c.path, bytes.NewReader(c.body))
+	request, err := http.NewRequestWithContext(g.system.t.Context(), http.MethodPost, "http://"+instance.Addr+c.path, bytes.NewReader(c.body))
 	if err != nil {
 		return badGateway
 	}
@@ -140,10 +141,10 @@ func (g *gateway) intercept() interception {
 		select {
 		case next := <-g.intercepted:
 			caught <- next
-		case <-g.stage.t.Context().Done():
+		case <-g.system.t.Context().Done():
 		}
 	}()
-	g.stage.await("a relay to send a batch", func() bool { return len(caught) > 0 })
+	g.system.await("a relay to send a batch", func() bool { return len(caught) > 0 })
 	return <-caught
 }
 

@@ -15,18 +15,18 @@ import (
 )
 
 var (
-	lostProduceReply = fault{"Kafka: reply to Produce lost", func(s *stage) { s.catch(proxy.Produced).drop() }}
-	lostCommitReply  = fault{"Kafka: reply to EndTxn lost", func(s *stage) { s.catch(proxy.Committed).drop() }}
+	lostProduceReply = fault{"Kafka: reply to Produce lost", func(s *system) { s.catch(proxy.Produced).drop() }}
+	lostCommitReply  = fault{"Kafka: reply to EndTxn lost", func(s *system) { s.catch(proxy.Committed).drop() }}
 	strayCommit      = fault{"Kafka: an EndTxn arrives within the next transaction", deliverWithinNext}
 	brokerRestart    = fault{"Kafka: broker restarted", restartBroker}
 	brokerLoss       = fault{"Kafka: one broker of three killed", loseBroker}
-	topicDeleted     = fault{"Kafka: topic deleted", func(s *stage) { loseTopic(s, deleteUnderWrites) }}
-	topicShrunk      = fault{"Kafka: topic deleted and made again smaller", func(s *stage) { loseTopic(s, replaceBySmaller) }}
+	topicDeleted     = fault{"Kafka: topic deleted", func(s *system) { loseTopic(s, deleteUnderWrites) }}
+	topicShrunk      = fault{"Kafka: topic deleted and made again smaller", func(s *system) { loseTopic(s, replaceBySmaller) }}
 )
 
 // deliverWithinNext makes the leader send its commit again, and lets the first one
 // through when a later batch is half produced. That half must not be committed.
-func deliverWithinNext(s *stage) {
+func deliverWithinNext(s *system) {
 	stray := s.catch(proxy.Committing)
 	stray.link.HangUp()
 	repeated := s.catch(proxy.Committed)
@@ -37,7 +37,7 @@ func deliverWithinNext(s *stage) {
 	half.killSender()
 }
 
-func restartBroker(s *stage) {
+func restartBroker(s *system) {
 	s.withoutBroker(s.random.IntN(len(s.kafka.Brokers)), func(b *rig.Broker) {
 		b.Signal(syscall.SIGTERM)
 		s.load.AddTable() // for a moment the controller has too few brokers for its topic
@@ -46,7 +46,7 @@ func restartBroker(s *stage) {
 }
 
 // loseBroker kills the broker that coordinates the pipeline's transactions.
-func loseBroker(s *stage) {
+func loseBroker(s *system) {
 	var coordinator kadm.FindCoordinatorResponse
 	s.await("a transaction coordinator", func() bool {
 		id := "binrelay." + s.pipeline.Name
@@ -57,7 +57,7 @@ func loseBroker(s *stage) {
 }
 
 // withoutBroker ends a broker, and starts it again once changes flow without it.
-func (s *stage) withoutBroker(id int, end func(*rig.Broker)) {
+func (s *system) withoutBroker(id int, end func(*rig.Broker)) {
 	broker := s.kafka.Broker(s.t, id)
 	for _, r := range s.relays {
 		r.kafka[id].Refuse()
@@ -80,7 +80,7 @@ func (s *stage) withoutBroker(id int, end func(*rig.Broker)) {
 }
 
 // loseTopic takes a new table each time, since a deletion destroys the evidence of the one before.
-func loseTopic(s *stage, destroy func(s *stage, table string)) {
+func loseTopic(s *system, destroy func(s *system, table string)) {
 	table := s.load.AddTable()
 	topic := s.topic(table)
 	s.load.Touch(table)
@@ -106,7 +106,7 @@ func loseTopic(s *stage, destroy func(s *stage, table string)) {
 }
 
 // deleteUnderWrites deletes the topic while a transaction that has written to it is open.
-func deleteUnderWrites(s *stage, table string) {
+func deleteUnderWrites(s *system, table string) {
 	commit := s.catch(proxy.Committing)
 	s.load.Touch(table)
 	next := s.setTrap(proxy.Committing, func(*relay) bool { return true })
@@ -116,7 +116,7 @@ func deleteUnderWrites(s *stage, table string) {
 }
 
 // replaceBySmaller does what a consumer does on a broker that creates topics when asked for them.
-func replaceBySmaller(s *stage, table string) {
+func replaceBySmaller(s *system, table string) {
 	s.await("a smaller topic in its place", func() bool {
 		s.deleteTopic(s.topic(table))
 		_, err := s.admin.CreateTopic(s.t.Context(), 1, -1, nil, s.topic(table))
@@ -124,7 +124,7 @@ func replaceBySmaller(s *stage, table string) {
 	})
 }
 
-func (s *stage) deleteTopic(topic string) {
+func (s *system) deleteTopic(topic string) {
 	s.await("the topic's deletion", func() bool {
 		_, err := s.admin.DeleteTopic(s.t.Context(), topic)
 		return err == nil || errors.Is(err, kerr.UnknownTopicOrPartition)
@@ -132,13 +132,13 @@ func (s *stage) deleteTopic(topic string) {
 }
 
 // describe gives a topic without partitions if it is missing, or Kafka does not answer.
-func (s *stage) describe(topic string) kadm.TopicDetail {
+func (s *system) describe(topic string) kadm.TopicDetail {
 	topics, _ := s.admin.ListTopics(s.t.Context(), topic)
 	return topics[topic]
 }
 
 // forgotten says that no broker would still take records for a deleted topic.
-func (s *stage) forgotten(old kadm.TopicDetail) bool {
+func (s *system) forgotten(old kadm.TopicDetail) bool {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &old.Topic}}
 	for id := range s.kafka.Brokers {
@@ -150,7 +150,7 @@ func (s *stage) forgotten(old kadm.TopicDetail) bool {
 	return true
 }
 
-func (s *stage) topicsLost() (sum int) {
+func (s *system) topicsLost() (sum int) {
 	for _, r := range s.relays {
 		sum += r.counter("binrelay_topics_lost_total")
 	}

@@ -25,8 +25,8 @@ var (
 
 // endAtRandom also times the takeover: from the signal until a row that was
 // written after the leader's end has reached the consumer.
-func endAtRandom(signal string, end func(*relay)) func(*stage) {
-	return func(s *stage) {
+func endAtRandom(signal string, end func(*relay)) func(*system) {
+	return func(s *system) {
 		leader := s.leader()
 		time.Sleep(time.Duration(s.random.Int64N(int64(750 * time.Millisecond)))) // anywhere between two renewals
 		began := time.Now()
@@ -36,12 +36,12 @@ func endAtRandom(signal string, end func(*relay)) func(*stage) {
 	}
 }
 
-func killAt(step proxy.Step) func(*stage) {
-	return func(s *stage) { s.catch(step).killSender() }
+func killAt(step proxy.Step) func(*system) {
+	return func(s *system) { s.catch(step).killSender() }
 }
 
-func killInLargeAt(step proxy.Step) func(*stage) {
-	return func(s *stage) { s.catchInLarge(step).killSender() }
+func killInLargeAt(step proxy.Step) func(*system) {
+	return func(s *system) { s.catchInLarge(step).killSender() }
 }
 
 func (h held) killSender() {
@@ -49,7 +49,7 @@ func (h held) killSender() {
 	h.drop()
 }
 
-func deliverAfterTakeover(s *stage) {
+func deliverAfterTakeover(s *system) {
 	commit := s.catch(proxy.Committing)
 	commit.relay.kill()
 	s.awaitFlow()
@@ -58,7 +58,7 @@ func deliverAfterTakeover(s *stage) {
 
 // pauseLeader stops the leader within a batch, and wakes it when another has gone
 // on. The judge sees whatever it then adds.
-func pauseLeader(s *stage) {
+func pauseLeader(s *system) {
 	steps := []proxy.Step{proxy.MidTransaction, proxy.Produced, proxy.Committed}
 	message := s.catch(steps[s.random.IntN(len(steps))])
 	sleeper := message.relay
@@ -74,7 +74,7 @@ func pauseLeader(s *stage) {
 }
 
 // awaitRecovery waits until a leader has given up its term and is ready again.
-func (s *stage) awaitRecovery(r *relay, setbacks int) {
+func (s *system) awaitRecovery(r *relay, setbacks int) {
 	s.t.Helper()
 	s.await("the leader to step down and be ready again", func() bool { return r.setbacks() > setbacks && r.ready() })
 }

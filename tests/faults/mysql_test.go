@@ -12,21 +12,21 @@ var (
 	promotionInLarge = fault{"MySQL: replica promoted, with XA prepared and part of a transaction sent", promoteInLarge}
 )
 
-func breakBinlog(harm func(*proxy.Link)) func(*stage) {
-	return func(s *stage) {
+func breakBinlog(harm func(*proxy.Link)) func(*system) {
+	return func(s *system) {
 		rows := s.catch(proxy.MidTransaction)
 		harm(rows.link)
 		rows.release()
 	}
 }
 
-func restartMySQL(s *stage) {
+func restartMySQL(s *system) {
 	s.mysql.primary.Stop(s.t)
 	s.mysql.primary.Start(s.t)
 	s.mysql.openPrimary()
 }
 
-func crashMySQL(s *stage) {
+func crashMySQL(s *system) {
 	// After a crash within an XA statement, MariaDB's own tables can disagree with its binlog.
 	defer s.load.PauseXA()()
 	s.mysql.primary.Kill(s.t)
@@ -34,7 +34,7 @@ func crashMySQL(s *stage) {
 	s.mysql.openPrimary()
 }
 
-func promoteReplica(s *stage) {
+func promoteReplica(s *system) {
 	resumeXA := s.load.PauseXA()
 	defer resumeXA()
 	s.changePrimary(resumeXA)
@@ -42,7 +42,7 @@ func promoteReplica(s *stage) {
 
 // promoteInLarge keeps the old primary from the next leader, which must find
 // the rest of the transaction, and the XA's rows, in the new one's binlog.
-func promoteInLarge(s *stage) {
+func promoteInLarge(s *system) {
 	resumeXA := s.load.PauseXA()
 	defer resumeXA()
 	commit := s.catchInLarge(proxy.Committed)
@@ -57,7 +57,7 @@ func promoteInLarge(s *stage) {
 
 // changePrimary loses no transaction, as a semi-synchronous replica would not.
 // The old primary comes back as the replica once changes flow without it.
-func (s *stage) changePrimary(resumeXA func()) {
+func (s *system) changePrimary(resumeXA func()) {
 	resume := s.load.Pause()
 	defer resume()
 	s.mysql.awaitReplica(s.load.Beat())

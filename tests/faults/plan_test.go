@@ -9,7 +9,7 @@ import (
 // fault breaks something, and puts right what no relay can.
 type fault struct {
 	name   string
-	inject func(*stage)
+	inject func(*system)
 }
 
 // round is a pipeline on servers of its own, the faults that it suffers, and one verdict.

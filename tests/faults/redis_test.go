@@ -16,15 +16,15 @@ var (
 	redisRewound           = fault{"Redis: rolled back, and later kill -9", rewindRedis}
 	redisRewoundAtTakeover = fault{"Redis: rolled back, with kill -9", rewindRedisAtTakeover}
 	redisCutOff            = fault{"Redis: cut off from the leader", isolateLeader}
-	redisFailover          = fault{"Redis: failed over by Sentinel", func(s *stage) { s.sentinels.failOver() }}
+	redisFailover          = fault{"Redis: failed over by Sentinel", func(s *system) { s.sentinels.failOver() }}
 )
 
-func emptyRedis(s *stage) {
+func emptyRedis(s *system) {
 	s.redis.Kill(s.t)
 	s.redis.Start(s.t)
 }
 
-func emptyRedisAtTakeover(s *stage) {
+func emptyRedisAtTakeover(s *system) {
 	leader := s.leader()
 	s.redis.Kill(s.t)
 	leader.kill()
@@ -32,21 +32,21 @@ func emptyRedisAtTakeover(s *stage) {
 }
 
 // rewindRedis leaves the leader to notice. Its successor must not get a new position with old definitions.
-func rewindRedis(s *stage) {
+func rewindRedis(s *system) {
 	rewind := s.outdateCheckpoint()
 	rewind()
 	s.awaitFlow()
 	s.leader().kill()
 }
 
-func rewindRedisAtTakeover(s *stage) {
+func rewindRedisAtTakeover(s *system) {
 	rewind := s.outdateCheckpoint()
 	s.leader().kill()
 	rewind()
 }
 
 // outdateCheckpoint copies the checkpoint, and lets rows and DDL pass. The function puts the copy back.
-func (s *stage) outdateCheckpoint() (rewind func()) {
+func (s *system) outdateCheckpoint() (rewind func()) {
 	client, key := connectRedis(s.t, s.redis), "binrelay:{"+s.pipeline.Name+"}:checkpoint"
 	var old string
 	s.await("a checkpoint", func() bool {
@@ -59,7 +59,7 @@ func (s *stage) outdateCheckpoint() (rewind func()) {
 }
 
 // isolateLeader leaves the leader MySQL and Kafka. It must stop by its own clock.
-func isolateLeader(s *stage) {
+func isolateLeader(s *system) {
 	leader := s.leader()
 	leader.redis.Silence()
 	s.await("the leader to stop, and another to take over", func() bool {

@@ -16,7 +16,7 @@ import (
 // relay is a place for one binrelay process after another. It reaches the servers
 // through proxies of its own, so a fault can strike it alone.
 type relay struct {
-	stage    *stage
+	system   *system
 	settings string
 	args     []string // none for run
 	mysql    []*proxy.Proxy
@@ -27,8 +27,8 @@ type relay struct {
 	process atomic.Pointer[rig.Process]
 }
 
-func (s *stage) newRelay() *relay {
-	r := &relay{stage: s}
+func (s *system) newRelay() *relay {
+	r := &relay{system: s}
 	watch := func(step proxy.Step, link *proxy.Link) { s.watch(r, step, link) }
 	r.kafka = proxy.Kafka(s.t, s.kafka.Brokers, watch)
 	for _, target := range s.mysql.addresses() {
@@ -55,8 +55,8 @@ func addressList(proxies []*proxy.Proxy) string {
 }
 
 func (r *relay) launch() {
-	r.stage.pipeline.Configure(r.settings)
-	r.process.Store(r.stage.pipeline.Launch(r.args...))
+	r.system.pipeline.Configure(r.settings)
+	r.process.Store(r.system.pipeline.Launch(r.args...))
 }
 
 func (r *relay) kill() { r.process.Swap(nil).Kill() }

@@ -29,7 +29,7 @@ func (h held) drop() {
 	h.release()
 }
 
-func (s *stage) watch(r *relay, step proxy.Step, link *proxy.Link) {
+func (s *system) watch(r *relay, step proxy.Step, link *proxy.Link) {
 	t := s.trap.Load()
 	if t == nil || t.step != step || !t.when(r) || !s.trap.CompareAndSwap(t, nil) {
 		return
@@ -42,13 +42,13 @@ func (s *stage) watch(r *relay, step proxy.Step, link *proxy.Link) {
 	}
 }
 
-func (s *stage) setTrap(step proxy.Step, when func(*relay) bool) *trap {
+func (s *system) setTrap(step proxy.Step, when func(*relay) bool) *trap {
 	t := &trap{step, when, make(chan held, 1)}
 	s.trap.Store(t)
 	return t
 }
 
-func (s *stage) awaitCatch(t *trap) held {
+func (s *system) awaitCatch(t *trap) held {
 	s.t.Helper()
 	s.await("a relay to reach the step "+string(t.step), func() bool { return len(t.caught) > 0 })
 	return <-t.caught
@@ -61,13 +61,13 @@ func afterFirst() func(*relay) bool {
 }
 
 // catch holds a leader at a step. Standbys read the binlog too, to check the source.
-func (s *stage) catch(step proxy.Step) held {
+func (s *system) catch(step proxy.Step) held {
 	s.t.Helper()
 	return s.awaitCatch(s.setTrap(step, (*relay).leads))
 }
 
 // catchInLarge writes a large transaction, and holds the leader at a step of the first batch that has some of it.
-func (s *stage) catchInLarge(step proxy.Step) held {
+func (s *system) catchInLarge(step proxy.Step) held {
 	s.t.Helper()
 	s.awaitFlow() // so that no earlier one is still on its way
 	var before int64
@@ -84,7 +84,7 @@ func (s *stage) catchInLarge(step proxy.Step) held {
 }
 
 // bulkEnd sums the end offsets of the bulk topic.
-func (s *stage) bulkEnd() (sum int64, known bool) {
+func (s *system) bulkEnd() (sum int64, known bool) {
 	topic := s.topic(load.Bulk)
 	ends, err := s.admin.ListEndOffsets(s.t.Context(), topic)
 	for _, end := range ends[topic] {

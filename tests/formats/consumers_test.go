@@ -66,13 +66,13 @@ func listed(columns []consumed, item func(consumed) string) string {
 // produce has one row sent by a snapshot, and the others from the binlog. It returns the rows that MySQL is left with.
 func produce(t *testing.T, messages string, columns []consumed) (records []rig.Record, rows []string) {
 	f := newFixture(t, rig.SharedMySQL(t, rig.MySQL84), rig.Unique("d"), messages)
-	f.run("CREATE TABLE t ("+listed(columns, func(c consumed) string { return c.name + " " + c.mysql })+")",
+	runScript(f, "CREATE TABLE t ("+listed(columns, func(c consumed) string { return c.name + " " + c.mysql })+")",
 		"INSERT INTO t (id, note) VALUES (100, 'was there')")
 	relay := f.Start()
-	if result := f.Call("snapshot", f.database+".t"); result.Code != 0 {
+	if result := f.Call("snapshot", f.DB+".t"); result.Code != 0 {
 		t.Fatalf("%+v", result)
 	}
-	f.run(`INSERT INTO t VALUES
+	runScript(f, `INSERT INTO t VALUES
 		(1, 18446744073709551615, true, -12345678901234567890123456.7890, 0.1, '界 "😀" \\', 'paid', '1969-12-31', '23:59:59',
 			'2024-02-29 01:02:03.000004', '2025-07-18 20:25:10.120', 'a,c', x'00ff41', '{"a": [1, true]}'),
 		(2, 0, false, 99, -2.5, '', 'new', '2024-01-02', '00:00:00', '1000-01-01 00:00:00', '1970-01-01 00:00:01', '', '', '[]')`,
@@ -84,7 +84,7 @@ func produce(t *testing.T, messages string, columns []consumed) (records []rig.R
 	selectors := listed(columns, func(c consumed) string {
 		return "IFNULL(CONCAT(" + strings.Replace(c.selector, "?", c.name, 1) + "), 'NULL')"
 	})
-	for _, row := range f.Query("SELECT " + selectors + " FROM t") {
+	for _, row := range f.SQL.Query("SELECT " + selectors + " FROM t") {
 		var values []string
 		for _, value := range row {
 			values = append(values, value.String)

@@ -3,13 +3,13 @@ package formats
 
 import (
 	"encoding/base64"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 	"binrelay/tests/rig/install"
 )
@@ -25,26 +25,18 @@ func readFile(t *testing.T, path string) string {
 
 func manual(t *testing.T) string { return readFile(t, "../../docs/formats.md") }
 
-// fixture is a pipeline that captures one database of its own.
-type fixture struct {
-	*rig.Pipeline
-	*rig.Session
-	database string
-}
-
-func newFixture(t *testing.T, mysql *rig.MySQL, database, messages string) *fixture {
+func newFixture(t *testing.T, mysql *rig.MySQL, database, messages string) *fixture.Pipeline {
 	t.Helper()
-	f := &fixture{rig.NewPipeline(t, mysql, rig.SharedKafka(t), rig.SharedRedis(t)), mysql.Session(t), database}
-	f.Configure(fmt.Sprintf(`{tables: {include: ['%s\..*']}, messages: %s}`, database, messages))
-	f.run("CREATE DATABASE "+database, "USE "+database)
+	f := fixture.With(t, fixture.Options{MySQL: mysql, Database: database})
+	f.Configure("messages: " + messages)
 	t.Cleanup(func() { f.Exec("DROP DATABASE " + database) })
 	return f
 }
 
-func (f *fixture) run(statements ...string) {
+func runScript(f *fixture.Pipeline, statements ...string) {
 	for _, statement := range statements {
 		if strings.TrimSpace(statement) != "" {
-			f.Exec(statement)
+			f.SQL.Exec(statement)
 		}
 	}
 }

@@ -87,17 +87,17 @@ func TestMessagesDifferOnlyAsListed(t *testing.T) {
 		t.Run(r.name, func(t *testing.T) {
 			f, prefix := newFixture(t, mysql, "shop", r.messages), rig.Unique("peer")+"_"
 			f.Configure(fmt.Sprintf("topics: {partitions: %d}", partitions))
-			f.run(strings.Split(before, ";\n")...)
+			runScript(f, strings.Split(before, ";\n")...)
 			t.Cleanup(func() { kafka.DeleteTopics(t, prefix) })
 			for _, table := range append(tablesOf(t), "other") {
 				_, err := kafka.Admin(t).CreateTopic(t.Context(), partitions, 1, nil, prefix+table)
 				assert.NoError(t, err)
 			}
 			relay, peer := f.Start(), r.start(t, mysql, prefix)
-			f.run(strings.Split(after, ";\n")...)
+			runScript(f, strings.Split(after, ";\n")...)
 			// A row may overtake the rest of its batch, but a row of the next batch cannot.
 			for id := range 2 {
-				f.run(fmt.Sprintf("INSERT INTO last VALUES (%d)", id))
+				runScript(f, fmt.Sprintf("INSERT INTO last VALUES (%d)", id))
 				peer.WaitFor("the last row", func() bool { return len(kafka.Read(t, prefix+"last")) > id })
 			}
 			peer.Stop()

@@ -36,10 +36,10 @@ func TestMaxwellMarksTheLastRowOfEachTransaction(t *testing.T) {
 		f := newFixture(t, mysql, rig.Unique("d"), "{format: maxwell, skip: [delete], maxwell: {partition_by: primary_key}}")
 		f.Configure("functions: {max_body: 16KiB}")
 		f.Configure(fmt.Sprintf("functions: {route_url: http://%s/route}", f.Start("serve", "route").Addr))
-		f.run("CREATE TABLE t (id int PRIMARY KEY, v text)", "CREATE TABLE plain (id int PRIMARY KEY) ENGINE=MyISAM")
+		runScript(f, "CREATE TABLE t (id int PRIMARY KEY, v text)", "CREATE TABLE plain (id int PRIMARY KEY) ENGINE=MyISAM")
 		relay := f.Start()
 		full := func(id int) string { return fmt.Sprintf("INSERT INTO t VALUES (%d, REPEAT('x', 12000))", id) }
-		f.run("BEGIN", full(1), full(2), full(3), "COMMIT",
+		runScript(f, "BEGIN", full(1), full(2), full(3), "COMMIT",
 			"BEGIN", full(4), "DELETE FROM t WHERE id = 1", "DELETE FROM t WHERE id = 2", "COMMIT",
 			"BEGIN", "INSERT INTO t VALUES (5, ''), (6, '')", "UPDATE t SET id = 7 WHERE id = 6", "COMMIT",
 			"XA START 'x'", full(8), full(9), "XA END 'x'", "XA PREPARE 'x'", "XA COMMIT 'x'",
@@ -67,7 +67,7 @@ func TestDebeziumTellsOfDeletesAndChangedKeys(t *testing.T) {
 		f := newFixture(t, mysql, rig.Unique("d"), "{format: debezium}")
 		f.Configure("mysql: {time_zone: '+08:00'}")
 		relay := f.Start()
-		f.run("CREATE TABLE t (id int PRIMARY KEY, at timestamp NULL)", "CREATE TABLE keyless (at timestamp NULL)", "SET time_zone = '+01:00'",
+		runScript(f, "CREATE TABLE t (id int PRIMARY KEY, at timestamp NULL)", "CREATE TABLE keyless (at timestamp NULL)", "SET time_zone = '+01:00'",
 			"INSERT INTO t VALUES (1, '2024-01-01 01:00:00'), (2, NULL)", "UPDATE t SET id = 3 WHERE id = 2", "DELETE FROM t WHERE id = 3",
 			"INSERT INTO keyless VALUES (NULL)", "DELETE FROM keyless")
 		f.CatchUp(relay)
@@ -89,15 +89,15 @@ func TestDebeziumTellsOfDeletesAndChangedKeys(t *testing.T) {
 
 func TestAnotherFormatMovesNoKey(t *testing.T) {
 	f := newFixture(t, rig.SharedMySQL(t, rig.Versions()[0]), rig.Unique("d"), "{ddl: none}")
-	f.run("CREATE TABLE t (id int PRIMARY KEY, v int)")
+	runScript(f, "CREATE TABLE t (id int PRIMARY KEY, v int)")
 	relay := f.Start()
-	f.run("INSERT INTO t VALUES (1, 0), (2, 0), (3, 0), (4, 0), (5, 0), (6, 0)")
+	runScript(f, "INSERT INTO t VALUES (1, 0), (2, 0), (3, 0), (4, 0), (5, 0), (6, 0)")
 	for _, format := range []string{"maxwell", "debezium"} {
 		f.CatchUp(relay)
 		relay.Stop()
 		f.Configure("messages: {format: " + format + "}")
 		relay = f.Start()
-		f.run("UPDATE t SET v = v + 1")
+		runScript(f, "UPDATE t SET v = v + 1")
 	}
 	f.CatchUp(relay)
 	messages := map[string]int{}
@@ -114,7 +114,7 @@ func TestMaxwellTellsWhatDDLMadeOfATable(t *testing.T) {
 	f := newFixture(t, rig.SharedMySQL(t, rig.Versions()[0]), rig.Unique("d"), "{format: maxwell, maxwell: {ddl: true}}")
 	f.Configure("topics: {rules: [{tables: '.*', topic: all, drop_columns: [secret]}]}")
 	relay := f.Start()
-	f.run("CREATE TABLE a (id int PRIMARY KEY, secret int)", "ALTER TABLE a ADD v int", "TRUNCATE a", "RENAME TABLE a TO b", "DROP TABLE b")
+	runScript(f, "CREATE TABLE a (id int PRIMARY KEY, secret int)", "ALTER TABLE a ADD v int", "TRUNCATE a", "RENAME TABLE a TO b", "DROP TABLE b")
 	f.CatchUp(relay)
 	var got []string
 	for _, record := range inSequence(f.Records()) {

@@ -1,17 +1,11 @@
 package functions_test
 
 import (
-	"context"
-	"encoding/json"
-	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
-
-	cloudevents "github.com/cloudevents/sdk-go/v2"
-	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
 	"binrelay/shared/change"
 	"binrelay/tests/assert"
@@ -34,69 +28,13 @@ func insertion(t *testing.T, placement change.Placement, follows, id string) []b
 	return wire
 }
 
-// sdk calls a function through the CloudEvents SDK. Types are spelled out, since they are public names.
-type sdk struct {
-	t    *testing.T
-	ctx  context.Context
-	addr string
-}
-
-func send[T any](c sdk, call, media string, data []byte, wantStatus int) (answer T) {
-	c.t.Helper()
-	function, _, _ := strings.Cut(call, ".")
-	client, err := cloudevents.NewClientHTTP(cehttp.WithTarget("http://"+c.addr+"/"+function), cehttp.WithHeader("Authorization", "Bearer "+token))
-	assert.NoError(c.t, err)
-	event := cloudevents.NewEvent()
-	event.SetSource("/test")
-	event.SetType("binrelay." + call + ".v1")
-	if media == cloudevents.ApplicationJSON {
-		assert.NoError(c.t, event.SetData(media, json.RawMessage(data)))
-	} else if data != nil {
-		assert.NoError(c.t, event.SetData(media, data))
-	}
-	reply, result := client.Request(c.ctx, event)
-	var status *cehttp.Result
-	if !cloudevents.ResultAs(result, &status) || status.StatusCode != wantStatus || reply == nil || reply.Type() != "binrelay."+call+".answer.v1" {
-		c.t.Fatalf("%s: %v, want %d\n%v", call, result, wantStatus, reply)
-	}
-	assert.NoError(c.t, reply.Validate())
-	assert.NoError(c.t, reply.DataAs(&answer))
-	return answer
-}
-
-func TestCloudEventsSDKAsTheClient(t *testing.T) {
-	const batch = "application/vnd.binrelay.batch"
-	for mode, encoding := range map[string]func(context.Context) context.Context{
-		"binary": cloudevents.WithEncodingBinary, "structured": cloudevents.WithEncodingStructured,
-	} {
-		t.Run(mode, func(t *testing.T) {
-			f := newFixture(t)
-			c := sdk{t, encoding(t.Context()), f.serve().Addr}
-			order, err := json.Marshal(change.Order{Tables: []change.Table{orders}})
-			assert.NoError(t, err)
-			placement := send[change.Provision](c, "ddl.provision", cloudevents.ApplicationJSON, order, http.StatusOK).Placements[0]
-			head := send[change.Head](c, "route.fence", "", nil, http.StatusOK)
-			first := send[change.Receipt](c, "route.commit", batch, insertion(t, placement, "", "1"), http.StatusOK)
-			repeat := send[change.Receipt](c, "route.commit", batch, insertion(t, placement, "", "1"), http.StatusOK)
-			stale := send[change.Receipt](c, "route.commit", batch, insertion(t, placement, "", "2"), http.StatusConflict)
-			last := send[change.Mark](c, "route.peek", "", nil, http.StatusOK)
-			if head.Mark.ID != "" || first.Mark.Seq != 1 || repeat.Conflict || !stale.Conflict || stale.Mark.ID != "1" || last.ID != "1" {
-				t.Errorf("fence %+v\ncommit %+v\nrepeat %+v\nstale %+v\npeek %+v", head, first, repeat, stale, last)
-			}
-			if records := f.Records(); len(records) != 1 || records[0].Topic != f.Prefix+"shop.orders" {
-				t.Errorf("messages: %q", describe(f.Pipeline))
-			}
-		})
-	}
-}
-
 func TestCurlExampleOfTheDocs(t *testing.T) {
 	f := newFixture(t)
 	page, err := os.ReadFile("../../docs/functions.md")
 	assert.NoError(t, err)
 	example := regexp.MustCompile("(?s)```sh\n(curl .*?)```.*?```json\n(.*?)```").FindStringSubmatch(string(page))
 	function := rig.Command{Args: []string{"serve"}, Env: []string{
-		"BINRELAY_KAFKA_BROKERS=" + f.kafka.Brokers[0], "BINRELAY_FUNCTIONS_TOKEN=" + token, "BINRELAY_HTTP_LISTEN=" + rig.FreeAddr(t),
+		"BINRELAY_KAFKA_BROKERS=" + f.Kafka.Brokers[0], "BINRELAY_FUNCTIONS_TOKEN=" + token, "BINRELAY_HTTP_LISTEN=" + rig.FreeAddr(t),
 	}}
 	_, address, _ := strings.Cut(function.Env[2], "=")
 	assert.NoError(t, function.Launch(t, address).AwaitReady())
@@ -109,7 +47,7 @@ func TestCurlExampleOfTheDocs(t *testing.T) {
 	if incidental.ReplaceAllString(string(answer), "") != incidental.ReplaceAllString(example[2], "") {
 		t.Errorf("curl prints\n%s\nbut the docs show\n%s", answer, example[2])
 	}
-	if f.kafka.Topics(t, "shop.orders")["shop.orders"] != 6 {
+	if f.Kafka.Topics(t, "shop.orders")["shop.orders"] != 6 {
 		t.Error("the topic was not made")
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 func TestBodiesThatExpandAreRefusedAndProduceNothing(t *testing.T) {
 	f := newFixture(t)
-	function := f.serve()
+	function := serve(f)
 	batch := change.Batch{Mark: change.Mark{ID: "m"}, Tables: []change.Table{{
 		Name:       change.TableName{Database: "d", Table: "t"},
 		Definition: &change.Definition{Columns: []change.Column{{Name: strings.Repeat("n", 200_000)}}},
@@ -41,5 +41,5 @@ func TestBodiesThatExpandAreRefusedAndProduceNothing(t *testing.T) {
 	repeated := newCall(t, function, "/route", protocol.Commit, strings.NewReader(`{"bytes":500000000,"offsets":[0,1,0]}`))
 	repeated.Header.Set("Content-Type", protocol.PartsMedia)
 	wantText(t, outcome(repeated), "status 400", "each of its parts once")
-	f.wantNothingMade()
+	wantNothingMade(f)
 }

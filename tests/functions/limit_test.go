@@ -15,24 +15,25 @@ import (
 
 	"binrelay/infra/protocol"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 )
 
 const maxBody = 16 << 10
 
-// limited puts the functions behind a gateway that fails the test on any body
+// limitBodies puts the functions behind a gateway that fails the test on any body
 // above maxBody. The map notes the types of the events that were lists of parts.
-func (f *fixture) limited() *sync.Map {
+func limitBodies(f *fixture.Pipeline) *sync.Map {
 	f.Configure(fmt.Sprintf("functions: {max_body: %d}", maxBody))
 	inParts := &sync.Map{}
 	inspect := func(header http.Header, size int64) {
 		if size < 0 || size > maxBody {
-			f.t.Errorf("a body of %d bytes in %s", size, header.Get("Ce-Type"))
+			f.T.Errorf("a body of %d bytes in %s", size, header.Get("Ce-Type"))
 		}
 		if header.Get("Content-Type") == protocol.PartsMedia {
 			inParts.Store(protocol.EventOf(header).Type, true)
 		}
 	}
-	function := &url.URL{Scheme: "http", Host: f.serve().Addr}
+	function := &url.URL{Scheme: "http", Host: serve(f).Addr}
 	gateway := httptest.NewServer(&httputil.ReverseProxy{
 		Rewrite: func(request *httputil.ProxyRequest) {
 			inspect(request.In.Header, request.In.ContentLength)
@@ -43,18 +44,18 @@ func (f *fixture) limited() *sync.Map {
 			return nil
 		},
 	})
-	f.t.Cleanup(gateway.Close)
-	f.callAt(gateway.URL)
+	f.T.Cleanup(gateway.Close)
+	callAt(f, gateway.URL)
 	return inParts
 }
 
 // forgetCheckpoint makes the next leader ask for the catalog.
-func (f *fixture) forgetCheckpoint() {
-	client := redis.NewClient(&redis.Options{Addr: f.redis.Addr})
+func forgetCheckpoint(f *fixture.Pipeline) {
+	client := redis.NewClient(&redis.Options{Addr: f.Redis.Addr})
 	defer client.Close()
-	keys, err := client.Keys(f.t.Context(), "*"+f.Name+"*").Result()
-	assert.NoError(f.t, err)
-	assert.NoError(f.t, client.Del(f.t.Context(), keys...).Err())
+	keys, err := client.Keys(f.T.Context(), "*"+f.Name+"*").Result()
+	assert.NoError(f.T, err)
+	assert.NoError(f.T, client.Del(f.T.Context(), keys...).Err())
 }
 
 func TestMaxBodyBoundsEveryCallAndAnswer(t *testing.T) {
@@ -63,14 +64,14 @@ func TestMaxBodyBoundsEveryCallAndAnswer(t *testing.T) {
 	for i := range tables {
 		f.Exec(fmt.Sprintf("CREATE TABLE t%d (id int PRIMARY KEY, v text)", i))
 	}
-	f.Configure(fmt.Sprintf(`topics: {rules: [{tables: '%s\..*', topic: shards, partitions: 1}]}`, f.database))
-	inParts := f.limited()
+	f.Configure(fmt.Sprintf(`topics: {rules: [{tables: '%s\..*', topic: shards, partitions: 1}]}`, f.DB))
+	inParts := limitBodies(f)
 	relay := f.Start()
 	f.Exec(fmt.Sprintf(`INSERT INTO t7 WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %d)
 		SELECT i, REPEAT('v', IF(i %% 300 = 150, %d, 20)) FROM n`, rows, maxBody-10))
 	relay.Stop()
-	f.forgetCheckpoint()
-	f.Exec("DROP DATABASE " + f.database)
+	forgetCheckpoint(f)
+	f.Exec("DROP DATABASE " + f.DB)
 	f.CatchUp(f.Start())
 
 	records := f.Records()
@@ -91,17 +92,17 @@ func TestRowAboveMaxBodyIsAnOversizedRow(t *testing.T) {
 	f := newFixture(t)
 	f.Exec("CREATE TABLE t (id int PRIMARY KEY, v mediumtext)")
 	f.Configure("topics: {partitions: 1}")
-	f.limited()
+	limitBodies(f)
 	f.Start().Stop()
 	f.Exec(fmt.Sprintf("INSERT INTO t VALUES (1, 'a'), (2, REPEAT('b', %d)), (3, 'c')", maxBody))
-	f.wantStop("422", `"id":"2"`, "functions.max_body", "messages.dead_letter_topic")
+	f.WantStop("422", `"id":"2"`, "functions.max_body", "messages.dead_letter_topic")
 	if records := f.Records(); len(records) > 1 {
 		t.Errorf("%d messages passed the row", len(records))
 	}
 
 	deadLetters := f.Prefix + "dead"
 	f.Configure("messages: {dead_letter_topic: " + deadLetters + "}")
-	f.limited()
+	limitBodies(f)
 	f.CatchUp(f.Start())
 	var ids []string
 	for _, record := range f.Records() {
@@ -112,5 +113,5 @@ func TestRowAboveMaxBodyIsAnOversizedRow(t *testing.T) {
 	if got := strings.Join(ids, " "); got != "1 3 2" {
 		t.Fatalf("the table's topic and then the dead letters have the rows %s", got)
 	}
-	wantText(t, string(f.kafka.Read(t, deadLetters)[0].Value), "functions.max_body", fmt.Sprintf(`"bytes":%d`, maxBody+1))
+	wantText(t, string(f.Kafka.Read(t, deadLetters)[0].Value), "functions.max_body", fmt.Sprintf(`"bytes":%d`, maxBody+1))
 }

@@ -26,8 +26,8 @@ func describe(p *rig.Pipeline) (lines []string) {
 
 func TestFunctionsWriteWhatTheRelayItselfWould(t *testing.T) {
 	f := newFixture(t)
-	local := f.newPipeline()
-	route, ddl := f.serve("route"), f.serve("ddl")
+	local := newPipeline(f)
+	route, ddl := serve(f, "route"), serve(f, "ddl")
 	f.Configure(fmt.Sprintf("functions: {route_url: http://%s/route, ddl_url: http://%s/ddl}", route.Addr, ddl.Addr))
 	f.Exec("CREATE TABLE early (id int PRIMARY KEY)")
 	relay, localRelay := f.Start(), local.Start()
@@ -58,7 +58,7 @@ func TestFunctionsWriteWhatTheRelayItselfWould(t *testing.T) {
 func TestRelayWaitsForAFunctionThatIsDown(t *testing.T) {
 	f := newFixture(t)
 	address := rig.FreeAddr(t)
-	f.callAt("http://" + address)
+	callAt(f, "http://"+address)
 	relay := f.Launch()
 	assert.NoError(t, relay.Await(patience, func() error { return logHas(relay, "no answer from the function at "+address) }))
 	_, health := relay.Get("/healthz")
@@ -71,8 +71,8 @@ func TestRelayWaitsForAFunctionThatIsDown(t *testing.T) {
 
 func TestRelayAndFunctionThatDisagreeRefuseToWorkTogether(t *testing.T) {
 	f := newFixture(t)
-	function := f.serve()
-	f.callAt("http://" + function.Addr)
+	function := serve(f)
+	callAt(f, "http://"+function.Addr)
 	for setting, words := range map[string][]string{
 		"TOPICS_PARTITIONS=4":                                  {"412", "rules", "differ, in topics;"},
 		"MESSAGES_VALUES=typed":                                {"412", "differ, in messages;"},
@@ -83,16 +83,16 @@ func TestRelayAndFunctionThatDisagreeRefuseToWorkTogether(t *testing.T) {
 		"FUNCTIONS_ROUTE_URL=http://" + function.Addr + "/ddl": {"400", "check the URL"},
 	} {
 		f.Env = []string{"BINRELAY_" + setting}
-		f.wantStop(words...)
+		f.WantStop(words...)
 	}
 	wantText(t, function.Log(), "rules of the relay and of the function differ")
-	f.wantNothingMade()
+	wantNothingMade(f)
 }
 
 func TestRepairsAreCommittedThroughTheFunctions(t *testing.T) {
 	f := newFixture(t)
 	f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
-	f.callAt("http://" + f.serve().Addr)
+	callAt(f, "http://"+serve(f).Addr)
 	relay := f.Start()
 	f.Configure("audit: {idle_after: 1ms, grace: 0s}")
 	rig.WaitFor(t, "the idle topic to be retired", func() bool {
@@ -113,10 +113,10 @@ func TestTLS(t *testing.T) {
 	f.Configure(fmt.Sprintf("functions: {tls: {cert_file: %q, key_file: %q}}", identity.CertFile, identity.KeyFile))
 	function := f.Launch("serve")
 	assert.NoError(t, function.Await(patience, func() error { return logHas(function, "serving") }))
-	f.callAt("http://" + function.Addr)
-	f.wantStop("400", "check the URL")
-	f.callAt("https://" + function.Addr)
-	f.wantStop("unknown authority", "functions.tls")
+	callAt(f, "http://"+function.Addr)
+	f.WantStop("400", "check the URL")
+	callAt(f, "https://"+function.Addr)
+	f.WantStop("unknown authority", "functions.tls")
 	f.Configure(fmt.Sprintf("functions: {tls: {ca_file: %q}}", authority.CertFile))
 	f.CatchUp(f.Start())
 }
@@ -124,19 +124,19 @@ func TestTLS(t *testing.T) {
 func TestDispatcherCallsTheFunctionsToo(t *testing.T) {
 	f := newFixture(t)
 	central := rig.Unique("central")
-	_, err := f.kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, central)
+	_, err := f.Kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, central)
 	assert.NoError(t, err)
 	var sent []string
-	client := f.kafka.Client(t)
+	client := f.Kafka.Client(t)
 	for id, size := range []int{1, 20_000, 1} { // the second must travel in parts
 		value := fmt.Sprintf(`{"data":[{"id":"%d","v":"%s"}],"database":%q,"isDdl":false,"pkNames":["id"],"table":"t","type":"INSERT"}`,
-			id, strings.Repeat("v", size), f.database)
+			id, strings.Repeat("v", size), f.DB)
 		record := &kgo.Record{Topic: central, Value: []byte(value), Headers: []kgo.RecordHeader{{Key: "trace", Value: []byte("x")}}}
 		assert.NoError(t, client.ProduceSync(t.Context(), record).FirstErr())
 		sent = append(sent, "x"+value)
 	}
 	f.Configure(fmt.Sprintf("{dispatch: {topic: %s}, topics: {partitions: 1}, functions: {max_body: 8KiB}}", central))
-	f.callAt("http://" + f.serve().Addr)
+	callAt(f, "http://"+serve(f).Addr)
 	f.Start("dispatch")
 	rig.WaitFor(t, "the messages", func() bool { return len(f.Records()) >= len(sent) })
 	if !slices.EqualFunc(f.Records(), sent, func(r rig.Record, want string) bool { return r.Headers["trace"]+string(r.Value) == want }) {

@@ -49,7 +49,7 @@ func gzipped(t *testing.T, data []byte) []byte {
 func TestBadCallsAreRefusedAndProduceNothing(t *testing.T) {
 	f := newFixture(t)
 	f.Configure(fmt.Sprintf("functions: {max_body: %d}", maxBody))
-	function := f.serve()
+	function := serve(f)
 	placedOn := func(topic string, partitions int32) []byte {
 		return insertion(t, change.Placement{Pin: change.Pin{Topic: topic, Partitions: partitions}, TopicMaxBytes: 1 << 20}, "", "1")
 	}
@@ -98,13 +98,13 @@ func TestBadCallsAreRefusedAndProduceNothing(t *testing.T) {
 	announced.ContentLength = 1 << 40
 	announced.Header.Set("Expect", "100-continue")
 	wantText(t, outcome(announced), "status 413")
-	f.wantNothingMade()
+	wantNothingMade(f)
 	wantText(t, function.Log(), "call failed")
 }
 
 func TestSIGTERMLetsACallFinish(t *testing.T) {
 	f := newFixture(t)
-	function := f.serve("ddl")
+	function := serve(f, "ddl")
 	body := gzipped(t, []byte(`{"tables": [{"name": {"database": "d", "table": "t"}}]}`))
 	reader, writer := io.Pipe()
 	request := newCall(t, function, "/ddl", protocol.Provision, reader)

@@ -11,12 +11,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
 // impatient puts the functions behind a gateway that gives up on each call above a size.
-func (f *fixture) impatient(most int64) {
-	function := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: f.serve().Addr})
+func impatient(f *fixture.Pipeline, most int64) {
+	function := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: serve(f).Addr})
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if request.ContentLength > most {
 			w.WriteHeader(http.StatusGatewayTimeout)
@@ -24,8 +25,8 @@ func (f *fixture) impatient(most int64) {
 		}
 		function.ServeHTTP(w, request)
 	}))
-	f.t.Cleanup(gateway.Close)
-	f.callAt(gateway.URL)
+	f.T.Cleanup(gateway.Close)
+	callAt(f, gateway.URL)
 }
 
 func TestABatchThatIsTooSlowIsSentInSmallerOnes(t *testing.T) {
@@ -35,7 +36,7 @@ func TestABatchThatIsTooSlowIsSentInSmallerOnes(t *testing.T) {
 	f.Configure("topics: {partitions: 1}")
 	f.Start().Stop()
 	f.Exec(fmt.Sprintf("INSERT INTO t WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %d) SELECT i, REPEAT('v', 1000) FROM n", rows))
-	f.impatient(750_000)
+	impatient(f, 750_000)
 	relay := f.Start()
 	f.CatchUp(relay)
 	records := f.Records()
@@ -54,19 +55,19 @@ func TestARowThatIsAlwaysTooSlowStopsTheRelay(t *testing.T) {
 	f.Exec("CREATE TABLE t (id int PRIMARY KEY, v mediumtext)")
 	f.Start().Stop()
 	f.Exec("INSERT INTO t VALUES (1, REPEAT('v', 200000))")
-	f.impatient(100_000)
-	f.wantStop("cannot be divided", "504", "time limit of the function and its gateway")
+	impatient(f, 100_000)
+	f.WantStop("cannot be divided", "504", "time limit of the function and its gateway")
 }
 
 func TestAnEventLargerThanABatchIsDivided(t *testing.T) {
 	const rows = 3000
 	t.Parallel()
 	mysql := rig.SharedMySQL(t, rig.MariaDB, "--binlog-row-event-max-size=16M")
-	f := &fixture{Pipeline: rig.NewPipeline(t, mysql, rig.SharedKafka(t), rig.SharedRedis(t)), Session: mysql.Session(t), t: t}
+	f := fixture.On(t, mysql)
 	f.Configure(`{tables: {include: ['events\.t']}, topics: {partitions: 1}, messages: {format: maxwell}, functions: {batch: 64KiB}}`)
 	f.Exec("CREATE DATABASE events")
 	f.Exec("CREATE TABLE events.t (id int PRIMARY KEY, v text)")
-	f.impatient(200_000) // which the whole event is above
+	impatient(f, 200_000) // which the whole event is above
 	relay := f.Start()
 	f.Exec(fmt.Sprintf("INSERT INTO events.t SELECT seq, REPEAT(seq, 30) FROM events.seq_0_to_%d", rows-1))
 	f.CatchUp(relay)

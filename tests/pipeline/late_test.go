@@ -135,14 +135,14 @@ func TestAStaleLeadersWriteIsVoidWheneverItArrives(t *testing.T) {
 func TestLateStateNeverMisnamesAColumn(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.configure(`{kafka: {delivery: at-least-once}, messages: {ddl: none}}`)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY, c0 int)")
-	f.begin()
-	forget := func() { f.redis().Del(t.Context(), f.checkpointKey()) }
+	f.Configure(`{kafka: {delivery: at-least-once}, messages: {ddl: none}}`)
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY, c0 int)")
+	f.Begin()
+	forget := func() { redisOf(f).Del(t.Context(), checkpointKey(f)) }
 	repeat := func(topic string) func() {
 		return func() {
-			records := f.kafka.Read(t, f.stateTopic(topic))
-			client := f.kafka.Client(t)
+			records := f.Kafka.Read(t, stateTopic(f, topic))
+			client := f.Kafka.Client(t)
 			for _, r := range slices.Backward(records) {
 				assert.NoError(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value}).FirstErr())
 			}
@@ -151,18 +151,18 @@ func TestLateStateNeverMisnamesAColumn(t *testing.T) {
 	}
 	var want []string
 	for i, damage := range []func(){
-		func() { f.deleteTopic(f.stateTopic("catalog")) }, repeat("marks"),
-		func() { f.deleteTopic(f.stateTopic("marks")) }, repeat("catalog"),
+		func() { f.DeleteTopics(stateTopic(f, "catalog")) }, repeat("marks"),
+		func() { f.DeleteTopics(stateTopic(f, "marks")) }, repeat("catalog"),
 	} {
-		f.exec(fmt.Sprintf("INSERT INTO t VALUES (%d, 0)", i), fmt.Sprintf("ALTER TABLE t CHANGE c%d c%d int", i, i+1))
+		f.Exec(fmt.Sprintf("INSERT INTO t VALUES (%d, 0)", i), fmt.Sprintf("ALTER TABLE t CHANGE c%d c%d int", i, i+1))
 		want = append(want, fmt.Sprintf("INSERT t c%d=0 id=%d", i, i))
 		damage()
-		f.relayAll()
-		f.wantMessages(want...)
+		f.RelayAll()
+		f.WantMessages(want...)
 	}
 	forget()
-	f.deleteTopic(f.stateTopic("marks"))
-	f.wantStop("was deleted", "Redis has no checkpoint")
+	f.DeleteTopics(stateTopic(f, "marks"))
+	f.WantStop("was deleted", "Redis has no checkpoint")
 }
 
 func TestTheChainFollowsTheLivingEntries(t *testing.T) {

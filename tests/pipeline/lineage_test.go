@@ -11,6 +11,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -125,8 +126,8 @@ func asReleased(point binlog.Point) binlog.Point {
 
 func TestPositionHoldsOnlyInItsOwnHistory(t *testing.T) {
 	t.Parallel()
-	onEachServer(t, func(t *testing.T, version rig.Version) {
-		h := historyOf(t, rig.StartMySQL(t, version, gtidFlags...))
+	fixture.OnEachServer(t, func(t *testing.T, version rig.Version) {
+		h := historyOf(t, rig.StartMySQL(t, version, fixture.GTIDFlags...))
 		h.begin()
 		h.insert(1, 2)
 		point := h.end()
@@ -175,11 +176,11 @@ func TestPositionHoldsOnlyInItsOwnHistory(t *testing.T) {
 
 func TestReplicaLogsTheSameWitness(t *testing.T) {
 	t.Parallel()
-	onEachServer(t, func(t *testing.T, version rig.Version) {
-		f := fixtureOn(t, rig.StartMySQL(t, version, gtidFlags...))
-		primary := historyOf(t, f.mysql)
+	fixture.OnEachServer(t, func(t *testing.T, version rig.Version) {
+		f := fixtureOn(t, rig.StartMySQL(t, version, fixture.GTIDFlags...))
+		primary := historyOf(t, f.MySQL)
 		var points []binlog.Point
-		f.exec("SET timestamp = 1700000000")
+		f.Exec("SET timestamp = 1700000000")
 		for _, statements := range [][]string{
 			{"CREATE TABLE t (id int PRIMARY KEY, v varchar(400), n int)"},
 			{"INSERT INTO t VALUES (1, 'a', NULL), (2, REPEAT('b', 400), 2)"},
@@ -192,10 +193,10 @@ func TestReplicaLogsTheSameWitness(t *testing.T) {
 			{"CREATE USER someone IDENTIFIED BY 'some password'"},
 			{"DROP TABLE copy"},
 		} {
-			f.exec(statements...)
+			f.Exec(statements...)
 			points = append(points, primary.end())
 		}
-		replica := historyOf(t, f.replicaOf(append(gtidFlags, "--binlog-row-event-max-size=256")...))
+		replica := historyOf(t, replicaOf(f, append(fixture.GTIDFlags, "--binlog-row-event-max-size=256")...))
 		for i, point := range points {
 			_, resumed, err := replica.resume(point)
 			if err != nil || resumed.Last.File == "" {
@@ -211,13 +212,13 @@ func TestGaleraNodeChangesOnlyWhereGTIDsAgree(t *testing.T) {
 		return []string{"--server-id=7", "--wsrep-gtid-mode=ON", "--wsrep-gtid-domain-id=100", fmt.Sprintf("--gtid-domain-id=%d", domain)}
 	}
 	// The first node writes rows that stay on it, so that it has more transactions than the second.
-	lagBehind := func(t *testing.T, nodes []*rig.MySQL) *fixture {
+	lagBehind := func(t *testing.T, nodes []*rig.MySQL) *fixture.Pipeline {
 		f := fixtureOn(t, nodes[0])
-		f.configure(fmt.Sprintf("mysql: {address: [%q, %q]}", nodes[0].Addr, nodes[1].Addr))
-		f.exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE rig.own (id int) ENGINE=MyISAM", "INSERT INTO rig.own VALUES (1)")
+		f.Configure(fmt.Sprintf("mysql: {address: [%q, %q]}", nodes[0].Addr, nodes[1].Addr))
+		f.Exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE rig.own (id int) ENGINE=MyISAM", "INSERT INTO rig.own VALUES (1)")
 		historyOf(t, nodes[1]).run("SET wsrep_sync_wait = 15", "INSERT INTO rig.own VALUES (9)")
 		relay := f.Start()
-		f.exec("INSERT INTO rig.own VALUES (2)", "INSERT INTO t VALUES (1)")
+		f.Exec("INSERT INTO rig.own VALUES (2)", "INSERT INTO t VALUES (1)")
 		f.CatchUp(relay)
 		relay.Stop()
 		return f
@@ -234,22 +235,22 @@ func TestGaleraNodeChangesOnlyWhereGTIDsAgree(t *testing.T) {
 		if report := f.Call("doctor").Stdout; !strings.Contains(report, "can change nodes") || strings.Contains(report, "share server_id") {
 			t.Error(report)
 		}
-		f.exec("INSERT INTO t VALUES (2)", "INSERT INTO t VALUES (3)")
+		f.Exec("INSERT INTO t VALUES (2)", "INSERT INTO t VALUES (3)")
 		nodes[0].Stop(t)
 		f.Start()
-		second.Exec(f.expand("INSERT INTO DB.t VALUES (4)"))
-		rig.WaitFor(t, "the last row", func() bool { return strings.Contains(fmt.Sprint(f.messages()), "id=4") })
-		f.wantMessages("INSERT t id=1", "INSERT t id=2", "INSERT t id=3", "INSERT t id=4")
+		second.Exec(f.Expand("INSERT INTO DB.t VALUES (4)"))
+		rig.WaitFor(t, "the last row", func() bool { return strings.Contains(fmt.Sprint(f.Messages()), "id=4") })
+		f.WantMessages("INSERT t id=1", "INSERT t id=2", "INSERT t id=3", "INSERT t id=4")
 	})
 	t.Run("own numbers", func(t *testing.T) {
 		t.Parallel()
 		nodes := rig.StartGalera(t, []string{"--server-id=7"}, []string{"--server-id=7"})
 		f := lagBehind(t, nodes)
-		f.wantText(f.Call("doctor").Stdout, "mysql.galera", "wsrep_gtid_mode=ON")
-		f.exec("INSERT INTO t VALUES (2)", "INSERT INTO t VALUES (3)")
-		f.configure(fmt.Sprintf("mysql: {address: %q}", nodes[1].Addr))
-		f.wantStop("wsrep_gtid_mode")
-		f.wantMessages("INSERT t id=1")
+		f.WantText(f.Call("doctor").Stdout, "mysql.galera", "wsrep_gtid_mode=ON")
+		f.Exec("INSERT INTO t VALUES (2)", "INSERT INTO t VALUES (3)")
+		f.Configure(fmt.Sprintf("mysql: {address: %q}", nodes[1].Addr))
+		f.WantStop("wsrep_gtid_mode")
+		f.WantMessages("INSERT t id=1")
 	})
 	t.Run("unlogged", func(t *testing.T) {
 		t.Parallel()

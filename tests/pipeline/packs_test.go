@@ -15,10 +15,10 @@ func TestAPackThatCanRepeatIsNeverDivided(t *testing.T) {
 		t.Run(delivery, func(t *testing.T) {
 			t.Parallel()
 			f := fixtureOn(t, mysql)
-			f.configure(`{kafka: {delivery: ` + delivery + `}, messages: {pack: true, ddl: none}, topics: {partitions: 1}, functions: {batch: 64KiB}}`)
-			f.exec("CREATE TABLE t (id int PRIMARY KEY, v text)")
+			f.Configure(`{kafka: {delivery: ` + delivery + `}, messages: {pack: true, ddl: none}, topics: {partitions: 1}, functions: {batch: 64KiB}}`)
+			f.Exec("CREATE TABLE t (id int PRIMARY KEY, v text)")
 			relay := f.Start()
-			f.exec("INSERT INTO t SELECT seq, REPEAT('v', 200) FROM seq_1_to_3000")
+			f.Exec("INSERT INTO t SELECT seq, REPEAT('v', 200) FROM seq_1_to_3000")
 			f.CatchUp(relay)
 			records, rows := f.Records(), int64(0)
 			for _, record := range records {

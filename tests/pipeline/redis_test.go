@@ -16,26 +16,27 @@ import (
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/lease"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
 // handOver shows that the lease and the checkpoint both work: a standby waits, and then resumes from Redis.
-func (f *fixture) handOver() {
-	f.t.Helper()
-	f.configure(`redis: {lease: 1m}`) // only a release can free it in time
-	f.exec("CREATE TABLE t (id int)")
+func handOver(f *fixture.Pipeline) {
+	f.T.Helper()
+	f.Configure(`redis: {lease: 1m}`) // only a release can free it in time
+	f.Exec("CREATE TABLE t (id int)")
 	leader, standby := f.Start(), f.Start()
 	_, health := standby.Get("/readyz")
-	f.wantText(health, `"state":"standby"`)
-	f.exec("INSERT INTO t VALUES (1)")
+	f.WantText(health, `"state":"standby"`)
+	f.Exec("INSERT INTO t VALUES (1)")
 	f.CatchUp(leader)
 	leader.Stop()
-	f.exec("INSERT INTO t VALUES (2)")
+	f.Exec("INSERT INTO t VALUES (2)")
 	f.CatchUp(standby)
 	standby.Stop()
-	f.wantMessages("INSERT t id=1", "INSERT t id=2")
+	f.WantMessages("INSERT t id=1", "INSERT t id=2")
 	if log := leader.Log() + standby.Log(); strings.Contains(log, "rebuilt") || strings.Contains(log, "hunter2") {
-		f.t.Errorf("the checkpoint was not used, or a password is shown:\n%s", log)
+		f.T.Errorf("the checkpoint was not used, or a password is shown:\n%s", log)
 	}
 }
 
@@ -43,10 +44,10 @@ func TestValkeyWithAPassword(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	server := rig.StartValkey(t, "--requirepass", "hunter2")
-	f.configure(fmt.Sprintf("redis: {url: %q}", server.URL))
-	f.wantStop("password in redis.url")
-	f.configure(fmt.Sprintf("redis: {url: 'redis://:hunter2@%s/1'}", server.Addr))
-	f.handOver()
+	f.Configure(fmt.Sprintf("redis: {url: %q}", server.URL))
+	f.WantStop("password in redis.url")
+	f.Configure(fmt.Sprintf("redis: {url: 'redis://:hunter2@%s/1'}", server.Addr))
+	handOver(f)
 }
 
 func TestRedisWithACLAndTLS(t *testing.T) {
@@ -58,12 +59,12 @@ func TestRedisWithACLAndTLS(t *testing.T) {
 	rig.StartRedis(t, append(strings.Fields("--user relay on >hunter2 ~binrelay:* +@read +@write +@scripting +@connection "+
 		"--user reader on >hunter2 ~* +@read +@connection --tls-auth-clients no"),
 		"--tls-port", portOf(address), "--tls-cert-file", server.CertFile, "--tls-key-file", server.KeyFile)...)
-	f.configure(fmt.Sprintf("redis: {url: 'rediss://reader:hunter2@%s/0'}", address))
-	f.wantStop("certificate", "redis.tls.ca_file")
-	f.configure(fmt.Sprintf("redis: {tls: {ca_file: %q}}", authority.CertFile))
-	f.wantStop("Redis refused a command", "@scripting")
-	f.configure(fmt.Sprintf("redis: {url: 'rediss://relay:hunter2@%s/0'}", address))
-	f.handOver()
+	f.Configure(fmt.Sprintf("redis: {url: 'rediss://reader:hunter2@%s/0'}", address))
+	f.WantStop("certificate", "redis.tls.ca_file")
+	f.Configure(fmt.Sprintf("redis: {tls: {ca_file: %q}}", authority.CertFile))
+	f.WantStop("Redis refused a command", "@scripting")
+	f.Configure(fmt.Sprintf("redis: {url: 'rediss://relay:hunter2@%s/0'}", address))
+	handOver(f)
 }
 
 func portOf(address string) string {
@@ -71,7 +72,7 @@ func portOf(address string) string {
 	return port
 }
 
-func connect(t *testing.T, server *rig.Redis) *redis.Client {
+func connect(t testing.TB, server *rig.Redis) *redis.Client {
 	t.Helper()
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, ContextTimeoutEnabled: true})
 	t.Cleanup(func() { _ = client.Close() })
@@ -93,10 +94,10 @@ func TestRedisCluster(t *testing.T) {
 	for _, node := range nodes {
 		rig.WaitFor(t, "the cluster", func() bool { return strings.Contains(node.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
 	}
-	f.configure(fmt.Sprintf("redis: {url: %q}", seed.URL))
-	f.wantStop("redis.cluster: true")
-	f.configure(`redis: {cluster: true}`)
-	f.handOver()
+	f.Configure(fmt.Sprintf("redis: {url: %q}", seed.URL))
+	f.WantStop("redis.cluster: true")
+	f.Configure(`redis: {cluster: true}`)
+	handOver(f)
 }
 
 func TestLeaderThatCannotRenewStopsByItsOwnClock(t *testing.T) {

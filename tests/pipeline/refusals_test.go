@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -19,26 +20,26 @@ func TestBadConfigurationExitsWith2(t *testing.T) {
 		`mysql: {address: 'root:hunter2@tcp(127.0.0.1:1)/d'}`: {"mysql.address", "host:port"},
 	} {
 		f := newFixture(t)
-		f.configure(settings)
-		f.wantFailure(f.Call("run"), 2, words...)
+		f.Configure(settings)
+		f.WantFailure(f.Call("run"), 2, words...)
 	}
 	f := newFixture(t)
-	f.wantFailure(f.Call("run", "--nonsense"), 2, "--nonsense")
+	f.WantFailure(f.Call("run", "--nonsense"), 2, "--nonsense")
 }
 
 func TestWrongPasswordAndMissingGrantsAreNamed(t *testing.T) {
 	t.Parallel()
-	onEachServer(t, func(t *testing.T, version rig.Version) {
+	fixture.OnEachServer(t, func(t *testing.T, version rig.Version) {
 		f := fixtureOn(t, rig.SharedMySQL(t, version))
-		f.configure(`mysql: {password: hunter2}`)
-		f.wantStop("mysql.password")
+		f.Configure(`mysql: {password: hunter2}`)
+		f.WantStop("mysql.password")
 		for _, grants := range []string{"SELECT, REPLICATION SLAVE", "SELECT, REPLICATION CLIENT", "REPLICATION SLAVE, REPLICATION CLIENT"} {
-			f.exec("CREATE USER DB IDENTIFIED BY 'hunter2'", "GRANT "+grants+" ON *.* TO DB")
-			f.configure(`mysql: {user: DB}`)
-			f.wantStop("mysql.user", "GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT")
-			f.exec("DROP USER DB")
+			f.Exec("CREATE USER DB IDENTIFIED BY 'hunter2'", "GRANT "+grants+" ON *.* TO DB")
+			f.Configure(`mysql: {user: DB}`)
+			f.WantStop("mysql.user", "GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT")
+			f.Exec("DROP USER DB")
 		}
-		if marks := f.kafka.Read(t, "_binrelay."+f.Name); len(marks) > 0 {
+		if marks := f.Kafka.Read(t, "_binrelay."+f.Name); len(marks) > 0 {
 			t.Errorf("%d records of state were stored", len(marks))
 		}
 	})
@@ -47,10 +48,10 @@ func TestWrongPasswordAndMissingGrantsAreNamed(t *testing.T) {
 func TestUnfitBinlogIsNamed(t *testing.T) {
 	t.Parallel()
 	f := fixtureOn(t, rig.StartMySQL(t, rig.MySQL84, "--binlog-row-image=MINIMAL"))
-	f.wantStop("binlog_row_image=FULL")
-	f.exec("SET GLOBAL binlog_format = MIXED")
-	f.wantStop("binlog_format=ROW")
-	fixtureOn(t, rig.StartMySQL(t, rig.MySQL84, "--skip-log-bin")).wantStop("--log-bin")
+	f.WantStop("binlog_row_image=FULL")
+	f.Exec("SET GLOBAL binlog_format = MIXED")
+	f.WantStop("binlog_format=ROW")
+	fixtureOn(t, rig.StartMySQL(t, rig.MySQL84, "--skip-log-bin")).WantStop("--log-bin")
 }
 
 func TestUnreachableServerIsNamedAndRetried(t *testing.T) {
@@ -63,7 +64,7 @@ func TestUnreachableServerIsNamedAndRetried(t *testing.T) {
 		t.Run(setting, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
-			f.configure(strings.ReplaceAll(settings, "ADDRESS", rig.FreeAddr(t)))
+			f.Configure(strings.ReplaceAll(settings, "ADDRESS", rig.FreeAddr(t)))
 			relay := f.Launch()
 			rig.WaitFor(t, "the fault in the log", func() bool { return strings.Contains(relay.Log(), setting) })
 			ready, _ := relay.Get("/readyz")
@@ -71,10 +72,10 @@ func TestUnreachableServerIsNamedAndRetried(t *testing.T) {
 			if ready != http.StatusServiceUnavailable || alive != http.StatusOK || strings.Contains(health+relay.Log(), "hunter2") {
 				t.Errorf("/readyz %d, /healthz %d %s", ready, alive, health)
 			}
-			f.wantText(health, `"state":"retrying"`, setting)
+			f.WantText(health, `"state":"retrying"`, setting)
 			relay.Stop()
 			if setting != "redis.url" {
-				f.wantFailure(f.Call("provision"), 1, setting)
+				f.WantFailure(f.Call("provision"), 1, setting)
 			}
 		})
 	}

@@ -13,12 +13,12 @@ func TestShardsShareOneStoredDefinition(t *testing.T) {
 	f := fixtureOn(t, rig.SharedMySQL(t, rig.MariaDB))
 	column := rig.Unique("c")
 	for i := range 20 {
-		f.exec(fmt.Sprintf("CREATE TABLE shard_%d (id int PRIMARY KEY, %s int)", i, column))
+		f.Exec(fmt.Sprintf("CREATE TABLE shard_%d (id int PRIMARY KEY, %s int)", i, column))
 	}
-	f.configure(`{tables: {include: ['DB\.shard_[12]']}, topics: {partitions: 1}, messages: {ddl: none}}`)
+	f.Configure(`{tables: {include: ['DB\.shard_[12]']}, topics: {partitions: 1}, messages: {ddl: none}}`)
 	leader := f.Start()
 	copies := 0
-	for _, record := range f.kafka.Read(t, "_binrelay."+f.Name+".catalog") {
+	for _, record := range f.Kafka.Read(t, "_binrelay."+f.Name+".catalog") {
 		copies += bytes.Count(record.Value, []byte(column))
 	}
 	if copies != 1 {
@@ -27,10 +27,10 @@ func TestShardsShareOneStoredDefinition(t *testing.T) {
 
 	// The standby has seen the definitions from before this ALTER.
 	standby := f.Start()
-	f.exec("ALTER TABLE shard_1 CHANGE " + column + " renamed int")
+	f.Exec("ALTER TABLE shard_1 CHANGE " + column + " renamed int")
 	f.CatchUp(leader)
 	leader.Stop()
-	f.exec("INSERT INTO shard_1 VALUES (1, 10)", "INSERT INTO shard_2 VALUES (2, 20)", "ALTER TABLE shard_2 DROP "+column)
+	f.Exec("INSERT INTO shard_1 VALUES (1, 10)", "INSERT INTO shard_2 VALUES (2, 20)", "ALTER TABLE shard_2 DROP "+column)
 	f.CatchUp(standby)
-	f.wantMessages("INSERT shard_1 id=1 renamed=10", "INSERT shard_2 "+column+"=20 id=2")
+	f.WantMessages("INSERT shard_1 id=1 renamed=10", "INSERT shard_2 "+column+"=20 id=2")
 }

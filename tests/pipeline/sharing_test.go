@@ -9,20 +9,21 @@ import (
 	"binrelay/shared/kafka"
 	"binrelay/tests/assert"
 	"binrelay/tests/faults/proxy"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
-// rename makes the processes that start from now on those of another pipeline, with the same topics.
-func (f *fixture) rename() {
+// renamePipeline makes the processes that start from now on those of another pipeline, with the same topics.
+func renamePipeline(f *fixture.Pipeline) {
 	name := rig.Unique("p")
-	f.configure("name: " + name)
-	f.t.Cleanup(func() { f.kafka.DeleteTopics(f.t, "_binrelay."+name+".") })
+	f.Configure("name: " + name)
+	f.T.Cleanup(func() { f.Kafka.DeleteTopics(f.T, "_binrelay."+name+".") })
 }
 
-func (f *fixture) relay(statements ...string) {
-	f.t.Helper()
+func relayStatements(f *fixture.Pipeline, statements ...string) {
+	f.T.Helper()
 	relay := f.Start()
-	f.exec(statements...)
+	f.Exec(statements...)
 	f.CatchUp(relay)
 	relay.Stop()
 }
@@ -33,15 +34,15 @@ func TestANewNameGoesOnAboveTheOldNumbers(t *testing.T) {
 		t.Run(delivery, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
-			f.configure("{topics: {partitions: 1}, kafka: {delivery: " + delivery + "}}")
-			f.exec("CREATE TABLE t (id int PRIMARY KEY)")
-			f.relay("INSERT INTO t VALUES (1), (2)")
+			f.Configure("{topics: {partitions: 1}, kafka: {delivery: " + delivery + "}}")
+			f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
+			relayStatements(f, "INSERT INTO t VALUES (1), (2)")
 
 			// Only the topics remain to tell of the old pipeline.
-			f.deleteTopic("_binrelay." + f.Name + ".")
-			f.rename()
-			f.relay("DELETE FROM t WHERE id = 1")
-			f.wantMessages("INSERT t id=1", "INSERT t id=2", "DELETE t id=1")
+			f.DeleteTopics("_binrelay." + f.Name + ".")
+			renamePipeline(f)
+			relayStatements(f, "DELETE FROM t WHERE id = 1")
+			f.WantMessages("INSERT t id=1", "INSERT t id=2", "DELETE t id=1")
 		})
 	}
 }
@@ -49,28 +50,28 @@ func TestANewNameGoesOnAboveTheOldNumbers(t *testing.T) {
 func TestATopicThatIsAdoptedLaterRaisesTheNumbers(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.configure("topics: {partitions: 1}")
-	f.relay("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1), (2), (3), (4)", "DROP TABLE t")
-	f.deleteTopic(f.Prefix + "rig.")
-	f.rename()
-	f.configure("functions: {token: hunter2}")
+	f.Configure("topics: {partitions: 1}")
+	relayStatements(f, "CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1), (2), (3), (4)", "DROP TABLE t")
+	f.DeleteTopics(f.Prefix + "rig.")
+	renamePipeline(f)
+	f.Configure("functions: {token: hunter2}")
 	functions := f.Start("serve")
-	f.configure(fmt.Sprintf("functions: {route_url: 'http://%[1]s/route', ddl_url: 'http://%[1]s/ddl'}", functions.Addr))
+	f.Configure(fmt.Sprintf("functions: {route_url: 'http://%[1]s/route', ddl_url: 'http://%[1]s/ddl'}", functions.Addr))
 
-	f.relay("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (5)")
-	f.wantMessages("CREATE t", "INSERT t id=1", "INSERT t id=2", "INSERT t id=3", "INSERT t id=4", "ERASE t", "CREATE t", "INSERT t id=5")
+	relayStatements(f, "CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (5)")
+	f.WantMessages("CREATE t", "INSERT t id=1", "INSERT t id=2", "INSERT t id=3", "INSERT t id=4", "ERASE t", "CREATE t", "INSERT t id=5")
 }
 
 func TestARepeatOnANewTopicKeepsItsNumber(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.configure("{topics: {partitions: 1}, kafka: {delivery: at-least-once}}")
-	f.begin()
+	f.Configure("{topics: {partitions: 1}, kafka: {delivery: at-least-once}}")
+	f.Begin()
 	// The table is gone at the next start, so that only its CREATE can give it a pin.
-	f.exec("CREATE TABLE t (id int PRIMARY KEY)", "DROP TABLE t")
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY)", "DROP TABLE t")
 
 	var victim atomic.Pointer[rig.Process]
-	f.Env = []string{"BINRELAY_KAFKA_BROKERS=" + proxy.Kafka(t, f.kafka.Brokers, func(step proxy.Step, _ *proxy.Link) {
+	f.Env = []string{"BINRELAY_KAFKA_BROKERS=" + proxy.Kafka(t, f.Kafka.Brokers, func(step proxy.Step, _ *proxy.Link) {
 		if step == proxy.Produced && len(f.Records()) > 0 {
 			victim.Load().Kill()
 		}
@@ -78,7 +79,7 @@ func TestARepeatOnANewTopicKeepsItsNumber(t *testing.T) {
 	victim.Store(f.Launch())
 	victim.Load().Wait()
 	f.Env = nil
-	f.relayAll()
+	f.RelayAll()
 
 	var numbers []string
 	for _, record := range f.Records() {
@@ -92,15 +93,15 @@ func TestARepeatOnANewTopicKeepsItsNumber(t *testing.T) {
 func TestPipelinesThatShareATopicUseOneCount(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY, n int)")
-	f.relay("INSERT INTO t VALUES (1, 0), (2, 0), (3, 0), (4, 0), (5, 0), (6, 0)")
-	topic := f.topic("DB.t")
-	assert.NoError(t, kafka.Grow(t.Context(), f.kafka.Client(t), map[string]int32{topic: 7})[topic])
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY, n int)")
+	relayStatements(f, "INSERT INTO t VALUES (1, 0), (2, 0), (3, 0), (4, 0), (5, 0), (6, 0)")
+	topic := f.Topic("DB.t")
+	assert.NoError(t, kafka.Grow(t.Context(), f.Kafka.Client(t), map[string]int32{topic: 7})[topic])
 
-	f.rename()
-	f.configure("topics: {partitions: 7}")
-	f.relay("UPDATE t SET n = 1")
-	partitions, messages := map[string]int32{}, f.messages()
+	renamePipeline(f)
+	f.Configure("topics: {partitions: 7}")
+	relayStatements(f, "UPDATE t SET n = 1")
+	partitions, messages := map[string]int32{}, f.Messages()
 	for _, m := range messages {
 		if first, seen := partitions[string(m.Key)]; seen && first != m.Partition {
 			t.Errorf("key %s is in the partitions %d and %d", m.Key, first, m.Partition)

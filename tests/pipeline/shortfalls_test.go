@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -21,18 +22,18 @@ func TestShortfallsStopTheRelayUnlessAccepted(t *testing.T) {
 		t.Run(c.shortfall, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
-			f.configure(`tables: {exclude: ['DB\.other']}`)
-			f.exec("CREATE TABLE t (id int PRIMARY KEY, v int, s varchar(9) CHARSET cp1250)", "CREATE TABLE other (id int)")
-			f.begin()
-			f.exec("SET binlog_format = STATEMENT", "INSERT INTO other SELECT id FROM t", "SET binlog_format = ROW", "INSERT INTO t VALUES (1, 1, 'a')")
-			f.exec(c.statements...)
-			f.wantStop(c.named, `"DB.t"`, "mysql-bin.000001:", "mysql.accept_"+c.shortfall)
-			f.wantMessages("INSERT t id=1 s=a v=1")
+			f.Configure(`tables: {exclude: ['DB\.other']}`)
+			f.Exec("CREATE TABLE t (id int PRIMARY KEY, v int, s varchar(9) CHARSET cp1250)", "CREATE TABLE other (id int)")
+			f.Begin()
+			f.Exec("SET binlog_format = STATEMENT", "INSERT INTO other SELECT id FROM t", "SET binlog_format = ROW", "INSERT INTO t VALUES (1, 1, 'a')")
+			f.Exec(c.statements...)
+			f.WantStop(c.named, `"DB.t"`, "mysql-bin.000001:", "mysql.accept_"+c.shortfall)
+			f.WantMessages("INSERT t id=1 s=a v=1")
 
-			f.configure("mysql: {accept_" + c.shortfall + ": true}")
+			f.Configure("mysql: {accept_" + c.shortfall + ": true}")
 			relay := f.Start()
 			f.CatchUp(relay)
-			f.wantMessages(append([]string{"INSERT t id=1 s=a v=1"}, c.sent...)...)
+			f.WantMessages(append([]string{"INSERT t id=1 s=a v=1"}, c.sent...)...)
 			if n := relay.Metric(fmt.Sprintf(`binrelay_accepted_total{pipeline=%q,shortfall=%q}`, f.Name, c.shortfall)); n != 1 {
 				t.Errorf("counted %v, want 1", n)
 			}
@@ -44,12 +45,12 @@ func TestRowsUpToTheLimitPass(t *testing.T) {
 	t.Parallel()
 	const size = 16<<20 - 1000
 	f := newFixture(t)
-	f.configure(`kafka: {compression: none}`)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY, body longtext)")
-	f.begin()
-	f.exec(fmt.Sprintf("INSERT INTO t VALUES (1, REPEAT('x', %d))", size))
-	f.relayAll()
-	if m := f.messages(); len(m) != 1 || len(m[0].Data[0]["body"]) != size+len(`""`) {
+	f.Configure(`kafka: {compression: none}`)
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY, body longtext)")
+	f.Begin()
+	f.Exec(fmt.Sprintf("INSERT INTO t VALUES (1, REPEAT('x', %d))", size))
+	f.RelayAll()
+	if m := f.Messages(); len(m) != 1 || len(m[0].Data[0]["body"]) != size+len(`""`) {
 		t.Errorf("got %v, want one row of %d bytes", m, size)
 	}
 }
@@ -57,42 +58,42 @@ func TestRowsUpToTheLimitPass(t *testing.T) {
 func TestRecordBatchesFitSmallSegments(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.configure(`{kafka: {compression: none}, topics: {partitions: 1, settings: {segment.bytes: 1048576}}}`)
-	f.exec("CREATE TABLE t (body longtext)")
-	f.begin()
-	f.exec("INSERT INTO t SELECT REPEAT('x', 700000) UNION ALL SELECT REPEAT('y', 700000)")
-	f.relayAll()
-	if sent := len(f.messages()); sent != 2 {
+	f.Configure(`{kafka: {compression: none}, topics: {partitions: 1, settings: {segment.bytes: 1048576}}}`)
+	f.Exec("CREATE TABLE t (body longtext)")
+	f.Begin()
+	f.Exec("INSERT INTO t SELECT REPEAT('x', 700000) UNION ALL SELECT REPEAT('y', 700000)")
+	f.RelayAll()
+	if sent := len(f.Messages()); sent != 2 {
 		t.Errorf("%d rows, want 2", sent)
 	}
 }
 
 func TestOversizedRowStopsOrBecomesANotice(t *testing.T) {
 	t.Parallel()
-	for limit, arrange := range map[string]func(*fixture){
-		"messages.max_bytes (20000)": func(f *fixture) { f.configure(`messages: {max_bytes: 20KB}`) },
-		"max.message.bytes": func(f *fixture) {
-			f.createTopic(f.topic("DB.t"), 1, map[string]*string{"max.message.bytes": new("20000")})
+	for limit, arrange := range map[string]func(*fixture.Pipeline){
+		"messages.max_bytes (20000)": func(f *fixture.Pipeline) { f.Configure(`messages: {max_bytes: 20KB}`) },
+		"max.message.bytes": func(f *fixture.Pipeline) {
+			f.Kafka.CreateTopic(f.T, f.Topic("DB.t"), 1, map[string]*string{"max.message.bytes": new("20000")})
 		},
 	} {
 		t.Run(limit, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
 			arrange(f)
-			f.exec("CREATE TABLE t (id int PRIMARY KEY, body text)")
-			f.begin()
-			f.exec("INSERT INTO t VALUES (1, REPEAT('x', 15000)), (7, REPEAT('x', 30000)), (2, REPEAT('x', 15000))")
-			f.wantStop(`"DB.t"`, `"key":{"id":"7"}`, "of 30", limit)
-			f.wantMessages()
+			f.Exec("CREATE TABLE t (id int PRIMARY KEY, body text)")
+			f.Begin()
+			f.Exec("INSERT INTO t VALUES (1, REPEAT('x', 15000)), (7, REPEAT('x', 30000)), (2, REPEAT('x', 15000))")
+			f.WantStop(`"DB.t"`, `"key":{"id":"7"}`, "of 30", limit)
+			f.WantMessages()
 
 			letters := rig.Unique("letters")
-			f.configure("messages: {dead_letter_topic: " + letters + "}")
-			f.wantText(f.relayAll(), "too large")
-			notices := f.kafka.Read(t, letters)
-			if sent := f.messages(); len(sent) != 2 || len(notices) != 1 || notices[0].Headers["binrelay.seq"] != fmt.Sprint(sent[0].seq+1) {
+			f.Configure("messages: {dead_letter_topic: " + letters + "}")
+			f.WantText(f.RelayAll(), "too large")
+			notices := f.Kafka.Read(t, letters)
+			if sent := f.Messages(); len(sent) != 2 || len(notices) != 1 || notices[0].Headers["binrelay.seq"] != fmt.Sprint(sent[0].Seq+1) {
 				t.Fatalf("sent %v and the notices %v", sent, notices)
 			}
-			f.wantText(string(notices[0].Value), `"table":"t"`, `"key":{"id":"7"}`, `"bytes":30`, limit)
+			f.WantText(string(notices[0].Value), `"table":"t"`, `"key":{"id":"7"}`, `"bytes":30`, limit)
 		})
 	}
 }

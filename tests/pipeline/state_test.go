@@ -10,45 +10,46 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
-func (f *fixture) redis() *redis.Client {
-	f.t.Helper()
-	return connect(f.t, rig.SharedRedis(f.t))
+func redisOf(f *fixture.Pipeline) *redis.Client {
+	f.T.Helper()
+	return connect(f.T, rig.SharedRedis(f.T))
 }
 
-func (f *fixture) checkpointKey() string { return "binrelay:{" + f.Name + "}:checkpoint" }
+func checkpointKey(f *fixture.Pipeline) string { return "binrelay:{" + f.Name + "}:checkpoint" }
 
-func (f *fixture) checkpoint() map[string]string {
-	return f.redis().HGetAll(f.t.Context(), f.checkpointKey()).Val()
+func storedCheckpoint(f *fixture.Pipeline) map[string]string {
+	return redisOf(f).HGetAll(f.T.Context(), checkpointKey(f)).Val()
 }
 
-func (f *fixture) stateTopic(name string) string { return "_binrelay." + f.Name + "." + name }
+func stateTopic(f *fixture.Pipeline, name string) string { return "_binrelay." + f.Name + "." + name }
 
 func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	const newer = `{"version":2,"value":"from a later release"}`
-	produce := func(f *fixture, topic, key string) {
-		record := &kgo.Record{Topic: f.stateTopic(topic), Key: []byte(key), Value: []byte(newer)}
-		assert.NoError(f.t, f.kafka.Client(f.t).ProduceSync(f.t.Context(), record).FirstErr())
+	produce := func(f *fixture.Pipeline, topic, key string) {
+		record := &kgo.Record{Topic: stateTopic(f, topic), Key: []byte(key), Value: []byte(newer)}
+		assert.NoError(f.T, f.Kafka.Client(f.T).ProduceSync(f.T.Context(), record).FirstErr())
 	}
-	for name, store := range map[string]func(*fixture){
-		"checkpoint": func(f *fixture) { f.redis().HSet(f.t.Context(), f.checkpointKey(), "progress", newer) },
-		"mark":       func(f *fixture) { produce(f, "marks", "mark") },
-		"catalog": func(f *fixture) {
+	for name, store := range map[string]func(*fixture.Pipeline){
+		"checkpoint": func(f *fixture.Pipeline) { redisOf(f).HSet(f.T.Context(), checkpointKey(f), "progress", newer) },
+		"mark":       func(f *fixture.Pipeline) { produce(f, "marks", "mark") },
+		"catalog": func(f *fixture.Pipeline) {
 			produce(f, "catalog", "pin/d/t")
-			f.redis().Del(f.t.Context(), f.checkpointKey())
+			redisOf(f).Del(f.T.Context(), checkpointKey(f))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
-			f.begin()
+			f.Begin()
 			store(f)
-			checkpoint, records := f.checkpoint(), len(f.kafka.Read(t, f.stateTopic("")))
-			f.wantStop("format version 2", "upgrade binrelay")
-			if !maps.Equal(checkpoint, f.checkpoint()) || records != len(f.kafka.Read(t, f.stateTopic(""))) {
+			checkpoint, records := storedCheckpoint(f), len(f.Kafka.Read(t, stateTopic(f, "")))
+			f.WantStop("format version 2", "upgrade binrelay")
+			if !maps.Equal(checkpoint, storedCheckpoint(f)) || records != len(f.Kafka.Read(t, stateTopic(f, ""))) {
 				t.Error("the stored state was changed")
 			}
 		})
@@ -58,51 +59,51 @@ func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
 func TestEitherStoreRestoresTheOther(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.configure(`messages: {ddl: none}`)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY, c0 int)")
-	f.begin()
-	forget := func() { f.redis().Del(t.Context(), f.checkpointKey()) }
+	f.Configure(`messages: {ddl: none}`)
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY, c0 int)")
+	f.Begin()
+	forget := func() { redisOf(f).Del(t.Context(), checkpointKey(f)) }
 	var want []string
 	for i, step := range []struct {
 		damage func()
 		logged string
 	}{
-		{func() { f.deleteTopic(f.stateTopic("catalog")) }, "the catalog topic was deleted"},
+		{func() { f.DeleteTopics(stateTopic(f, "catalog")) }, "the catalog topic was deleted"},
 		{forget, "rebuilt the checkpoint from Kafka"},
-		{func() { f.deleteTopic(f.stateTopic("marks")) }, "the marks topic was deleted"},
-		{func() { f.redis().HSet(t.Context(), f.checkpointKey(), "progress", "junk") }, "rebuilt the checkpoint from Kafka"},
+		{func() { f.DeleteTopics(stateTopic(f, "marks")) }, "the marks topic was deleted"},
+		{func() { redisOf(f).HSet(t.Context(), checkpointKey(f), "progress", "junk") }, "rebuilt the checkpoint from Kafka"},
 	} {
 		// Only the stored definition can name this row's column.
-		f.exec(fmt.Sprintf("INSERT INTO t VALUES (%d, 0)", i), fmt.Sprintf("ALTER TABLE t CHANGE c%d c%d int", i, i+1))
+		f.Exec(fmt.Sprintf("INSERT INTO t VALUES (%d, 0)", i), fmt.Sprintf("ALTER TABLE t CHANGE c%d c%d int", i, i+1))
 		want = append(want, fmt.Sprintf("INSERT t c%d=0 id=%d", i, i))
 		step.damage()
-		f.wantText(f.relayAll(), step.logged)
-		f.wantMessages(want...)
+		f.WantText(f.RelayAll(), step.logged)
+		f.WantMessages(want...)
 	}
 	forget()
-	f.deleteTopic(f.stateTopic("marks"))
-	f.wantStop("was deleted", "Redis has no checkpoint")
+	f.DeleteTopics(stateTopic(f, "marks"))
+	f.WantStop("was deleted", "Redis has no checkpoint")
 }
 
 func TestStateTopicsMustBeCompacted(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.createTopic(f.stateTopic("marks"), 1, map[string]*string{"cleanup.policy": new("delete")})
-	f.wantStop(f.stateTopic("marks"), "set it to compact")
+	f.Kafka.CreateTopic(f.T, stateTopic(f, "marks"), 1, map[string]*string{"cleanup.policy": new("delete")})
+	f.WantStop(stateTopic(f, "marks"), "set it to compact")
 }
 
 func TestUncapturedTrafficAdvancesOnlyTheCheckpoint(t *testing.T) {
 	t.Parallel()
 	f := fixtureOn(t, rig.StartMySQL(t, rig.MySQL84))
-	f.configure(`tables: {exclude: ['DB\.other']}`)
-	f.exec("CREATE TABLE other (id int)")
+	f.Configure(`tables: {exclude: ['DB\.other']}`)
+	f.Exec("CREATE TABLE other (id int)")
 	f.Start()
-	f.exec("FLUSH BINARY LOGS", "INSERT INTO other VALUES (1)")
-	file, offset := f.binlogEnd()
+	f.Exec("FLUSH BINARY LOGS", "INSERT INTO other VALUES (1)")
+	file, offset := binlogEnd(f)
 	rig.WaitFor(t, "the checkpoint to reach the end", func() bool {
-		return strings.Contains(f.checkpoint()["progress"], fmt.Sprintf(`"file":%q,"offset":%d`, file, offset))
+		return strings.Contains(storedCheckpoint(f)["progress"], fmt.Sprintf(`"file":%q,"offset":%d`, file, offset))
 	})
-	if marks := f.kafka.Read(t, f.stateTopic("marks")); len(marks) != 1 {
+	if marks := f.Kafka.Read(t, stateTopic(f, "marks")); len(marks) != 1 {
 		t.Errorf("%d marks, want only the term's first", len(marks))
 	}
 }

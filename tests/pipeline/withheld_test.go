@@ -5,95 +5,96 @@ import (
 	"slices"
 	"testing"
 
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
-func withholding(t *testing.T, mysql *rig.MySQL) *fixture {
+func withholding(t *testing.T, mysql *rig.MySQL) *fixture.Pipeline {
 	t.Helper()
 	f := fixtureOn(t, mysql)
-	f.configure(`{topics: {partitions: 1, rules: [{tables: 'DB\.(a|b)', drop_columns: [password]}]}, messages: {ddl: none}}`)
-	f.exec("CREATE TABLE a (id int PRIMARY KEY, password text)", "CREATE TABLE b (id int PRIMARY KEY, password text)")
-	f.begin()
+	f.Configure(`{topics: {partitions: 1, rules: [{tables: 'DB\.(a|b)', drop_columns: [password]}]}, messages: {ddl: none}}`)
+	f.Exec("CREATE TABLE a (id int PRIMARY KEY, password text)", "CREATE TABLE b (id int PRIMARY KEY, password text)")
+	f.Begin()
 	return f
 }
 
 // wantNoSecret searches the tables' topics and the state topics.
-func (f *fixture) wantNoSecret() {
-	f.t.Helper()
-	for _, record := range slices.Concat(f.Records(), f.kafka.Read(f.t, "_binrelay."+f.Name)) {
+func wantNoSecret(f *fixture.Pipeline) {
+	f.T.Helper()
+	for _, record := range slices.Concat(f.Records(), f.Kafka.Read(f.T, "_binrelay."+f.Name)) {
 		if bytes.Contains(record.Value, []byte("s3cret")) {
-			f.t.Errorf("topic %s holds %s", record.Topic, record.Value)
+			f.T.Errorf("topic %s holds %s", record.Topic, record.Value)
 		}
 	}
 }
 
 func TestAWithheldColumnFollowsRenames(t *testing.T) {
 	t.Parallel()
-	onEachServer(t, func(t *testing.T, version rig.Version) {
+	fixture.OnEachServer(t, func(t *testing.T, version rig.Version) {
 		f := withholding(t, rig.SharedMySQL(t, version))
-		f.exec("RENAME TABLE a TO a_2025", "INSERT INTO a_2025 VALUES (1, 's3cret')",
+		f.Exec("RENAME TABLE a TO a_2025", "INSERT INTO a_2025 VALUES (1, 's3cret')",
 			"ALTER TABLE b CHANGE password passwd text", "INSERT INTO b VALUES (2, 's3cret')")
-		f.wantText(f.relayAll(), "withholding a column", "column=passwd")
+		f.WantText(f.RelayAll(), "withholding a column", "column=passwd")
 
 		// The next leader has only the catalog to go by.
-		f.exec("CREATE TABLE c LIKE b", "INSERT INTO c SELECT * FROM b",
+		f.Exec("CREATE TABLE c LIKE b", "INSERT INTO c SELECT * FROM b",
 			// The two have equal definitions, so the swap changes nothing but what is withheld.
 			"CREATE TABLE open (id int PRIMARY KEY, password text)", "INSERT INTO open VALUES (3, 'public')",
 			"RENAME TABLE open TO closed, a_2025 TO open", "INSERT INTO open VALUES (4, 's3cret')")
 		relay := f.Start()
 		f.CatchUp(relay)
-		for _, command := range [][]string{{"snapshot", f.expand("DB.b")}, {"verify", f.expand("DB.b"), f.expand("DB.c")}} {
+		for _, command := range [][]string{{"snapshot", f.Expand("DB.b")}, {"verify", f.Expand("DB.b"), f.Expand("DB.c")}} {
 			if result := f.Call(command...); result.Code != 0 {
 				t.Errorf("%s exits with %d: %s%s", command[0], result.Code, result.Stdout, result.Stderr)
 			}
 		}
-		f.wantMessages("INSERT a_2025 id=1", "INSERT b id=2", "INSERT c id=2", "INSERT open id=3 password=public", "INSERT open id=4", "INSERT b id=2")
-		f.wantNoSecret()
+		f.WantMessages("INSERT a_2025 id=1", "INSERT b id=2", "INSERT c id=2", "INSERT open id=3 password=public", "INSERT open id=4", "INSERT b id=2")
+		wantNoSecret(f)
 	})
 }
 
 func TestASwapThatMayRenameAWithheldColumnStops(t *testing.T) {
 	t.Parallel()
 	f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
-	f.exec("CREATE TABLE _a_gho (id int PRIMARY KEY, passwd text)", "RENAME TABLE a TO _a_del, _a_gho TO a", "DROP TABLE _a_del",
+	f.Exec("CREATE TABLE _a_gho (id int PRIMARY KEY, passwd text)", "RENAME TABLE a TO _a_del, _a_gho TO a", "DROP TABLE _a_del",
 		"INSERT INTO b VALUES (1, 's3cret')", "INSERT INTO a VALUES (2, 's3cret')")
 	for range 2 {
-		f.wantStop(`column "passwd" of table "DB.a" may be the withheld column "password"`, "drop_columns")
+		f.WantStop(`column "passwd" of table "DB.a" may be the withheld column "password"`, "drop_columns")
 	}
-	f.wantMessages("INSERT b id=1")
-	f.configure(`topics: {rules: [{tables: 'DB\.(a|b)', drop_columns: [password, passwd]}]}`)
-	f.relayAll()
-	f.wantMessages("INSERT b id=1", "INSERT a id=2")
-	f.wantNoSecret()
+	f.WantMessages("INSERT b id=1")
+	f.Configure(`topics: {rules: [{tables: 'DB\.(a|b)', drop_columns: [password, passwd]}]}`)
+	f.RelayAll()
+	f.WantMessages("INSERT b id=1", "INSERT a id=2")
+	wantNoSecret(f)
 }
 
 func TestRenamesThatWereNotLoggedStopTheRelay(t *testing.T) {
 	t.Parallel()
 	f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
-	f.exec("SET sql_log_bin = 0", "ALTER TABLE b CHANGE password passwd text", "INSERT INTO b VALUES (1, 's3cret')",
+	f.Exec("SET sql_log_bin = 0", "ALTER TABLE b CHANGE password passwd text", "INSERT INTO b VALUES (1, 's3cret')",
 		"RENAME TABLE a TO c", "SET sql_log_bin = 1")
 	relay := f.Start()
-	f.wantText(f.Call("snapshot", f.expand("DB.b")).Stdout, "failed", `"passwd"`, "may be the withheld column")
+	f.WantText(f.Call("snapshot", f.Expand("DB.b")).Stdout, "failed", `"passwd"`, "may be the withheld column")
 	relay.Stop()
-	f.exec("INSERT INTO c VALUES (2, 's3cret')")
-	f.wantStop(`column "password" of table "DB.c" may be the withheld column`)
-	f.wantNoSecret()
+	f.Exec("INSERT INTO c VALUES (2, 's3cret')")
+	f.WantStop(`column "password" of table "DB.c" may be the withheld column`)
+	wantNoSecret(f)
 }
 
 func TestRenamesOutlastAMovedCheckpointAndANewName(t *testing.T) {
 	t.Parallel()
 	f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
-	f.exec("RENAME TABLE a TO c", "CREATE TABLE a LIKE c", "ALTER TABLE b CHANGE password old text, ADD password text")
+	f.Exec("RENAME TABLE a TO c", "CREATE TABLE a LIKE c", "ALTER TABLE b CHANGE password old text, ADD password text")
 	if result := f.Call("checkpoint", "set", "latest", "--yes"); result.Code != 0 {
 		t.Fatal(result.Stderr)
 	}
-	f.exec("INSERT INTO c VALUES (1, 's3cret')", "INSERT INTO b VALUES (2, 's3cret', 's3cret')")
-	f.relayAll()
+	f.Exec("INSERT INTO c VALUES (1, 's3cret')", "INSERT INTO b VALUES (2, 's3cret', 's3cret')")
+	f.RelayAll()
 
-	f.configure("name: " + f.Name + ".next")
-	f.begin()
-	f.exec("INSERT INTO c VALUES (3, 's3cret')", "INSERT INTO b VALUES (4, 's3cret', 's3cret')")
-	f.relayAll()
-	f.wantMessages("INSERT c id=1", "INSERT b id=2", "INSERT c id=3", "INSERT b id=4")
-	f.wantNoSecret()
+	f.Configure("name: " + f.Name + ".next")
+	f.Begin()
+	f.Exec("INSERT INTO c VALUES (3, 's3cret')", "INSERT INTO b VALUES (4, 's3cret', 's3cret')")
+	f.RelayAll()
+	f.WantMessages("INSERT c id=1", "INSERT b id=2", "INSERT c id=3", "INSERT b id=4")
+	wantNoSecret(f)
 }

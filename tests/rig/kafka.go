@@ -151,3 +151,15 @@ func launchKafka(options KafkaOptions) (*Kafka, error) {
 	}
 	return k, nil
 }
+
+// CreateTopic makes a topic with one replica, and waits until its partitions answer.
+func (k *Kafka) CreateTopic(tb testing.TB, name string, partitions int32, settings map[string]*string) {
+	tb.Helper()
+	admin := k.Admin(tb)
+	_, err := admin.CreateTopic(tb.Context(), partitions, 1, settings, name)
+	assert.NoError(tb, err)
+	WaitFor(tb, "the topic "+name, func() bool {
+		ends, err := admin.ListEndOffsets(tb.Context(), name)
+		return err == nil && ends.Error() == nil && len(ends[name]) == int(partitions)
+	})
+}

@@ -17,18 +17,18 @@ func TestARowThatGrowsTooLargeFailsOnlyItsSnapshot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := onOneServer(t)
-			s.fill("t", 10)
+			fill(s, "t", 10)
 			s.Exec("CREATE TABLE large (id int PRIMARY KEY, body blob)")
 			s.Exec("INSERT INTO large VALUES (1, 'a'), (2, " + test.value + ")")
 			s.Configure(test.settings)
 			if test.served {
 				s.Configure(fmt.Sprintf("functions: {route_url: 'http://%s/route'}", s.Start("serve").Addr))
 			}
-			s.relay = s.Start()
-			s.wantIn(s.snapshot(1, "--all").Stdout, s.name("large")+": failed: ", `"id":"2"`, test.limit, s.name("t")+": done, 10 rows")
+			s.Relay = s.Start()
+			s.WantText(callSnapshot(s, 1, "--all").Stdout, qualified(s, "large")+": failed: ", `"id":"2"`, test.limit, qualified(s, "t")+": done, 10 rows")
 			s.Exec("INSERT INTO large VALUES (3, 'live')")
-			s.CatchUp(s.relay)
-			if status, sent := s.status("large"), s.messages("large"); status.State != catalog.SnapshotFailed || status.Rows != 0 || len(sent) != 1 {
+			s.CatchUp(s.Relay)
+			if status, sent := statusOf(s, "large"), messagesOf(s, "large"); status.State != catalog.SnapshotFailed || status.Rows != 0 || len(sent) != 1 {
 				t.Errorf("%d messages, and the snapshot is %+v", len(sent), status)
 			}
 		})

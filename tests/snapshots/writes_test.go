@@ -14,14 +14,15 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/format/message"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
 // churn updates, deletes, moves and inserts rows of a filled table until it is stopped.
 // It moves none under a partial image, for which no consumer ever gets the other columns.
-func (s *stage) churn(table string, rows int, image string) (stop func()) {
-	session := s.mysql.Session(s.t)
-	session.Exec("USE " + s.database)
+func churn(s *fixture.Pipeline, table string, rows int, image string) (stop func()) {
+	session := s.MySQL.Session(s.T)
+	session.Exec("USE " + s.DB)
 	session.Exec("SET binlog_row_image = " + image)
 	var stopped atomic.Bool
 	var writing sync.WaitGroup
@@ -39,14 +40,14 @@ func (s *stage) churn(table string, rows int, image string) (stop func()) {
 				statement = fmt.Sprintf("INSERT INTO %s VALUES (%d, 0, 'new')", table, rows+n)
 			}
 			if err := session.Try(statement); err != nil {
-				s.t.Error(err)
+				s.T.Error(err)
 				return
 			}
 			time.Sleep(3 * time.Millisecond) // so that rows are left however long the test takes
 		}
 	})
 	stop = func() { stopped.Store(true); writing.Wait() }
-	s.t.Cleanup(stop)
+	s.T.Cleanup(stop)
 	return stop
 }
 
@@ -55,21 +56,21 @@ func TestAKilledLeaderUnderWrites(t *testing.T) {
 	eachServer(t, func(t *testing.T, mysql *rig.MySQL) {
 		t.Parallel()
 		const rows = 5000
-		s := newStage(t, mysql)
-		s.fill("t", rows)
+		s := fixtureOn(t, mysql)
+		fill(s, "t", rows)
 		s.Configure("snapshot: {chunk_rows: 500}")
 		first := s.Start()
-		s.relay = s.Start()
-		stop := s.churn("t", rows, "FULL")
-		s.snapshot(0, s.name("t"), "--rate", "200", "--detach")
-		s.awaitRows("t", 150)
+		s.Relay = s.Start()
+		stop := churn(s, "t", rows, "FULL")
+		callSnapshot(s, 0, qualified(s, "t"), "--rate", "200", "--detach")
+		awaitRows(s, "t", 150)
 		first.Kill()
-		if status := s.status("t"); status.State != catalog.SnapshotRunning {
+		if status := statusOf(s, "t"); status.State != catalog.SnapshotRunning {
 			t.Fatalf("the leader was to be killed midway, but: %s", status)
 		}
-		s.wantIn(s.snapshot(0, s.name("t"), "--rate", "0").Stdout, s.name("t")+": done")
+		s.WantText(callSnapshot(s, 0, qualified(s, "t"), "--rate", "0").Stdout, qualified(s, "t")+": done")
 		stop()
-		s.wantEachOnce(s.replay("t", "v", "note"), 150)
+		wantEachOnce(s, replay(s, "t", "v", "note"), 150)
 	})
 }
 
@@ -79,10 +80,10 @@ func TestAChangeThatWasSentButIsNotYetVisible(t *testing.T) {
 		if mysql.Version == rig.MySQL57 {
 			t.Skip("this build of 5.7 cannot load its semi-synchronous plugin")
 		}
-		s := newStage(t, mysql)
-		s.fill("t", 10)
+		s := fixtureOn(t, mysql)
+		fill(s, "t", 10)
 		s.Configure("snapshot: {window: 100ms}") // far below the server's timeout
-		s.relay = s.Start()
+		s.Relay = s.Start()
 		role := "master"
 		if mysql.Version != rig.MariaDB {
 			role = "source"
@@ -94,28 +95,28 @@ func TestAChangeThatWasSentButIsNotYetVisible(t *testing.T) {
 		s.Exec(set + "_enabled = ON")
 		defer s.Exec(set + "_enabled = OFF")
 		updated, writer := make(chan error, 1), mysql.Session(t)
-		go func() { updated <- writer.Try("UPDATE " + s.name("t") + " SET v = 1 WHERE id = 5") }()
+		go func() { updated <- writer.Try("UPDATE " + qualified(s, "t") + " SET v = 1 WHERE id = 5") }()
 		rig.WaitFor(t, "the update's message", func() bool { return len(s.Records()) > 0 })
-		s.snapshot(0, s.name("t"))
-		assert.NoError(s.t, <-updated)
-		s.wantEachOnce(s.replay("t", "v"), 9)
+		callSnapshot(s, 0, qualified(s, "t"))
+		assert.NoError(s.T, <-updated)
+		wantEachOnce(s, replay(s, "t", "v"), 9)
 	})
 }
 
 func TestPartialRowsAreReadAgain(t *testing.T) {
 	const rows = 2000
 	s := onOneServer(t)
-	s.fill("t", rows)
+	fill(s, "t", rows)
 	s.Configure("mysql: {accept_partial_rows: true}")
-	s.relay = s.Start()
-	s.snapshot(0, s.name("t"), "--rate", "100", "--detach")
-	s.awaitRows("t", 1)
+	s.Relay = s.Start()
+	callSnapshot(s, 0, qualified(s, "t"), "--rate", "100", "--detach")
+	awaitRows(s, "t", 1)
 	s.Exec("SET binlog_row_image = MINIMAL")
 	s.Exec(fmt.Sprintf("UPDATE t SET id = -1000000 WHERE id = %d", rows-1))
-	stop := s.churn("t", rows, "MINIMAL")
-	s.snapshot(0, s.name("t"), "--rate", "0")
+	stop := churn(s, "t", rows, "MINIMAL")
+	callSnapshot(s, 0, qualified(s, "t"), "--rate", "0")
 	stop()
-	if counts := s.replay("t", "v", "note"); counts["-1000000"] != 1 {
+	if counts := replay(s, "t", "v", "note"); counts["-1000000"] != 1 {
 		t.Errorf("the row that moved behind the cursor came %d times", counts["-1000000"])
 	}
 }
@@ -124,17 +125,17 @@ func TestAPreparedTransactionFollowsTheSnapshot(t *testing.T) {
 	t.Parallel()
 	eachServer(t, func(t *testing.T, mysql *rig.MySQL) {
 		t.Parallel()
-		s := newStage(t, mysql)
-		s.fill("t", 10)
-		s.relay = s.Start()
+		s := fixtureOn(t, mysql)
+		fill(s, "t", 10)
+		s.Relay = s.Start()
 		s.Exec("FLUSH BINARY LOGS") // a position that follows no transaction must count as visible too
 		xa := mysql.Session(t)
-		for _, statement := range []string{"XA START '%s'", "UPDATE %s.t SET v = 1", "XA END '%s'", "XA PREPARE '%s'"} {
-			xa.Exec(fmt.Sprintf(statement, s.database))
+		for _, statement := range []string{"XA START '%s'", "UPDATE %s.T SET v = 1", "XA END '%s'", "XA PREPARE '%s'"} {
+			xa.Exec(fmt.Sprintf(statement, s.DB))
 		}
-		s.snapshot(0, s.name("t")) // whose rows are all locked
-		xa.Exec("XA COMMIT '" + s.database + "'")
-		s.wantEachOnce(s.replay("t", "v"), 10)
+		callSnapshot(s, 0, qualified(s, "t")) // whose rows are all locked
+		xa.Exec("XA COMMIT '" + s.DB + "'")
+		wantEachOnce(s, replay(s, "t", "v"), 10)
 	})
 }
 
@@ -159,39 +160,39 @@ func TestDDLInTheMiddle(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := onOneServer(t)
-			s.fill("t", rows)
-			s.relay = s.Start()
-			s.snapshot(0, s.name("t"), "--rate", "20", "--detach")
-			s.awaitRows("t", 1)
+			fill(s, "t", rows)
+			s.Relay = s.Start()
+			callSnapshot(s, 0, qualified(s, "t"), "--rate", "20", "--detach")
+			awaitRows(s, "t", 1)
 			for _, statement := range test.statements {
 				s.Exec(statement)
 			}
 			switch {
 			case test.state != "":
-				s.wantIn(s.awaitEnd("t", test.state).Reason, test.reason)
+				s.WantText(awaitEnd(s, "t", test.state).Reason, test.reason)
 			case test.column == "":
-				s.awaitEnd("t", catalog.SnapshotDone)
-				if messages := s.messages("t"); messages[len(messages)-1].Kind != change.TruncateTable {
+				awaitEnd(s, "t", catalog.SnapshotDone)
+				if messages := messagesOf(s, "t"); messages[len(messages)-1].Kind != change.TruncateTable {
 					t.Error("rows follow the TRUNCATE")
 				}
 			default:
-				s.snapshot(0, s.name("t"), "--rate", "0")
-				if counts := s.replay("t", test.column); counts["0"] != test.times {
+				callSnapshot(s, 0, qualified(s, "t"), "--rate", "0")
+				if counts := replay(s, "t", test.column); counts["0"] != test.times {
 					t.Errorf("the first row came %d times, want %d", counts["0"], test.times)
 				}
-				s.wantShapeToFollowDDL("t")
+				wantShapeToFollowDDL(s, "t")
 			}
 		})
 	}
 }
 
-func (s *stage) wantShapeToFollowDDL(table string) {
-	s.t.Helper()
+func wantShapeToFollowDDL(s *fixture.Pipeline, table string) {
+	s.T.Helper()
 	var columns []string
-	for _, column := range s.Query("SHOW COLUMNS FROM " + table) {
+	for _, column := range s.SQL.Query("SHOW COLUMNS FROM " + table) {
 		columns = append(columns, column[0].String)
 	}
-	messages := s.messages(table)
+	messages := messagesOf(s, table)
 	ddl := slices.IndexFunc(messages, func(m *message.Message) bool { return m.Kind.IsDDL() })
 	for i, m := range messages {
 		want := strings.Fields("id v note")
@@ -199,7 +200,7 @@ func (s *stage) wantShapeToFollowDDL(table string) {
 			want = columns
 		}
 		if m.Snapshot && !slices.Equal(m.Columns(), want) {
-			s.t.Fatalf("message %d has the columns %v, with the DDL at %d", i, m.Columns(), ddl)
+			s.T.Fatalf("message %d has the columns %v, with the DDL at %d", i, m.Columns(), ddl)
 		}
 	}
 }
@@ -207,21 +208,21 @@ func (s *stage) wantShapeToFollowDDL(table string) {
 func TestAMillionRowsVerifyClean(t *testing.T) {
 	rig.Thorough(t)
 	const rows = 1_000_000
-	s := newStage(t, rig.SharedMySQL(t, rig.Versions()[0], gtidFlags...))
-	s.fill("t", rows)
+	s := fixtureOn(t, rig.SharedMySQL(t, rig.Versions()[0], fixture.GTIDFlags...))
+	fill(s, "t", rows)
 	first := s.Start()
-	s.relay = s.Start()
-	stop := s.churn("t", rows, "FULL")
-	s.snapshot(0, s.name("t"), "--rate", "50000", "--detach")
-	s.awaitRows("t", rows/3)
+	s.Relay = s.Start()
+	stop := churn(s, "t", rows, "FULL")
+	callSnapshot(s, 0, qualified(s, "t"), "--rate", "50000", "--detach")
+	awaitRows(s, "t", rows/3)
 	first.Kill()
-	if status := s.status("t"); status.State != catalog.SnapshotRunning {
+	if status := statusOf(s, "t"); status.State != catalog.SnapshotRunning {
 		t.Fatalf("the leader was to be killed midway, but: %s", status)
 	}
-	s.snapshot(0, s.name("t"), "--rate", "0")
-	if code, err := s.Launch("verify", s.name("t")).Process.Wait(10 * time.Minute); code != 0 || err != nil {
+	callSnapshot(s, 0, qualified(s, "t"), "--rate", "0")
+	if code, err := s.Launch("verify", qualified(s, "t")).Process.Wait(10 * time.Minute); code != 0 || err != nil {
 		t.Errorf("verify exits with %d: %v", code, err)
 	}
 	stop()
-	s.wantEachOnce(s.replay("t", "v", "note"), rows*9/10)
+	wantEachOnce(s, replay(s, "t", "v", "note"), rows*9/10)
 }

@@ -14,6 +14,7 @@ import (
 
 	"binrelay/infra/status"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -21,63 +22,32 @@ func TestMain(m *testing.M) { rig.MainSharingKafka(m) }
 
 const patience = 90 * time.Second
 
-// fixture is a pipeline that captures the table a of a new database, which also has b.
-// In its statements and settings, DB stands for that database.
-type fixture struct {
-	*rig.Pipeline
-	t        *testing.T
-	session  *rig.Session
-	database string
-}
-
-func newFixture(t *testing.T) *fixture {
+func newFixture(t *testing.T) *fixture.Pipeline {
 	t.Helper()
 	t.Parallel()
 	return fixtureOn(t, rig.SharedMySQL(t, rig.MySQL84))
 }
 
-func fixtureOn(t *testing.T, mysql *rig.MySQL) *fixture {
+// fixtureOn captures the table a of a new database, which also has b.
+func fixtureOn(t *testing.T, mysql *rig.MySQL) *fixture.Pipeline {
 	t.Helper()
-	f := &fixture{rig.NewPipeline(t, mysql, rig.SharedKafka(t), rig.SharedRedis(t)), t, mysql.Session(t), rig.Unique("db")}
-	f.exec("CREATE DATABASE DB", "USE DB", "CREATE TABLE a (id int PRIMARY KEY, note text)", "CREATE TABLE b LIKE a")
-	f.configure(`{tables: {include: ['DB\.a']}, redis: {lease: 10s}}`)
+	f := fixture.On(t, mysql)
+	f.Exec("CREATE TABLE a (id int PRIMARY KEY, note text)", "CREATE TABLE b LIKE a")
+	f.Configure(`{tables: {include: ['DB\.a']}, redis: {lease: 10s}}`)
 	return f
 }
 
-func (f *fixture) expand(text string) string { return strings.ReplaceAll(text, "DB", f.database) }
-
-func (f *fixture) configure(settings string) {
-	f.t.Helper()
-	f.Configure(f.expand(settings))
-}
-
-func (f *fixture) exec(statements ...string) {
-	f.t.Helper()
-	for _, statement := range statements {
-		f.session.Exec(f.expand(statement))
-	}
-}
-
-func (f *fixture) wantText(text string, words ...string) {
-	f.t.Helper()
-	for _, word := range words {
-		if !strings.Contains(text, f.expand(word)) {
-			f.t.Errorf("no %q in:\n%s", f.expand(word), text)
-		}
-	}
-}
-
 // awaitStatusText waits, since a process tells its state a moment after it has changed.
-func (f *fixture) awaitStatusText(words ...string) {
-	f.t.Helper()
+func awaitStatusText(f *fixture.Pipeline, words ...string) {
+	f.T.Helper()
 	var text string
-	missing := func(word string) bool { return !strings.Contains(text, f.expand(word)) }
+	missing := func(word string) bool { return !strings.Contains(text, f.Expand(word)) }
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		if text = f.Call("status").Stdout; !slices.ContainsFunc(words, missing) {
 			break
 		}
 	}
-	f.wantText(text, words...)
+	f.WantText(text, words...)
 }
 
 // awaitStatus calls the command until its report satisfies the condition.

@@ -14,24 +14,25 @@ import (
 	"binrelay/shared/kafka"
 	"binrelay/tests/assert"
 	"binrelay/tests/faults/proxy"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
-func (f *fixture) binlogBytes() (total uint64) {
-	for _, file := range f.session.Query("SHOW BINARY LOGS") {
+func binlogBytes(f *fixture.Pipeline) (total uint64) {
+	for _, file := range f.SQL.Query("SHOW BINARY LOGS") {
 		size, err := strconv.ParseUint(file[1].String, 10, 64)
-		assert.NoError(f.t, err)
+		assert.NoError(f.T, err)
 		total += size
 	}
 	return total
 }
 
 // purge leaves one new file. A dump that has just ended may hold an old one for a moment.
-func (f *fixture) purge() {
-	f.exec("FLUSH BINARY LOGS")
-	rig.WaitFor(f.t, "the purge", func() bool {
-		files := f.session.Query("SHOW BINARY LOGS")
-		_ = f.session.Try("PURGE BINARY LOGS TO '" + files[len(files)-1][0].String + "'")
+func purge(f *fixture.Pipeline) {
+	f.Exec("FLUSH BINARY LOGS")
+	rig.WaitFor(f.T, "the purge", func() bool {
+		files := f.SQL.Query("SHOW BINARY LOGS")
+		_ = f.SQL.Try("PURGE BINARY LOGS TO '" + files[len(files)-1][0].String + "'")
 		return len(files) == 1
 	})
 }
@@ -47,7 +48,7 @@ func TestLagFromIdleToStoppedAndBack(t *testing.T) {
 
 			relay := f.Start()
 			awaitLag(t, relay, "no lag on an idle source", none)
-			stop := keepWriting(t, mysql.Session(t), f.expand("INSERT INTO DB.b (id) VALUES (%d)"))
+			stop := keepWriting(t, mysql.Session(t), f.Expand("INSERT INTO DB.b (id) VALUES (%d)"))
 			awaitStatus(t, f.Pipeline, "no lag under uncaptured traffic", level)
 			stop()
 			awaitStatus(t, f.Pipeline, "the end of that traffic", level)
@@ -57,12 +58,12 @@ func TestLagFromIdleToStoppedAndBack(t *testing.T) {
 			relay.Stop()
 
 			// For binrelay's sessions the server's clock stands in 2001, five minutes after the commit.
-			before := f.binlogBytes()
-			f.exec("SET GLOBAL init_connect = 'SET timestamp = 1000000300'",
+			before := binlogBytes(f)
+			f.Exec("SET GLOBAL init_connect = 'SET timestamp = 1000000300'",
 				"SET timestamp = 999990000", "BEGIN", "INSERT INTO a (id) VALUES (1)", "SET timestamp = 1000000000", "COMMIT",
 				"SET timestamp = 1000000200", "FLUSH BINARY LOGS", "INSERT INTO a (id) VALUES (2)", "SET timestamp = DEFAULT")
 			r := awaitStatus(t, f.Pipeline, "the bytes that were written", func(r status.Report) bool {
-				return r.Lag != nil && *r.Lag.Bytes == f.binlogBytes()-before
+				return r.Lag != nil && *r.Lag.Bytes == binlogBytes(f)-before
 			})
 			if r.State != status.Stopped || r.Leader != nil || r.Rate != nil || r.Lag.Seconds < 300 || r.Lag.Seconds > 301 {
 				t.Errorf("got %+v with %v s, want a stopped pipeline that is 300 s behind", r, r.Lag.Seconds)
@@ -70,20 +71,20 @@ func TestLagFromIdleToStoppedAndBack(t *testing.T) {
 			if result := f.Call("status", "--max-lag", "1h"); result.Code != 3 {
 				t.Errorf("got %+v, want exit status 3 for a stopped pipeline", result)
 			}
-			f.exec("SET GLOBAL init_connect = ''")
+			f.Exec("SET GLOBAL init_connect = ''")
 
 			relay = f.Start()
 			awaitLag(t, relay, "the relay to catch up", none)
 			relay.Stop()
 
 			// With its file gone the position holds by its GTIDs alone, as on a new primary.
-			f.purge()
+			purge(f)
 			awaitStatus(t, f.Pipeline, "no lag by GTIDs", func(r status.Report) bool { return r.Lag != nil && *r.Lag.Bytes == 0 })
-			before = f.binlogBytes()
-			f.exec("INSERT INTO a VALUES (3, REPEAT('x', 10000))")
+			before = binlogBytes(f)
+			f.Exec("INSERT INTO a VALUES (3, REPEAT('x', 10000))")
 			r = awaitStatus(t, f.Pipeline, "a lag by GTIDs", func(r status.Report) bool { return r.Lag != nil && *r.Lag.Bytes > 0 })
-			if *r.Lag.Bytes < f.binlogBytes()-before || *r.Lag.Bytes > f.binlogBytes() {
-				t.Errorf("%d bytes, want the %d that were written, and at most the file's head", *r.Lag.Bytes, f.binlogBytes()-before)
+			if *r.Lag.Bytes < binlogBytes(f)-before || *r.Lag.Bytes > binlogBytes(f) {
+				t.Errorf("%d bytes, want the %d that were written, and at most the file's head", *r.Lag.Bytes, binlogBytes(f)-before)
 			}
 
 			relay = f.Start()
@@ -107,11 +108,11 @@ func TestLagOfAWedgedLeaderGrows(t *testing.T) {
 	f := newFixture(t)
 	// The route function freezes, so the relay leads on in good faith and commits nothing.
 	functions := f.Start("serve")
-	f.configure(fmt.Sprintf("functions: {route_url: 'http://%s/route'}", functions.Addr))
+	f.Configure(fmt.Sprintf("functions: {route_url: 'http://%s/route'}", functions.Addr))
 	relay := f.Start()
 	awaitLag(t, relay, "no lag", none)
 	functions.Signal(syscall.SIGSTOP)
-	f.exec("INSERT INTO a (id) VALUES (1)")
+	f.Exec("INSERT INTO a (id) VALUES (1)")
 	awaitLag(t, relay, "the lag to grow", func(seconds float64) bool { return seconds > 5 })
 	if metrics(relay)["binrelay_lag_bytes"] == 0 {
 		t.Error("a lag of seconds has no bytes")
@@ -123,19 +124,19 @@ func TestLagOfAWedgedLeaderGrows(t *testing.T) {
 func TestLagGrowsWithoutRedis(t *testing.T) {
 	f := newFixture(t)
 	redis := proxy.Redis(t, rig.SharedRedis(t).Addr, func(proxy.Step, *proxy.Link) {})
-	f.configure(fmt.Sprintf("redis: {url: 'redis://%s', lease: 2s}", redis.Addr))
+	f.Configure(fmt.Sprintf("redis: {url: 'redis://%s', lease: 2s}", redis.Addr))
 	relay := f.Start()
 	redis.Redirect(proxy.Nowhere)
 	awaitLog(t, relay, "retrying", 1)
-	f.exec("INSERT INTO a (id) VALUES (1)")
+	f.Exec("INSERT INTO a (id) VALUES (1)")
 	awaitLag(t, relay, "a lag by Kafka's mark", func(seconds float64) bool { return seconds > 0 })
 	result := f.Call("status")
 	if result.Code != 1 {
 		t.Errorf("got %+v, want exit status 1", result)
 	}
-	f.wantText(strings.Join(strings.Fields(result.Stdout), " "), ": unknown", "Leader unknown", "Position mysql-bin.", "Cannot ask no answer from Redis")
+	f.WantText(strings.Join(strings.Fields(result.Stdout), " "), ": unknown", "Leader unknown", "Position mysql-bin.", "Cannot ask no answer from Redis")
 	_, page := relay.Get("/")
-	f.wantText(page, "retrying; ", "no answer from Redis")
+	f.WantText(page, "retrying; ", "no answer from Redis")
 }
 
 // newDispatcher configures a pipeline that reads a new central topic.

@@ -62,7 +62,7 @@ var (
 func TestAlertsDashboardAndManualUseTheExportedNames(t *testing.T) {
 	f := newFixture(t)
 	functions := f.Start("serve")
-	f.configure(`{audit: {schedule: "@every 1s"}, functions: {route_url: 'http://` + functions.Addr + `/route'}}`)
+	f.Configure(`{audit: {schedule: "@every 1s"}, functions: {route_url: 'http://` + functions.Addr + `/route'}}`)
 	central, _ := newDispatcher(t)
 	relay, dispatcher := f.Start(), central.Start("dispatch")
 	await(t, relay, "an audit", func() bool { return metrics(relay)["binrelay_audit_last_success_timestamp_seconds"] > 0 })

@@ -14,20 +14,20 @@ import (
 func TestPageShowsATableNamedLikeHTML(t *testing.T) {
 	f := newFixture(t)
 	const name = `<img src=x onerror="document.title=1">`
-	f.configure(`tables: {include: ['DB\..*']}`)
-	f.exec("CREATE TABLE `"+name+"` LIKE a", "CREATE TABLE `esc\x1b[2J` LIKE a")
+	f.Configure(`tables: {include: ['DB\..*']}`)
+	f.Exec("CREATE TABLE `"+name+"` LIKE a", "CREATE TABLE `esc\x1b[2J` LIKE a")
 	relay := f.Start()
-	f.exec("INSERT INTO `" + name + "` (id) VALUES (1), (2), (3), (4), (5), (6)")
+	f.Exec("INSERT INTO `" + name + "` (id) VALUES (1), (2), (3), (4), (5), (6)")
 	f.CatchUp(relay)
 	path := "/?filter=" + url.QueryEscape(name)
 	code, page := relay.Get(path)
-	if code != http.StatusOK || strings.Contains(page, "<img") || strings.Count(page, "<rect") != 3 || strings.Contains(page, f.expand("DB.a<")) {
+	if code != http.StatusOK || strings.Contains(page, "<img") || strings.Count(page, "<rect") != 3 || strings.Contains(page, f.Expand("DB.a<")) {
 		t.Errorf("got %d, want the one table as text, with three partitions:\n%s", code, page)
 	}
 	if code, _ := relay.Get("/other"); code != http.StatusNotFound {
 		t.Errorf("another path gives %d", code)
 	}
-	if report := f.Call("status", "--topics").Stdout; strings.Contains(report, "\x1b") || !strings.Contains(report, f.Prefix+f.expand("DB.a")) {
+	if report := f.Call("status", "--topics").Stdout; strings.Contains(report, "\x1b") || !strings.Contains(report, f.Prefix+f.Expand("DB.a")) {
 		t.Errorf("want the topics, and no control character:\n%q", report)
 	}
 
@@ -43,7 +43,7 @@ func TestPageShowsATableNamedLikeHTML(t *testing.T) {
 			"--user-data-dir="+t.TempDir(), "--dump-dom", "http://"+relay.Addr+path)
 		assert.NoError(t, err)
 		text := strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(name)
-		if !strings.Contains(dom, f.expand("<div>DB."+text+"</div>")) || !strings.Contains(dom, "<title>binrelay · "+f.Name) || strings.Contains(dom, `<img src="x"`) {
+		if !strings.Contains(dom, f.Expand("<div>DB."+text+"</div>")) || !strings.Contains(dom, "<title>binrelay · "+f.Name) || strings.Contains(dom, `<img src="x"`) {
 			t.Errorf("want the name as a text node, and no image:\n%s", dom)
 		}
 	})

@@ -100,17 +100,17 @@ printf '%s\n' "${COMPREPLY[@]%% *}"`
 
 func TestBashCompletes(t *testing.T) {
 	f := newFixture(t)
-	f.exec("CREATE TABLE `a $(id)` LIKE a")
+	f.Exec("CREATE TABLE `a $(id)` LIKE a")
 	dir, mysql := t.TempDir(), rig.SharedMySQL(t, rig.MySQL84)
 	settings := fmt.Sprintf(`{mysql: {address: %q, user: %s, password: %s}, tables: {include: ['DB\.a.*']}, pipelines: [{name: shop}]}`, mysql.Addr, rig.User, rig.Password)
-	assert.NoError(t, os.WriteFile(filepath.Join(dir, "my.yaml"), []byte(f.expand(settings)), 0o600))
+	assert.NoError(t, os.WriteFile(filepath.Join(dir, "my.yaml"), []byte(f.Expand(settings)), 0o600))
 	for typed, want := range map[string]string{
 		"stat":                            "status",
 		"status --max":                    "--max-lag",
 		"serve r":                         "route",
 		"audit --apply=und":               "undersized",
 		"snapshot -c my.yaml --pipeline ": "shop",
-		"snapshot -c my.yaml ":            f.expand("DB.a"),
+		"snapshot -c my.yaml ":            f.Expand("DB.a"),
 	} {
 		args := append([]string{"-c", completeInBash, "bash", rig.Binary(t)}, strings.Split(typed, " ")...)
 		if got := strings.TrimSpace(run(t, dir, "bash", args...)); got != want {

@@ -14,6 +14,7 @@ import (
 	"binrelay/jobs/snapshot"
 	"binrelay/shared/catalog"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -22,15 +23,15 @@ const (
 	refused  = "the reload is refused"
 )
 
-// sent returns the rows in a topic of the pipeline, by id.
-func (f *fixture) sent(topic string) (ids []int, text string) {
-	f.t.Helper()
-	for _, record := range rig.SharedKafka(f.t).Read(f.t, f.Prefix+f.expand(topic)) {
+// sentTo returns the rows in a topic of the pipeline, by id.
+func sentTo(f *fixture.Pipeline, topic string) (ids []int, text string) {
+	f.T.Helper()
+	for _, record := range rig.SharedKafka(f.T).Read(f.T, f.Prefix+f.Expand(topic)) {
 		var message struct{ Data []struct{ ID string } }
-		assert.NoError(f.t, json.Unmarshal(record.Value, &message))
+		assert.NoError(f.T, json.Unmarshal(record.Value, &message))
 		for _, row := range message.Data {
 			id, err := strconv.Atoi(row.ID)
-			assert.NoError(f.t, err)
+			assert.NoError(f.T, err)
 			ids, text = append(ids, id), text+string(record.Value)
 		}
 	}
@@ -38,10 +39,10 @@ func (f *fixture) sent(topic string) (ids []int, text string) {
 	return ids, text
 }
 
-func (f *fixture) wantSent(topic string, want ...int) {
-	f.t.Helper()
-	if got, _ := f.sent(topic); !slices.Equal(got, want) {
-		f.t.Errorf("%s has the rows %v, want %v", topic, got, want)
+func wantSent(f *fixture.Pipeline, topic string, want ...int) {
+	f.T.Helper()
+	if got, _ := sentTo(f, topic); !slices.Equal(got, want) {
+		f.T.Errorf("%s has the rows %v, want %v", topic, got, want)
 	}
 }
 
@@ -55,38 +56,38 @@ func upTo(last int) (ids []int) {
 func TestReloadsLoseAndRepeatNothing(t *testing.T) {
 	f := newFixture(t)
 	relay, standby := f.StartReloadable("run"), f.StartReloadable("run")
-	stop := keepWriting(t, rig.SharedMySQL(t, rig.MySQL84).Session(t), f.expand("INSERT INTO DB.a (id) VALUES (%d)"))
-	f.exec("INSERT INTO b (id) VALUES (1)", "ALTER TABLE b ADD extra int")
+	stop := keepWriting(t, rig.SharedMySQL(t, rig.MySQL84).Session(t), f.Expand("INSERT INTO DB.a (id) VALUES (%d)"))
+	f.Exec("INSERT INTO b (id) VALUES (1)", "ALTER TABLE b ADD extra int")
 	f.CatchUp(relay.Process)
 	const rounds = 5
 	for round := 1; round < rounds; round++ {
-		f.configure(fmt.Sprintf("topics: {max: %d}", 100+round))
+		f.Configure(fmt.Sprintf("topics: {max: %d}", 100+round))
 		relay.Reload()
 		awaitLog(t, relay.Process, "msg=leading", round+1)
 	}
-	f.configure(`{tables: {include: ['DB\.[ab]']}, topics: {rules: [{tables: 'DB\.b', topic: bees, partitions: 2, drop_columns: [note]}]}, kafka: {compression: zstd}}`)
+	f.Configure(`{tables: {include: ['DB\.[ab]']}, topics: {rules: [{tables: 'DB\.b', topic: bees, partitions: 2, drop_columns: [note]}]}, kafka: {compression: zstd}}`)
 	relay.Reload()
 	awaitLog(t, relay.Process, reloaded, rounds)
-	f.exec("INSERT INTO b VALUES (2, 'dropped', 7)")
+	f.Exec("INSERT INTO b VALUES (2, 'dropped', 7)")
 	rows := stop()
 	f.CatchUp(relay.Process)
-	f.wantSent("DB.a", upTo(rows)...)
-	f.wantSent("bees", 2)
-	if _, text := f.sent("bees"); strings.Contains(text, "dropped") || !strings.Contains(text, `"extra":"7"`) || f.Topics()[f.Prefix+"bees"] != 2 {
+	wantSent(f, "DB.a", upTo(rows)...)
+	wantSent(f, "bees", 2)
+	if _, text := sentTo(f, "bees"); strings.Contains(text, "dropped") || !strings.Contains(text, `"extra":"7"`) || f.Topics()[f.Prefix+"bees"] != 2 {
 		t.Errorf("got %s in %v, want extra without note, in 2 partitions", text, f.Topics())
 	}
-	f.wantText(relay.Log(), `need a restart, and are not in force" pipeline=`+f.Name+" settings=[kafka.compression]")
+	f.WantText(relay.Log(), `need a restart, and are not in force" pipeline=`+f.Name+" settings=[kafka.compression]")
 	if strings.Contains(standby.Log(), "msg=leading") || relay.Metric("binrelay_faults_total") > 0 || relay.Metric("binrelay_changes_total") < float64(rows) {
 		t.Errorf("want the leader to keep its lease and its counters:\n%s", relay.Log())
 	}
 
-	f.awaitStatusText("its tables or topics differ from the leader's")
+	awaitStatusText(f, "its tables or topics differ from the leader's")
 	standby.Reload()
 	awaitStatus(t, f.Pipeline, "the standby's reload", func(r status.Report) bool { return r.Standbys[0].Rules == r.Leader.Rules })
 	relay.Stop()
-	f.exec("INSERT INTO b (id) VALUES (3)")
+	f.Exec("INSERT INTO b (id) VALUES (3)")
 	f.CatchUp(standby.Process)
-	f.wantSent("bees", 2, 3)
+	wantSent(f, "bees", 2, 3)
 }
 
 func TestBadReloadsLeaveTheOldRules(t *testing.T) {
@@ -97,8 +98,8 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 		t.Helper()
 		refusals++
 		awaitLog(t, relay.Process, refused, refusals)
-		f.wantText(relay.Log(), cause)
-		f.exec(fmt.Sprintf("INSERT INTO a (id) VALUES (%d)", refusals), fmt.Sprintf("INSERT INTO b (id) VALUES (%d)", refusals))
+		f.WantText(relay.Log(), cause)
+		f.Exec(fmt.Sprintf("INSERT INTO a (id) VALUES (%d)", refusals), fmt.Sprintf("INSERT INTO b (id) VALUES (%d)", refusals))
 		f.CatchUp(relay.Process)
 		if relay.Metric("binrelay_reload_failed") != 1 {
 			t.Errorf("the metric hides the refusal of %q", cause)
@@ -115,14 +116,14 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 		// Only the new term finds this one.
 		{`topics: {rules: [], max: 2}`, "more than topics.max"},
 	} {
-		f.configure(bad.settings)
+		f.Configure(bad.settings)
 		relay.Reload()
 		wantRefusal(bad.cause)
 	}
 	if strings.Contains(standby.Log(), "msg=leading") {
 		t.Error("the leader gave up its lease")
 	}
-	f.awaitStatusText("it refused its last reload: the rules ask for 3 topics")
+	awaitStatusText(f, "it refused its last reload: the rules ask for 3 topics")
 
 	// A standby finds it when it takes over.
 	standby.Reload()
@@ -130,15 +131,15 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 	relay.Stop()
 	awaitLog(t, standby.Process, refused, 1)
 	f.CatchUp(standby.Process)
-	f.wantSent("DB.a", upTo(refusals)...)
-	f.wantSent("DB.b")
+	wantSent(f, "DB.a", upTo(refusals)...)
+	wantSent(f, "DB.b")
 
-	f.configure("topics: {max: 3}")
+	f.Configure("topics: {max: 3}")
 	standby.Reload()
 	awaitLog(t, standby.Process, reloaded, 2)
-	f.exec("INSERT INTO b (id) VALUES (100)")
+	f.Exec("INSERT INTO b (id) VALUES (100)")
 	f.CatchUp(standby.Process)
-	f.wantSent("DB.b", 100)
+	wantSent(f, "DB.b", 100)
 	if standby.Metric("binrelay_reload_failed") != 0 {
 		t.Error("the metric still shows a refusal")
 	}
@@ -146,8 +147,8 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 
 func TestReloadGivesANewTableItsInitialSnapshot(t *testing.T) {
 	f := newFixture(t)
-	f.configure("snapshot: {initial: true}")
-	f.exec("INSERT INTO a (id) VALUES (1)", "INSERT INTO b (id) VALUES (1), (2)")
+	f.Configure("snapshot: {initial: true}")
+	f.Exec("INSERT INTO a (id) VALUES (1)", "INSERT INTO b (id) VALUES (1), (2)")
 	relay := f.StartReloadable("run")
 	done := func(count int) func(status.Report) bool {
 		return func(r status.Report) bool {
@@ -155,43 +156,43 @@ func TestReloadGivesANewTableItsInitialSnapshot(t *testing.T) {
 		}
 	}
 	awaitStatus(t, f.Pipeline, "the snapshots of a and the markers", done(2))
-	f.configure(`tables: {include: ['DB\..*']}`)
+	f.Configure(`tables: {include: ['DB\..*']}`)
 	relay.Reload()
 	awaitStatus(t, f.Pipeline, "that of b", done(3))
 	f.CatchUp(relay.Process)
-	f.wantSent("DB.a", 1)
-	f.wantSent("DB.b", 1, 2)
-	f.awaitStatusText("3 done")
+	wantSent(f, "DB.a", 1)
+	wantSent(f, "DB.b", 1, 2)
+	awaitStatusText(f, "3 done")
 }
 
 func TestReloadWithRemoteFunctions(t *testing.T) {
 	f := newFixture(t)
 	functions := f.Start("serve")
-	f.configure(fmt.Sprintf("functions: {route_url: 'http://%[1]s/route', ddl_url: 'http://%[1]s/ddl'}", functions.Addr))
+	f.Configure(fmt.Sprintf("functions: {route_url: 'http://%[1]s/route', ddl_url: 'http://%[1]s/ddl'}", functions.Addr))
 	relay := f.StartReloadable("run")
 	functions.Signal(syscall.SIGHUP)
 	awaitLog(t, functions, "serve does not reload", 1)
 
-	f.configure(`{tables: {include: ['DB\..*']}, topics: {partitions: 4}}`)
+	f.Configure(`{tables: {include: ['DB\..*']}, topics: {partitions: 4}}`)
 	relay.Reload()
 	awaitLog(t, relay.Process, refused, 1)
-	f.configure("topics: {partitions: 3}")
+	f.Configure("topics: {partitions: 3}")
 	relay.Reload()
 	awaitLog(t, relay.Process, reloaded, 1)
-	f.exec("INSERT INTO b (id) VALUES (1)")
+	f.Exec("INSERT INTO b (id) VALUES (1)")
 	f.CatchUp(relay.Process)
-	f.wantSent("DB.b", 1)
+	wantSent(f, "DB.b", 1)
 }
 
 func TestDevReloadsAndHasAPage(t *testing.T) {
 	f := newFixture(t)
 	dev := f.StartReloadable("dev")
-	f.configure(`{tables: {include: ['DB\..*']}, log: {level: warn}}`)
+	f.Configure(`{tables: {include: ['DB\..*']}, log: {level: warn}}`)
 	dev.Reload()
-	awaitLog(t, dev.Process, f.expand("topic "+f.Prefix+"DB.b: 3 partitions"), 1)
+	awaitLog(t, dev.Process, f.Expand("topic "+f.Prefix+"DB.b: 3 partitions"), 1)
 	await(t, dev.Process, "the new table on the page", func() bool {
 		_, page := dev.Get("/")
-		return strings.Contains(page, f.expand("<div>DB.b</div>")) && strings.Contains(page, "running")
+		return strings.Contains(page, f.Expand("<div>DB.b</div>")) && strings.Contains(page, "running")
 	})
 	if log := dev.Log(); strings.Contains(log, reloaded) || strings.Contains(log, "need a restart") {
 		t.Errorf("want no notes at the level warn, and no complaint about the embedded servers:\n%s", log)

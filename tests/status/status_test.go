@@ -19,9 +19,9 @@ func is(process *rig.Process, listed *status.Process) bool {
 
 func TestStatusFollowsTheLeader(t *testing.T) {
 	f := newFixture(t)
-	f.configure("redis: {lease: 3s}")
+	f.Configure("redis: {lease: 3s}")
 	first, second := f.Start(), f.Start()
-	stop := keepWriting(t, rig.SharedMySQL(t, rig.MySQL84).Session(t), f.expand("INSERT INTO DB.a (id) VALUES (%d)"))
+	stop := keepWriting(t, rig.SharedMySQL(t, rig.MySQL84).Session(t), f.Expand("INSERT INTO DB.a (id) VALUES (%d)"))
 	awaitStatus(t, f.Pipeline, "a leader at work, and its standby", func(r status.Report) bool {
 		return level(r) && is(first, r.Leader) && *r.Rate > 0 && len(r.Standbys) == 1 && is(second, &r.Standbys[0])
 	})
@@ -34,35 +34,35 @@ func TestStatusFollowsTheLeader(t *testing.T) {
 	if result.Code != 0 {
 		t.Errorf("got %+v, want exit status 0", result)
 	}
-	f.wantText(result.Stdout, f.Name+": running", second.Addr, "changes/s", "mysql-bin.")
+	f.WantText(result.Stdout, f.Name+": running", second.Addr, "changes/s", "mysql-bin.")
 }
 
 func TestLastErrorOutlivesTheProcess(t *testing.T) {
 	f := newFixture(t)
-	f.configure(`topics: {rules: [{tables: 'DB\.a', key: [absent]}]}`)
+	f.Configure(`topics: {rules: [{tables: 'DB\.a', key: [absent]}]}`)
 	if result := f.Call("run"); result.Code != 1 {
 		t.Fatalf("got %+v, want exit status 1", result)
 	}
-	f.awaitStatusText(f.Name+": failed", `has no column "absent"`, "; permanent")
+	awaitStatusText(f, f.Name+": failed", `has no column "absent"`, "; permanent")
 
-	f.configure("topics: {rules: []}")
+	f.Configure("topics: {rules: []}")
 	relay := f.Start()
 	awaitStatus(t, f.Pipeline, "the error to be overcome", func(r status.Report) bool { return r.LastError.Overcome })
 	relay.Stop()
-	f.awaitStatusText(f.Name+": stopped", "since overcome")
+	awaitStatusText(f, f.Name+": stopped", "since overcome")
 }
 
 func TestStatusListsRepairsAndFindings(t *testing.T) {
 	f := newFixture(t)
-	f.configure(`{tables: {include: ['DB\..*']}, audit: {idle_after: 1ms, protect: ['.*markers']}}`)
+	f.Configure(`{tables: {include: ['DB\..*']}, audit: {idle_after: 1ms, protect: ['.*markers']}}`)
 	f.Start().Stop()
-	f.exec("DROP TABLE b")
+	f.Exec("DROP TABLE b")
 	relay := f.Start()
 	f.CatchUp(relay)
-	grown, err := rig.SharedKafka(t).Admin(t).UpdatePartitions(t.Context(), 5, f.Prefix+f.expand("DB.a"))
+	grown, err := rig.SharedKafka(t).Admin(t).UpdatePartitions(t.Context(), 5, f.Prefix+f.Expand("DB.a"))
 	assert.NoError(t, err)
 	assert.NoError(t, grown.Error())
-	dropped := f.Prefix + f.expand("DB.b")
+	dropped := f.Prefix + f.Expand("DB.b")
 	r := awaitStatus(t, f.Pipeline, "the flag", func(r status.Report) bool {
 		f.Call("audit", "--apply=idle")
 		return slices.ContainsFunc(r.Repairs, func(p audit.Pending) bool { return p.Topic == dropped && p.Action == audit.Delete })
@@ -70,7 +70,7 @@ func TestStatusListsRepairsAndFindings(t *testing.T) {
 	if !slices.ContainsFunc(r.Audit.Findings, func(found audit.Finding) bool { return found.Topic == dropped && found.Kind == "idle" }) {
 		t.Errorf("got the findings %+v, want %s to be idle", r.Audit, dropped)
 	}
-	f.awaitStatusText("DB.a has 5 partitions, of which 3 are in use", "DB.b was flagged at")
+	awaitStatusText(f, "DB.a has 5 partitions, of which 3 are in use", "DB.b was flagged at")
 	await(t, relay, "the finding on the page", func() bool {
 		_, page := relay.Get("/")
 		return strings.Contains(page, dropped+"</td><td>idle</td>")
@@ -81,17 +81,17 @@ func TestLogIsJSONWithoutRowsOrSecrets(t *testing.T) {
 	f := newFixture(t)
 	const cell, redisPassword, token = "private-cell", "redis-hunter2", "token-hunter2"
 	redis := rig.StartRedis(t, "--requirepass", redisPassword)
-	f.configure(fmt.Sprintf(`{log: {format: json, level: debug}, redis: {url: 'redis://:%s@%s'}, functions: {token: %s}}`, redisPassword, redis.Addr, token))
+	f.Configure(fmt.Sprintf(`{log: {format: json, level: debug}, redis: {url: 'redis://:%s@%s'}, functions: {token: %s}}`, redisPassword, redis.Addr, token))
 	relay := f.StartReloadable("run")
-	f.exec("INSERT INTO a VALUES (1, '"+cell+"')", "UPDATE a SET note = CONCAT(note, 2)")
-	f.configure("functions: {token: other-" + token + "}")
+	f.Exec("INSERT INTO a VALUES (1, '"+cell+"')", "UPDATE a SET note = CONCAT(note, 2)")
+	f.Configure("functions: {token: other-" + token + "}")
 	relay.Reload()
 	awaitLog(t, relay.Process, "functions.token", 1)
 	awaitLog(t, relay.Process, `"level":"DEBUG"`, 1)
 	_, page := relay.Get("/")
 	_, exported := relay.Get("/metrics")
 	// A write that is logged as a statement stops the relay, and has its values in its text.
-	f.exec("SET binlog_format = STATEMENT", "INSERT INTO a VALUES (2, '"+cell+"')")
+	f.Exec("SET binlog_format = STATEMENT", "INSERT INTO a VALUES (2, '"+cell+"')")
 	if code := relay.Wait(); code != 1 {
 		t.Fatalf("exit status %d, want 1", code)
 	}

@@ -30,7 +30,7 @@ func spread(topic string, partitions int) string {
 
 func TestATutorialsFolderDoesWhatItsAuthorMeant(t *testing.T) {
 	t.Parallel()
-	s := newStage(t, anyMySQL(t), peers.Settings{
+	s := newDestination(t, anyMySQL(t), peers.Settings{
 		"canal.mq.topic": "example", "canal.mq.dynamicTopic": `trips:DB\.trip_\d{1,2}, .*\..*`,
 		"canal.mq.partitionHash": `.*\..*:pk`, "canal.mq.partitionsNum": "2", "canal.mq.maxAliasSize": "1",
 	})
@@ -57,7 +57,7 @@ func TestATutorialsFolderDoesWhatItsAuthorMeant(t *testing.T) {
 
 func TestCanalsPlacementStaysUntilItIsRepaired(t *testing.T) {
 	t.Parallel()
-	s := newStage(t, anyMySQL(t), peers.Settings{
+	s := newDestination(t, anyMySQL(t), peers.Settings{
 		"canal.mq.dynamicTopic": `.*\..*`, "canal.mq.partitionHash": `DB\.by_pk:pk,.*\..*:$pk$`, "canal.mq.dynamicTopicPartitionNum": "DB_by_pk:3",
 	})
 	s.env = append(s.env, "BINRELAY_TOPICS_PARTITIONS=2")
@@ -87,7 +87,7 @@ func TestCanalsPlacementStaysUntilItIsRepaired(t *testing.T) {
 
 func TestATableStaysOnTheTopicThatCanalMisreadItsWayTo(t *testing.T) {
 	t.Parallel()
-	s := newStage(t, anyMySQL(t), peers.Settings{"canal.mq.topic": "rest", "canal.mq.dynamicTopic": `trips:DB\.trip_\d{1,2}`})
+	s := newDestination(t, anyMySQL(t), peers.Settings{"canal.mq.topic": "rest", "canal.mq.dynamicTopic": `trips:DB\.trip_\d{1,2}`})
 	s.sql.Exec(createTable("trip_1"))
 	s.sql.Exec(createTable("other"))
 	s.topic("rest", 1, byCanal, byBinrelay) // another destination has taken over already
@@ -108,7 +108,7 @@ func TestATopicTooSmallForCanalsPlacementIsRefused(t *testing.T) {
 		"spread over 3":        {"canal.mq.partitionHash": ".*:id", "canal.mq.partitionsNum": "3"},
 		"to go to partition 2": {"canal.mq.partition": "2"},
 	} {
-		s := newStage(t, anyMySQL(t), settings.With(peers.Settings{"canal.mq.topic": "all"}))
+		s := newDestination(t, anyMySQL(t), settings.With(peers.Settings{"canal.mq.topic": "all"}))
 		s.sql.Exec(createTable("t"))
 		s.topic("all", 2, byCanal)
 		result := s.call("provision")

@@ -34,7 +34,7 @@ func TestTheFirstStartGoesOnFromMetaDat(t *testing.T) {
 	for _, version := range rig.Versions() {
 		t.Run(string(version), func(t *testing.T) {
 			t.Parallel()
-			s := newStage(t, rig.StartMySQL(t, version), peers.Settings{"canal.mq.topic": "all"})
+			s := newDestination(t, rig.StartMySQL(t, version), peers.Settings{"canal.mq.topic": "all"})
 			s.sql.Exec(createTable("t"))
 			s.sql.Exec(createTable("other"))
 			s.sql.Exec("FLUSH BINARY LOGS")
@@ -73,7 +73,7 @@ func TestTheFirstStartGoesOnFromMetaDat(t *testing.T) {
 
 func TestAPositionOutOfReachHoldsUpOnlyTheFirstStart(t *testing.T) {
 	t.Parallel()
-	s := newStage(t, anyMySQL(t), peers.Settings{"canal.mq.topic": "all", "canal.instance.global.spring.xml": "classpath:spring/default-instance.xml"})
+	s := newDestination(t, anyMySQL(t), peers.Settings{"canal.mq.topic": "all", "canal.instance.global.spring.xml": "classpath:spring/default-instance.xml"})
 	s.sql.Exec(createTable("t"))
 	for want, env := range map[string]string{"ZooKeeper": "", "a place in the binlog of 127.0.0.1:1,": "BINRELAY_MYSQL_START=after:mysql-bin.000001:4@127.0.0.1:1"} {
 		refused := launch(t, s.conf, append(strings.Fields(env), s.env...)...)

@@ -20,7 +20,7 @@ func TestMetaDatOfAnotherServerIsRefused(t *testing.T) {
 			t.Parallel()
 			const second = 1_800_000_000
 			mariaDB := version == rig.MariaDB
-			s := newStage(t, rig.StartMySQL(t, version, "--server-id=5"), peers.Settings{"canal.mq.topic": "all", "canal.instance.gtidon": "true"})
+			s := newDestination(t, rig.StartMySQL(t, version, "--server-id=5"), peers.Settings{"canal.mq.topic": "all", "canal.instance.gtidon": "true"})
 			s.sql.Exec(createTable("t"))
 			s.sql.Exec(fmt.Sprint("SET timestamp = ", second))
 			s.sql.Exec(writeRound("t", 1))

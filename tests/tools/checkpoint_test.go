@@ -10,14 +10,15 @@ import (
 	"time"
 
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
-func (f *fixture) gtids() string {
-	if f.mysql.Version == rig.MariaDB {
-		return f.session.Query("SELECT @@gtid_binlog_pos")[0][0].String
+func executedGTIDs(f *fixture.Pipeline) string {
+	if f.MySQL.Version == rig.MariaDB {
+		return f.SQL.Query("SELECT @@gtid_binlog_pos")[0][0].String
 	}
-	return f.session.Query("SELECT @@gtid_executed")[0][0].String
+	return f.SQL.Query("SELECT @@gtid_executed")[0][0].String
 }
 
 // nextSecond returns a time that lies after all that was logged so far, once it has come.
@@ -29,81 +30,81 @@ func nextSecond(t *testing.T) string {
 
 func TestRunningRelayGoesOnFromEachFormOfPosition(t *testing.T) {
 	onEachServer(t, func(t *testing.T, version rig.Version) {
-		f := fixtureOn(t, rig.SharedMySQL(t, version, gtidFlags...), rig.SharedKafka(t))
-		f.exec("CREATE TABLE t (id int PRIMARY KEY)")
-		f.call("checkpoint", 0, "never run")
-		f.call("checkpoint set latest --yes", 1, "never run")
+		f := fixture.On(t, rig.SharedMySQL(t, version, fixture.GTIDFlags...))
+		f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
+		f.Run("checkpoint", 0, "never run")
+		f.Run("checkpoint set latest --yes", 1, "never run")
 		relay := f.Start()
-		f.exec("INSERT INTO t VALUES (1)")
-		instant, place, gtids := nextSecond(t), f.end(), f.gtids()
-		f.exec("INSERT INTO t VALUES (2)")
+		f.Exec("INSERT INTO t VALUES (1)")
+		instant, place, gtids := nextSecond(t), f.BinlogEnd(), executedGTIDs(f)
+		f.Exec("INSERT INTO t VALUES (2)")
 		want := []string{"id=1", "id=2"}
 		for _, position := range []string{place, gtids, instant} {
 			f.CatchUp(relay)
-			f.call("checkpoint set --yes "+position, 0, "to   "+place, "REPEATS", "DB.t: 1 transaction", "running relay goes on")
+			f.Run("checkpoint set --yes "+position, 0, "to   "+place, "REPEATS", "DB.t: 1 transaction", "running relay goes on")
 			f.CatchUp(relay)
 			want = append(want, "id=2")
-			f.wantRows(want...)
+			wantRows(f, want...)
 		}
 		if faults := relay.Metric("binrelay_faults_total"); faults != 0 {
 			t.Errorf("the relay counts %v faults", faults)
 		}
-		f.call("checkpoint skip --yes", 1, "nothing to skip")
+		f.Run("checkpoint skip --yes", 1, "nothing to skip")
 		relay.Stop()
 
-		before := f.stored()
-		f.call("checkpoint", 0, f.end(), f.gtids())
-		f.call("checkpoint set "+place, 2, "REPEATS", "nothing was changed", "--yes")
-		f.call("checkpoint set --yes "+f.end(), 0, "already")
+		before := storedState(f)
+		f.Run("checkpoint", 0, f.BinlogEnd(), executedGTIDs(f))
+		f.Run("checkpoint set "+place, 2, "REPEATS", "nothing was changed", "--yes")
+		f.Run("checkpoint set --yes "+f.BinlogEnd(), 0, "already")
 		file, offset, _ := strings.Cut(place, ":")
-		f.call(fmt.Sprintf("checkpoint set --yes %s:%d", file, decode[int](t, offset)+10), 1, "inside a transaction", place)
-		f.call("checkpoint set --yes mysql-bin.000099:4", 1, "purged or not in it")
-		f.call("checkpoint set --yes "+gtids+"000", 1, "has not executed")
-		f.call("checkpoint set --yes 2999-01-01T00:00:00Z", 1, "future")
-		f.call("checkpoint set --yes yesterday", 2, "a file and offset")
+		f.Run(fmt.Sprintf("checkpoint set --yes %s:%d", file, decode[int](t, offset)+10), 1, "inside a transaction", place)
+		f.Run("checkpoint set --yes mysql-bin.000099:4", 1, "purged or not in it")
+		f.Run("checkpoint set --yes "+gtids+"000", 1, "has not executed")
+		f.Run("checkpoint set --yes 2999-01-01T00:00:00Z", 1, "future")
+		f.Run("checkpoint set --yes yesterday", 2, "a file and offset")
 		if version != rig.MariaDB {
-			f.call("checkpoint set --yes "+strings.Replace(gtids, ":1-", ":2-", 1), 1, "exactly the GTID set")
+			f.Run("checkpoint set --yes "+strings.Replace(gtids, ":1-", ":2-", 1), 1, "exactly the GTID set")
 		}
-		f.wantUnchanged(before)
+		wantUnchanged(f, before)
 	})
 }
 
 func TestDefinitionsAreThoseOfTheNewPosition(t *testing.T) {
 	onEachServer(t, func(t *testing.T, version rig.Version) {
-		f := fixtureOn(t, rig.SharedMySQL(t, version), rig.SharedKafka(t))
-		f.exec("CREATE TABLE t (id int PRIMARY KEY, a int)")
+		f := fixture.On(t, rig.SharedMySQL(t, version))
+		f.Exec("CREATE TABLE t (id int PRIMARY KEY, a int)")
 		f.Start().Stop()
 		// No table map shows a renamed column, and the server knows only the last name.
-		first := f.end()
-		f.exec("INSERT INTO t VALUES (1, 1)", "ALTER TABLE t CHANGE a b int")
-		second := f.end()
-		f.exec("INSERT INTO t VALUES (2, 2)", "ALTER TABLE t CHANGE b c int", "INSERT INTO t VALUES (3, 3)")
+		first := f.BinlogEnd()
+		f.Exec("INSERT INTO t VALUES (1, 1)", "ALTER TABLE t CHANGE a b int")
+		second := f.BinlogEnd()
+		f.Exec("INSERT INTO t VALUES (2, 2)", "ALTER TABLE t CHANGE b c int", "INSERT INTO t VALUES (3, 3)")
 		plan := decode[struct {
 			Effect    string
 			Committed bool
-		}](t, f.call("checkpoint set --yes --json "+second, 0, "SKIPS", "DB.t: 2 transactions", "binrelay run").Stdout)
+		}](t, f.Run("checkpoint set --yes --json "+second, 0, "SKIPS", "DB.t: 2 transactions", "binrelay run").Stdout)
 		if plan.Effect != "skips" || !plan.Committed {
 			t.Errorf("the plan is %+v", plan)
 		}
-		f.relayAll()
-		f.wantRows("id=2 b=2", "id=3 c=3")
+		f.RelayAll()
+		wantRows(f, "id=2 b=2", "id=3 c=3")
 
 		// Kafka alone must do, before the move and after it.
-		f.configure(fmt.Sprintf("redis: {url: 'redis://%s/1'}", rig.SharedRedis(t).Addr))
-		f.call("checkpoint set --yes "+first, 0, "REPEATS")
-		f.configure(fmt.Sprintf("redis: {url: 'redis://%s/2'}", rig.SharedRedis(t).Addr))
-		f.relayAll()
-		f.wantRows("id=2 b=2", "id=3 c=3", "id=1 a=1", "id=2 b=2", "id=3 c=3")
+		f.Configure(fmt.Sprintf("redis: {url: 'redis://%s/1'}", rig.SharedRedis(t).Addr))
+		f.Run("checkpoint set --yes "+first, 0, "REPEATS")
+		f.Configure(fmt.Sprintf("redis: {url: 'redis://%s/2'}", rig.SharedRedis(t).Addr))
+		f.RelayAll()
+		wantRows(f, "id=2 b=2", "id=3 c=3", "id=1 a=1", "id=2 b=2", "id=3 c=3")
 
-		f.exec("SET sql_log_bin = 0", "CREATE TABLE old (id int PRIMARY KEY)", "SET sql_log_bin = 1")
-		third := f.end()
-		f.exec("INSERT INTO old VALUES (4)")
-		f.relayAll()
-		f.exec("ALTER TABLE old CHANGE id no int")
-		f.relayAll()
-		before := f.stored()
-		f.call("checkpoint set --yes "+third, 1, "nothing proves", `"DB.old"`, "tables.exclude")
-		f.wantUnchanged(before)
+		f.Exec("SET sql_log_bin = 0", "CREATE TABLE old (id int PRIMARY KEY)", "SET sql_log_bin = 1")
+		third := f.BinlogEnd()
+		f.Exec("INSERT INTO old VALUES (4)")
+		f.RelayAll()
+		f.Exec("ALTER TABLE old CHANGE id no int")
+		f.RelayAll()
+		before := storedState(f)
+		f.Run("checkpoint set --yes "+third, 1, "nothing proves", `"DB.old"`, "tables.exclude")
+		wantUnchanged(f, before)
 	})
 }
 
@@ -112,33 +113,33 @@ func TestMoveAsksOnATerminal(t *testing.T) {
 	if exec.Command("script", "-qec", "true", os.DevNull).Run() != nil {
 		t.Skip("needs util-linux's script")
 	}
-	f := newFixture(t)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY)")
+	f := fixture.New(t)
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
 	f.Start().Stop()
-	f.exec("INSERT INTO t VALUES (1)")
+	f.Exec("INSERT INTO t VALUES (1)")
 	f.Binary = filepath.Join(t.TempDir(), "on-terminal")
 	wrapper := fmt.Sprintf("#!/bin/sh\necho \"$ANSWER\" | script -qec \"%s $*\" /dev/null\n", rig.Binary(t))
 	assert.NoError(t, os.WriteFile(f.Binary+".sh", []byte(wrapper), 0o600))
 	// A file that this process has written may still be open in a child, and could not be run.
 	assert.NoError(t, exec.Command("install", f.Binary+".sh", f.Binary).Run())
-	before := f.stored()
+	before := storedState(f)
 	f.Env = []string{"ANSWER="}
-	f.call("checkpoint set latest", 1, "SKIPS", "[y/N]", "nothing was changed")
-	f.wantUnchanged(before)
+	f.Run("checkpoint set latest", 1, "SKIPS", "[y/N]", "nothing was changed")
+	wantUnchanged(f, before)
 	f.Env = []string{"ANSWER=y"}
-	f.call("checkpoint set latest", 0, "Done")
+	f.Run("checkpoint set latest", 0, "Done")
 	f.Binary = ""
-	f.relayAll()
-	f.wantRows()
+	f.RelayAll()
+	wantRows(f)
 }
 
 func TestPositionIsShownWithOneStoreDown(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := fixture.New(t)
 	f.Start().Stop()
-	f.configure(fmt.Sprintf("{mysql: {address: '%s'}, redis: {url: 'redis://:hunter2@%[1]s'}}", rig.FreeAddr(t)))
-	f.call("checkpoint", 0, "mysql-bin.000001:", "redis.url")
-	if state := decode[struct{ Position struct{ File string } }](t, f.call("checkpoint --json", 0).Stdout); state.Position.File != "mysql-bin.000001" {
+	f.Configure(fmt.Sprintf("{mysql: {address: '%s'}, redis: {url: 'redis://:hunter2@%[1]s'}}", rig.FreeAddr(t)))
+	f.Run("checkpoint", 0, "mysql-bin.000001:", "redis.url")
+	if state := decode[struct{ Position struct{ File string } }](t, f.Run("checkpoint --json", 0).Stdout); state.Position.File != "mysql-bin.000001" {
 		t.Errorf("the state is %+v", state)
 	}
 }

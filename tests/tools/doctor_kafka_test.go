@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -13,18 +14,18 @@ func TestDoctorNamesMissingACLs(t *testing.T) {
 	t.Parallel()
 	kafka := rig.StartSecuredKafka(t, rig.NewAuthority(t))
 	kafka.AddUser(t, rig.User)
-	f := fixtureOn(t, rig.SharedMySQL(t, rig.MySQL84), kafka.Kafka)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY)")
-	f.configure(fmt.Sprintf("kafka: {brokers: ['%s'], sasl: {mechanism: SCRAM-SHA-512, user: %s, password: hunter2}}", kafka.SASL, rig.User))
-	f.doctor().want("kafka.connection", "problem", "kafka.sasl.password")
-	f.configure("kafka: {sasl: {password: " + rig.Password + "}}")
+	f := fixture.With(t, fixture.Options{Kafka: kafka.Kafka})
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
+	f.Configure(fmt.Sprintf("kafka: {brokers: ['%s'], sasl: {mechanism: SCRAM-SHA-512, user: %s, password: hunter2}}", kafka.SASL, rig.User))
+	diagnose(f).want("kafka.connection", "problem", "kafka.sasl.password")
+	f.Configure("kafka: {sasl: {password: " + rig.Password + "}}")
 	state := "_binrelay." + f.Name + "."
 	allow := func(prefix string, operations ...kmsg.ACLOperation) {
 		for _, operation := range operations {
 			kafka.Allow(t, rig.User, rig.ACL{Resource: kmsg.ACLResourceTypeTopic, Name: prefix, Prefixed: true, Operation: operation})
 		}
 	}
-	f.doctor().want("kafka.transactions", "problem", "lacks Write on transactional id").
+	diagnose(f).want("kafka.transactions", "problem", "lacks Write on transactional id").
 		want("kafka.rights", "problem", "lacks Create", state+"marks", "DB.t").want("kafka.rights", "problem", "lacks Write", state+"marks", "DB.t").
 		want("kafka.rights", "problem", "lacks DescribeConfigs", "DB.t").want("kafka.rights", "problem", "lacks Read", state+"catalog", "!DB.t")
 
@@ -32,31 +33,31 @@ func TestDoctorNamesMissingACLs(t *testing.T) {
 	allow(f.Prefix, kmsg.ACLOperationCreate, kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationDescribe)
 	id := rig.ACL{Resource: kmsg.ACLResourceTypeTransactionalId, Name: "binrelay." + f.Name, Operation: kmsg.ACLOperationDescribe}
 	kafka.Allow(t, rig.User, id)
-	f.doctor().want("kafka.transactions", "problem", "lacks Write").want("kafka.rights", "problem", "lacks Write", "DB.t", "!"+state)
+	diagnose(f).want("kafka.transactions", "problem", "lacks Write").want("kafka.rights", "problem", "lacks Write", "DB.t", "!"+state)
 	if topics := kafka.Topics(t, ""); len(topics) > 0 {
 		t.Errorf("the doctor has made the topics %v", topics)
 	}
-	f.call("provision", 0)
-	f.doctor().want("kafka.rights", "problem", "lacks Write", "DB.t", "!"+state)
+	f.Run("provision", 0)
+	diagnose(f).want("kafka.rights", "problem", "lacks Write", "DB.t", "!"+state)
 
 	id.Operation = kmsg.ACLOperationWrite
 	kafka.Allow(t, rig.User, id)
 	allow(f.Prefix, kmsg.ACLOperationWrite)
-	f.doctor().wantOK("kafka.transactions", "kafka.rights", "kafka.topics")
-	f.relayAll()
-	f.call("tail DB.t", 1, "lacks Read")
+	diagnose(f).wantOK("kafka.transactions", "kafka.rights", "kafka.topics")
+	f.RelayAll()
+	f.Run("tail DB.t", 1, "lacks Read")
 }
 
 func TestDoctorJudgesTopics(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY)")
-	if _, err := f.kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, "_binrelay."+f.Name+".marks"); err != nil {
+	f := fixture.New(t)
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
+	if _, err := f.Kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, "_binrelay."+f.Name+".marks"); err != nil {
 		t.Fatal(err)
 	}
-	rig.WaitFor(t, "the topic", func() bool { return len(f.kafka.Topics(t, "_binrelay."+f.Name)) == 1 })
-	f.configure(`topics: {replication: 3}`)
-	f.doctor().want("kafka.replication", "problem", "cannot be created", "lower the replication").want("kafka.topics", "problem", "cleanup.policy=delete")
+	rig.WaitFor(t, "the topic", func() bool { return len(f.Kafka.Topics(t, "_binrelay."+f.Name)) == 1 })
+	f.Configure(`topics: {replication: 3}`)
+	diagnose(f).want("kafka.replication", "problem", "cannot be created", "lower the replication").want("kafka.topics", "problem", "cleanup.policy=delete")
 }
 
 func TestDoctorJudgesAClusterOfSeveralBrokers(t *testing.T) {
@@ -65,12 +66,12 @@ func TestDoctorJudgesAClusterOfSeveralBrokers(t *testing.T) {
 	kafka := rig.StartKafka(t, rig.KafkaOptions{Brokers: 2, Settings: map[string]string{
 		"transaction.state.log.replication.factor": "3", "transaction.max.timeout.ms": "10000", "default.replication.factor": "1",
 	}})
-	f := fixtureOn(t, rig.SharedMySQL(t, rig.MySQL84), kafka)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY)")
-	f.doctor().want("kafka.transactions", "problem", "transaction.state.log.replication.factor").
+	f := fixture.With(t, fixture.Options{Kafka: kafka})
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
+	diagnose(f).want("kafka.transactions", "problem", "transaction.state.log.replication.factor").
 		want("kafka.transactions", "problem", "transaction.max.timeout.ms").want("kafka.replication", "problem", "one replica", "DB.t", "!marks")
-	f.configure(`topics: {replication: 2}`)
-	f.doctor().wantOK("kafka.replication")
-	f.call("provision", 0)
-	f.doctor().wantOK("kafka.replication")
+	f.Configure(`topics: {replication: 2}`)
+	diagnose(f).wantOK("kafka.replication")
+	f.Run("provision", 0)
+	diagnose(f).wantOK("kafka.replication")
 }

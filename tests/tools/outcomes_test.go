@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -144,17 +145,17 @@ func messagesOf(records []rig.Record, database string) string {
 // One relay reads each statement at once, and so asks the server. The other reads all late, and must ask the binlog.
 func TestMessagesSayWhatDDLReallyDid(t *testing.T) {
 	onEachServerAnd57(t, func(t *testing.T, version rig.Version) {
-		live := fixtureOn(t, rig.SharedMySQL(t, version), rig.SharedKafka(t))
-		late := fixtureOn(t, live.mysql, live.kafka)
-		for _, f := range []*fixture{live, late} {
-			f.Configure(fmt.Sprintf(`{tables: {include: ['%s_\d+\..*']}, topics: {partitions: 1}}`, live.database))
+		live := fixture.On(t, rig.SharedMySQL(t, version))
+		late := fixture.On(t, live.MySQL)
+		for _, f := range []*fixture.Pipeline{live, late} {
+			f.Configure(fmt.Sprintf(`{tables: {include: ['%s_\d+\..*']}, topics: {partitions: 1}}`, live.DB))
 		}
 		var performances []performance
 		for i, o := range outcomes {
 			if o.on != "" && !strings.Contains(o.on, string(version)) {
 				continue
 			}
-			p := performance{o, fmt.Sprint(live.database, "_", i), [2]*rig.Session{live.mysql.Session(t), live.mysql.Session(t)}}
+			p := performance{o, fmt.Sprint(live.DB, "_", i), [2]*rig.Session{live.MySQL.Session(t), live.MySQL.Session(t)}}
 			p.run(t, "CREATE DATABASE DB; USE DB; 2 USE DB; "+o.before, func() {})
 			performances = append(performances, p)
 		}
@@ -163,8 +164,8 @@ func TestMessagesSayWhatDDLReallyDid(t *testing.T) {
 		for _, p := range performances {
 			p.run(t, p.script, func() { live.CatchUp(relay) })
 		}
-		late.relayAll()
-		for mode, f := range map[string]*fixture{"live": live, "late": late} {
+		late.RelayAll()
+		for mode, f := range map[string]*fixture.Pipeline{"live": live, "late": late} {
 			records := f.Records()
 			for _, p := range performances {
 				if got := messagesOf(records, p.database); got != p.want {
@@ -177,61 +178,61 @@ func TestMessagesSayWhatDDLReallyDid(t *testing.T) {
 
 func TestTemporaryTableIsKnownAfterARestart(t *testing.T) {
 	t.Parallel()
-	f := fixtureOn(t, rig.StartMySQL(t, rig.MariaDB), rig.SharedKafka(t))
-	f.configure(`topics: {partitions: 1}`)
-	f.exec("CREATE TABLE t (id int KEY)")
+	f := fixture.On(t, rig.StartMySQL(t, rig.MariaDB))
+	f.Configure(`topics: {partitions: 1}`)
+	f.Exec("CREATE TABLE t (id int KEY)")
 	f.Start().Stop()
-	f.exec("INSERT t VALUES (1)", "SET binlog_format = STATEMENT", "CREATE TEMPORARY TABLE t (id int)", "FLUSH BINARY LOGS")
-	f.relayAll()
-	file, _, _ := strings.Cut(f.end(), ":")
+	f.Exec("INSERT t VALUES (1)", "SET binlog_format = STATEMENT", "CREATE TEMPORARY TABLE t (id int)", "FLUSH BINARY LOGS")
+	f.RelayAll()
+	file, _, _ := strings.Cut(f.BinlogEnd(), ":")
 	rig.WaitFor(t, "the purge", func() bool {
-		f.exec("PURGE BINARY LOGS TO '" + file + "'")
-		return len(f.session.Query("SHOW BINARY LOGS")) == 1
+		f.Exec("PURGE BINARY LOGS TO '" + file + "'")
+		return len(f.SQL.Query("SHOW BINARY LOGS")) == 1
 	})
-	f.exec("TRUNCATE t", "DROP TABLE t", "TRUNCATE t")
-	f.relayAll()
-	f.wantMessages("t:1, TRUNCATE t")
+	f.Exec("TRUNCATE t", "DROP TABLE t", "TRUNCATE t")
+	f.RelayAll()
+	wantMessages(f, "t:1, TRUNCATE t")
 }
 
-func (f *fixture) wantMessages(want string) {
-	f.t.Helper()
-	if got := messagesOf(f.Records(), f.database); got != want {
-		f.t.Fatalf("Kafka has %s, want %s", got, want)
+func wantMessages(f *fixture.Pipeline, want string) {
+	f.T.Helper()
+	if got := messagesOf(f.Records(), f.DB); got != want {
+		f.T.Fatalf("Kafka has %s, want %s", got, want)
 	}
 }
 
 func TestFailedDropThatNothingProvesStopsTheRelay(t *testing.T) {
 	t.Parallel()
-	f := fixtureOn(t, rig.SharedMySQL(t, rig.MySQL57), rig.SharedKafka(t))
-	f.configure(`topics: {partitions: 1}`)
-	f.exec(strings.Split(family, "; ")...)
+	f := fixture.On(t, rig.SharedMySQL(t, rig.MySQL57))
+	f.Configure(`topics: {partitions: 1}`)
+	f.Exec(strings.Split(family, "; ")...)
 	f.Start().Stop()
-	if f.session.Try("DROP TABLE parent, other") == nil {
+	if f.SQL.Try("DROP TABLE parent, other") == nil {
 		t.Fatal("the foreign key did not keep its table")
 	}
-	f.exec("CREATE TABLE IF NOT EXISTS parent (no int)", "INSERT parent VALUES (1)")
-	f.call("run", 1, "failed half way", `"DB.parent"`, "checkpoint skip")
-	f.call("checkpoint skip --yes", 0, "SKIPS 1 transaction")
-	f.relayAll()
-	f.wantMessages("CREATE parent, parent:1")
+	f.Exec("CREATE TABLE IF NOT EXISTS parent (no int)", "INSERT parent VALUES (1)")
+	f.Run("run", 1, "failed half way", `"DB.parent"`, "checkpoint skip")
+	f.Run("checkpoint skip --yes", 0, "SKIPS 1 transaction")
+	f.RelayAll()
+	wantMessages(f, "CREATE parent, parent:1")
 }
 
 func TestRestartOfTheServerEmptiesMemoryTables(t *testing.T) {
 	onEachServerAnd57(t, func(t *testing.T, version rig.Version) {
-		f := fixtureOn(t, rig.StartMySQL(t, version), rig.SharedKafka(t))
-		f.configure(`topics: {partitions: 1}`)
-		f.exec("CREATE TABLE m (id int KEY) ENGINE=MEMORY", "CREATE TABLE mé LIKE m")
+		f := fixture.On(t, rig.StartMySQL(t, version))
+		f.Configure(`topics: {partitions: 1}`)
+		f.Exec("CREATE TABLE m (id int KEY) ENGINE=MEMORY", "CREATE TABLE mé LIKE m")
 		f.Start().Stop()
-		f.exec("INSERT m VALUES (1)")
-		f.mysql.Stop(t)
-		f.mysql.Start(t)
-		f.session = f.mysql.Session(t)
-		f.exec("INSERT DB.m VALUES (2)", "SET NAMES latin1", "SELECT * FROM DB.m\xe9")
-		f.exec("SET binlog_format = STATEMENT", "DELETE FROM `DB`.`m`")
-		stop := f.call("run", 1, "binlog_format", `"DB.m"`).Stderr
+		f.Exec("INSERT m VALUES (1)")
+		f.MySQL.Stop(t)
+		f.MySQL.Start(t)
+		f.SQL = f.MySQL.Session(t)
+		f.Exec("INSERT DB.m VALUES (2)", "SET NAMES latin1", "SELECT * FROM DB.m\xe9")
+		f.Exec("SET binlog_format = STATEMENT", "DELETE FROM `DB`.`m`")
+		stop := f.Run("run", 1, "binlog_format", `"DB.m"`).Stderr
 		if skip := strings.Index(stop, "checkpoint skip"); skip < 0 || skip > strings.Index(stop, "accept_statements") {
 			t.Error("the error does not name checkpoint skip first")
 		}
-		f.wantMessages("m:1, TRUNCATE m, m:2, TRUNCATE mé")
+		wantMessages(f, "m:1, TRUNCATE m, m:2, TRUNCATE mé")
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -27,100 +28,100 @@ func TestSkipLeavesOutOnlyWhatStoppedTheRelay(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t)
-			f.configure(`messages: {max_bytes: 20KB}`)
-			f.exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE big (id int PRIMARY KEY, s text CHARSET cp1250)")
+			f := fixture.New(t)
+			f.Configure(`messages: {max_bytes: 20KB}`)
+			f.Exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE big (id int PRIMARY KEY, s text CHARSET cp1250)")
 			f.Start().Stop()
-			f.exec("INSERT INTO t VALUES (1)")
-			f.exec(statements...)
-			f.exec("INSERT INTO t VALUES (2)")
+			f.Exec("INSERT INTO t VALUES (1)")
+			f.Exec(statements...)
+			f.Exec("INSERT INTO t VALUES (2)")
 			switch cause {
 			case "drop the large":
 				// The first row may be in the batch that fails, or not.
-				f.call("run", 1, cause)
-				f.call("checkpoint skip --yes", 0, cause, "SKIPS 1 transaction")
+				f.Run("run", 1, cause)
+				f.Run("checkpoint skip --yes", 0, cause, "SKIPS 1 transaction")
 			case "messages.max_bytes":
 				// Here it is certain to be unsent.
-				f.call("checkpoint skip --yes", 0, cause, "stays where it is", "DB.big: 1 transaction", "DB.t: 1 transaction")
-				f.call("checkpoint", 0, "To skip")
+				f.Run("checkpoint skip --yes", 0, cause, "stays where it is", "DB.big: 1 transaction", "DB.t: 1 transaction")
+				f.Run("checkpoint", 0, "To skip")
 			default:
-				f.call("checkpoint skip --yes", 1, "run it until it does", cause)
-				f.call("run", 1, cause)
-				f.call("checkpoint skip --yes", 0, cause, "SKIPS 1 transaction")
+				f.Run("checkpoint skip --yes", 1, "run it until it does", cause)
+				f.Run("run", 1, cause)
+				f.Run("checkpoint skip --yes", 0, cause, "SKIPS 1 transaction")
 			}
-			f.call("checkpoint skip --yes", 1, "nothing to skip")
-			f.relayAll()
-			f.wantRows("id=1", "id=2")
+			f.Run("checkpoint skip --yes", 1, "nothing to skip")
+			f.RelayAll()
+			wantRows(f, "id=1", "id=2")
 		})
 	}
 }
 
 func TestBinlogThatLacksChangesCanBeGotPast(t *testing.T) {
 	onEachServer(t, func(t *testing.T, version rig.Version) {
-		f := fixtureOn(t, rig.StartMySQL(t, version, "--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--max-binlog-stmt-cache-size=4096", "--binlog-stmt-cache-size=4096"), rig.SharedKafka(t))
-		f.exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE rig.plain (s text) ENGINE=MyISAM")
-		f.relayAll()
+		f := fixture.On(t, rig.StartMySQL(t, version, "--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--max-binlog-stmt-cache-size=4096", "--binlog-stmt-cache-size=4096"))
+		f.Exec("CREATE TABLE t (id int PRIMARY KEY)", "CREATE TABLE rig.plain (s text) ENGINE=MyISAM")
+		f.RelayAll()
 		var want []string
 		// A row that follows the fault must arrive, and none before it twice.
 		getPast := func(cause, remedy, command string, words ...string) {
 			t.Helper()
-			f.exec(fmt.Sprintf("INSERT INTO t VALUES (%d)", len(want)))
+			f.Exec(fmt.Sprintf("INSERT INTO t VALUES (%d)", len(want)))
 			want = append(want, fmt.Sprint("id=", len(want)))
-			f.call("run", 1, cause, "binrelay checkpoint ")
-			f.call("checkpoint "+remedy+" --yes "+command, 0, words...)
-			f.relayAll()
-			f.wantRows(want...)
+			f.Run("run", 1, cause, "binrelay checkpoint ")
+			f.Run("checkpoint "+remedy+" --yes "+command, 0, words...)
+			f.RelayAll()
+			wantRows(f, want...)
 		}
 		purge := func() {
 			t.Helper()
-			f.exec("FLUSH BINARY LOGS")
-			file, _, _ := strings.Cut(f.end(), ":")
+			f.Exec("FLUSH BINARY LOGS")
+			file, _, _ := strings.Cut(f.BinlogEnd(), ":")
 			rig.WaitFor(t, "the purge", func() bool {
-				f.exec("PURGE BINARY LOGS TO '" + file + "'")
-				return len(f.session.Query("SHOW BINARY LOGS")) == 1
+				f.Exec("PURGE BINARY LOGS TO '" + file + "'")
+				return len(f.SQL.Query("SHOW BINARY LOGS")) == 1
 			})
 		}
 
 		for range 2 {
-			if f.session.Try("INSERT INTO rig.plain VALUES (REPEAT('x', 30000)), (REPEAT('y', 30000))") == nil {
+			if f.SQL.Try("INSERT INTO rig.plain VALUES (REPEAT('x', 30000)), (REPEAT('y', 30000))") == nil {
 				t.Fatal("the statement fits the binlog's cache")
 			}
 		}
-		f.call("run", 1, "incident")
-		f.call("checkpoint skip --yes", 0, "incident", "1 event that may hide")
+		f.Run("run", 1, "incident")
+		f.Run("checkpoint skip --yes", 0, "incident", "1 event that may hide")
 		getPast("incident", "skip", "", "incident")
 
-		f.exec("INSERT INTO rig.markers VALUES ('to be damaged')")
-		file, _, _ := strings.Cut(f.end(), ":")
-		damage(t, filepath.Join(f.mysql.BinlogDir(), file), "to be damaged")
-		f.call("checkpoint skip --yes", 1, "FLUSH BINARY LOGS")
-		f.exec("FLUSH BINARY LOGS")
+		f.Exec("INSERT INTO rig.markers VALUES ('to be damaged')")
+		file, _, _ := strings.Cut(f.BinlogEnd(), ":")
+		damage(t, filepath.Join(f.MySQL.BinlogDir(), file), "to be damaged")
+		f.Run("checkpoint skip --yes", 1, "FLUSH BINARY LOGS")
+		f.Exec("FLUSH BINARY LOGS")
 		getPast("cannot send the binlog", "skip", "", "follows the damage")
 
-		xa := f.mysql.Session(t)
-		for _, statement := range []string{"XA START 'x'", f.expand("INSERT INTO DB.t VALUES (70)"), "XA END 'x'", "XA PREPARE 'x'"} {
+		xa := f.MySQL.Session(t)
+		for _, statement := range []string{"XA START 'x'", f.Expand("INSERT INTO DB.t VALUES (70)"), "XA END 'x'", "XA PREPARE 'x'"} {
 			xa.Exec(statement)
 		}
-		f.exec("FLUSH BINARY LOGS")
-		f.relayAll()
-		f.call("checkpoint", 0, "Undecided XA")
+		f.Exec("FLUSH BINARY LOGS")
+		f.RelayAll()
+		f.Run("checkpoint", 0, "Undecided XA")
 		purge()
 		xa.Exec("XA COMMIT 'x'")
 		getPast("XA transaction", "skip", "", "SKIPS 1 transaction", "1 XA transaction", "never get")
 
-		lost, gtids := f.end(), f.gtids()
-		f.exec("ALTER TABLE t ADD v int", "INSERT INTO t VALUES (71, 1)", "ALTER TABLE t DROP v")
+		lost, gtids := f.BinlogEnd(), executedGTIDs(f)
+		f.Exec("ALTER TABLE t ADD v int", "INSERT INTO t VALUES (71, 1)", "ALTER TABLE t DROP v")
 		purge()
-		before := f.stored()
-		f.call("checkpoint set --yes "+lost, 1, "purged")
-		f.call("checkpoint set --yes "+gtids, 1, "purged")
-		f.call("checkpoint skip --yes", 1, "checkpoint set")
-		f.wantUnchanged(before)
-		f.doctor().want("mysql.position", "problem", "purged", "checkpoint set")
+		before := storedState(f)
+		f.Run("checkpoint set --yes "+lost, 1, "purged")
+		f.Run("checkpoint set --yes "+gtids, 1, "purged")
+		f.Run("checkpoint skip --yes", 1, "checkpoint set")
+		wantUnchanged(f, before)
+		diagnose(f).want("mysql.position", "problem", "purged", "checkpoint set")
 		getPast("purged", "set", "earliest", "may be SKIPPED", "purged")
 
-		if f.session.Try("RESET MASTER") != nil {
-			f.exec("RESET BINARY LOGS AND GTIDS")
+		if f.SQL.Try("RESET MASTER") != nil {
+			f.Exec("RESET BINARY LOGS AND GTIDS")
 		}
 		getPast("lacks", "set", "earliest", "may be SKIPPED")
 	})
@@ -140,22 +141,22 @@ func damage(t *testing.T, path, text string) {
 
 func TestPipelineMovesToAnotherServerOnlyWhenStopped(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
-	f.exec("CREATE TABLE t (id int PRIMARY KEY, a int)", "CREATE TABLE only_here (id int)")
+	f := fixture.New(t)
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY, a int)", "CREATE TABLE only_here (id int)")
 	relay := f.Start()
-	f.exec("INSERT INTO t VALUES (1, 1)")
+	f.Exec("INSERT INTO t VALUES (1, 1)")
 	f.CatchUp(relay)
 
-	other := rig.SharedMySQL(t, rig.MySQL84, gtidFlags...)
-	f.session = other.Session(t)
-	f.exec("CREATE DATABASE DB", "USE DB", "CREATE TABLE t (id int PRIMARY KEY, b int)")
-	f.configure(fmt.Sprintf("mysql: {address: '%s'}", other.Addr))
-	f.call("checkpoint set latest --yes", 1, "a relay is reading", "nothing was changed")
+	other := rig.SharedMySQL(t, rig.MySQL84, fixture.GTIDFlags...)
+	f.SQL = other.Session(t)
+	f.Exec("CREATE DATABASE DB", "USE DB", "CREATE TABLE t (id int PRIMARY KEY, b int)")
+	f.Configure(fmt.Sprintf("mysql: {address: '%s'}", other.Addr))
+	f.Run("checkpoint set latest --yes", 1, "a relay is reading", "nothing was changed")
 	relay.Stop()
-	f.call("run", 1, "different source", "binrelay checkpoint set")
-	f.call("checkpoint set latest --yes", 0, "may be SKIPPED", "different source")
-	f.exec("INSERT INTO t VALUES (2, 2)")
+	f.Run("run", 1, "different source", "binrelay checkpoint set")
+	f.Run("checkpoint set latest --yes", 0, "may be SKIPPED", "different source")
+	f.Exec("INSERT INTO t VALUES (2, 2)")
 	f.Start()
 	rig.WaitFor(t, "the second row", func() bool { return len(f.Records()) > 1 })
-	f.wantRows("id=1 a=1", "id=2 b=2")
+	wantRows(f, "id=1 a=1", "id=2 b=2")
 }

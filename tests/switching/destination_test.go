@@ -54,8 +54,8 @@ func writeRound(table string, round int) string {
 	return "INSERT INTO " + table + " VALUES " + strings.Join(rows, ",") + " ON DUPLICATE KEY UPDATE v = VALUES(v)"
 }
 
-// stage is one destination with a database of its own, whose topics have a prefix.
-type stage struct {
+// destination is one of Canal's, with a database of its own, whose topics have a prefix.
+type destination struct {
 	t                *testing.T
 	mysql            *rig.MySQL
 	sql              *rig.Session
@@ -64,10 +64,10 @@ type stage struct {
 	env              []string
 }
 
-// newStage replaces DB in the settings by the database's name.
-func newStage(t *testing.T, mysql *rig.MySQL, settings peers.Settings) *stage {
+// newDestination replaces DB in the settings by the database's name.
+func newDestination(t *testing.T, mysql *rig.MySQL, settings peers.Settings) *destination {
 	t.Helper()
-	s := &stage{t: t, mysql: mysql, sql: mysql.Session(t), kafka: rig.SharedKafka(t), db: rig.Unique("d")}
+	s := &destination{t: t, mysql: mysql, sql: mysql.Session(t), kafka: rig.SharedKafka(t), db: rig.Unique("d")}
 	s.prefix = s.db + "-"
 	s.env = []string{"BINRELAY_NAME=" + s.db, "BINRELAY_TOPICS_PREFIX=" + s.prefix, "BINRELAY_REDIS_URL=" + rig.SharedRedis(t).URL}
 	settings = peers.Settings{
@@ -82,7 +82,7 @@ func newStage(t *testing.T, mysql *rig.MySQL, settings peers.Settings) *stage {
 	return s
 }
 
-func (s *stage) call(args ...string) rig.Result {
+func (s *destination) call(args ...string) rig.Result {
 	return rig.Command{Args: append(args, "-c", s.conf), Env: s.env}.Call(s.t)
 }
 
@@ -112,7 +112,7 @@ func hasRound(rows map[string][]sighting, round int, tables ...string) bool {
 }
 
 // write returns where the round's rows arrive, as topic/partition with DB for the database.
-func (s *stage) write(table string, round int) string {
+func (s *destination) write(table string, round int) string {
 	s.t.Helper()
 	s.sql.Exec(writeRound(table, round))
 	var rows map[string][]sighting
@@ -132,13 +132,10 @@ func (s *stage) write(table string, round int) string {
 }
 
 // topic makes a topic, with messages that carry these headers.
-func (s *stage) topic(name string, partitions int32, messages ...[]kgo.RecordHeader) {
+func (s *destination) topic(name string, partitions int32, messages ...[]kgo.RecordHeader) {
 	s.t.Helper()
 	name = s.prefix + strings.ReplaceAll(name, "DB", s.db)
-	if _, err := s.kafka.Admin(s.t).CreateTopic(s.t.Context(), partitions, 1, nil, name); err != nil {
-		s.t.Fatal(err)
-	}
-	rig.WaitFor(s.t, "topic "+name, func() bool { return s.kafka.Topics(s.t, name)[name] == int(partitions) })
+	s.kafka.CreateTopic(s.t, name, partitions, nil)
 	for _, headers := range messages {
 		record := &kgo.Record{Topic: name, Value: []byte("{}"), Headers: headers}
 		assert.NoError(s.t, s.kafka.Client(s.t).ProduceSync(s.t.Context(), record).FirstErr())

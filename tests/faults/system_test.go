@@ -18,9 +18,9 @@ import (
 	"binrelay/tests/rig"
 )
 
-// stage is one pipeline under load, with all that a fault can reach. On a busy
+// system is one pipeline under load, with all that a fault can reach. On a busy
 // machine a lease can lapse unprovoked, so nothing here counts on who leads.
-type stage struct {
+type system struct {
 	t      *testing.T
 	random *rand.Rand
 	report *report
@@ -41,8 +41,8 @@ type stage struct {
 	deletions judge.Deletions
 }
 
-func newStage(t *testing.T, r round, kafka *rig.Kafka, report *report) *stage {
-	s := &stage{
+func newSystem(t *testing.T, r round, kafka *rig.Kafka, report *report) *system {
+	s := &system{
 		t: t, random: rand.New(rand.NewPCG(*seed, 0)), report: report,
 		mysql: startDatabase(t, r.source), kafka: kafka, admin: kafka.Admin(t), deletions: judge.Deletions{},
 	}
@@ -71,10 +71,10 @@ func newStage(t *testing.T, r round, kafka *rig.Kafka, report *report) *stage {
 	return s
 }
 
-func (s *stage) topic(table string) string { return s.pipeline.Prefix + load.Database + "." + table }
+func (s *system) topic(table string) string { return s.pipeline.Prefix + load.Database + "." + table }
 
 // await gives up at once if the workload has failed, or a relay has ended by itself.
-func (s *stage) await(what string, condition func() bool) {
+func (s *system) await(what string, condition func() bool) {
 	s.t.Helper()
 	defer s.noteIfSlow(what, time.Now())
 	rig.WaitFor(s.t, what, func() bool {
@@ -90,14 +90,14 @@ func (s *stage) await(what string, condition func() bool) {
 	})
 }
 
-func (s *stage) noteIfSlow(what string, began time.Time) {
+func (s *system) noteIfSlow(what string, began time.Time) {
 	if took := time.Since(began); took > 5*time.Second {
 		s.t.Logf("  waited %s for %s", took.Round(time.Second), what)
 	}
 }
 
 // awaitFlow commits a row and waits until a read_committed consumer has it.
-func (s *stage) awaitFlow() {
+func (s *system) awaitFlow() {
 	s.t.Helper()
 	beat := fmt.Appendf(nil, `"id":"%d"`, s.load.Beat())
 	s.await("a new row to reach the consumer", func() bool {
@@ -108,7 +108,7 @@ func (s *stage) awaitFlow() {
 }
 
 // restartRelays replaces the processes that a fault has ended, and waits until all are ready.
-func (s *stage) restartRelays() {
+func (s *system) restartRelays() {
 	s.t.Helper()
 	for _, r := range s.relays {
 		if r.process.Load() == nil {
@@ -128,7 +128,7 @@ func (s *stage) restartRelays() {
 	})
 }
 
-func (s *stage) leader() *relay {
+func (s *system) leader() *relay {
 	s.t.Helper()
 	var i int
 	s.await("a leader", func() bool {
@@ -139,7 +139,7 @@ func (s *stage) leader() *relay {
 }
 
 // suffer injects a fault, and waits until the pipeline is whole again.
-func (s *stage) suffer(f fault) {
+func (s *system) suffer(f fault) {
 	began := time.Now()
 	s.t.Logf("%s %s", began.Format(time.TimeOnly), f.name)
 	f.inject(s)
@@ -149,7 +149,7 @@ func (s *stage) suffer(f fault) {
 }
 
 // verdict ends the writes and judges all that the consumer can read.
-func (s *stage) verdict() judge.Verdict {
+func (s *system) verdict() judge.Verdict {
 	s.load.Stop()
 	// Without transactions a beat can overtake the rest of its batch, but not the batch before.
 	s.awaitFlow()

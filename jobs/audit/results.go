@@ -16,14 +16,20 @@ import (
 	"binrelay/shared/queue"
 )
 
-// The types that the auditor takes and gives.
-type (
-	Source  = observe.Source
-	Finding = decide.Finding
-	Action  = decide.Action
-	Event   = decide.Event
-	Pending = decide.Pending
-)
+// Source is what the auditor needs of the pipeline's database.
+type Source = observe.Source
+
+// Finding is one thing that is wrong with one topic.
+type Finding = decide.Finding
+
+// Action is what one phase of a repair does.
+type Action = decide.Action
+
+// Event is a phase that the auditor carried out.
+type Event = decide.Event
+
+// Pending is a repair that was begun and is not finished.
+type Pending = decide.Pending
 
 // The actions.
 const (

@@ -84,14 +84,9 @@ func Configure(ctx context.Context, client *kgo.Client, settings map[string]map[
 	return failures
 }
 
-// Delete removes the topic by its id, which spares a later one of the same
-// name, and waits until it is gone. It is no error if it is gone already.
-func Delete(ctx context.Context, client *kgo.Client, topic kadm.TopicDetail) error {
-	return DeleteAll(ctx, client, kadm.TopicDetails{topic.Topic: topic}, time.Now().Add(alterWait))[topic.Topic]
-}
-
-// DeleteAll is Delete for many topics. It sends no request after the deadline, and tells
-// the broker to drop one that is still waiting then. A permanent failure has left its topic as it was.
+// DeleteAll removes topics by their ids, which spares later ones of the same names, and waits until they are gone.
+// It sends no request after the deadline, and tells the broker to drop one that is still waiting then.
+// A permanent failure has left its topic as it was.
 func DeleteAll(ctx context.Context, client *kgo.Client, topics kadm.TopicDetails, deadline time.Time) Failures {
 	const topicsPerRequest = 1000
 	failures := Failures{}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +57,14 @@ func (l Log) Read(ctx context.Context, from, to int64, visit func(*kgo.Record)) 
 		from = next
 	}
 	return nil
+}
+
+// First returns the first committed record with an offset in [from, to), or nil.
+func (l Log) First(ctx context.Context, from, to int64) (first *kgo.Record, err error) {
+	for window := int64(8); first == nil && from < to && err == nil; from, window = from+window, window*8 {
+		err = l.Read(ctx, from, min(to, from+window), func(record *kgo.Record) { first = cmp.Or(first, record) })
+	}
+	return first, err
 }
 
 var decompressor = kgo.DefaultDecompressor()

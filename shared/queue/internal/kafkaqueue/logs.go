@@ -1,10 +1,8 @@
 package kafkaqueue
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -24,37 +22,19 @@ func (c *connection) Partitions(ctx context.Context, reach catalog.Reach, names 
 	if err != nil || len(details) == 0 {
 		return nil, classify(err)
 	}
-	admin := kadm.NewClient(c.client)
-	listEnds := admin.ListCommittedOffsets
-	if reach == catalog.Whole {
-		listEnds = admin.ListEndOffsets
+	extents, partial, err := kafka.ExtentsOf(ctx, c.client, details, reach == catalog.Settled)
+	topics, partitions := topicsOf(details), map[string][]queue.Partition{}
+	for _, extent := range extents {
+		name := extent.Topic.Topic
+		partitions[name] = append(partitions[name], queue.Partition{
+			Topic: topics[name], Number: extent.Partition, Start: extent.Start, End: extent.End, Unreadable: kafka.CheckReadable(extent.Topic),
+			NewReader: func() queue.Reader { return &reader{log: extent.Log} },
+		})
 	}
-	starts, startErr := admin.ListStartOffsets(ctx, details.Names()...)
-	ends, endErr := listEnds(ctx, details.Names()...)
-	if err = errors.Join(details.Error(), startErr, endErr, starts.Error(), ends.Error()); err != nil {
-		err = fmt.Errorf("find the ends of topics: %w", classify(err))
-	}
-	partitions := map[string][]queue.Partition{}
-	for name, topic := range topicsOf(details) {
-		for p := range topic.Partitions {
-			start, hasStart := starts.Lookup(name, p)
-			end, hasEnd := ends.Lookup(name, p)
-			if !hasStart || !hasEnd || start.Err != nil || end.Err != nil {
-				delete(partitions, name)
-				err = cmp.Or(err, fmt.Errorf("partition %d of topic %s is not visible yet", p, name))
-				break
-			}
-			log := kafka.Log{Client: c.client, Topic: details[name], Partition: p}
-			partitions[name] = append(partitions[name], queue.Partition{
-				Topic: topic, Number: p, Start: start.Offset, End: end.Offset, Unreadable: kafka.CheckReadable(log.Topic),
-				NewReader: func() queue.Reader { return &reader{log: log} },
-			})
-		}
-	}
-	if err != nil && startErr == nil && endErr == nil {
+	if partial {
 		err = classifiedError{err, queue.ErrPartial}
 	}
-	return partitions, err
+	return partitions, classify(err)
 }
 
 func (c *connection) OffsetsAt(ctx context.Context, since time.Time, topics ...string) (map[string]map[int32]int64, error) {

@@ -2,20 +2,15 @@ package kafka
 
 import (
 	"context"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// First returns the first committed record with an offset in [from, to), or nil.
-func (l Log) First(ctx context.Context, from, to int64) (first *kgo.Record, err error) {
-	for window := int64(8); first == nil && from < to && err == nil; from, window = from+window, window*8 {
-		err = l.Read(ctx, from, min(to, from+window), func(record *kgo.Record) {
-			if first == nil {
-				first = record
-			}
-		})
-	}
-	return first, err
+// Delete is DeleteAll for one topic. It is no error if the topic is gone already.
+func Delete(ctx context.Context, client *kgo.Client, topic kadm.TopicDetail) error {
+	return DeleteAll(ctx, client, kadm.TopicDetails{topic.Topic: topic}, time.Now().Add(alterWait))[topic.Topic]
 }
 
 // Last returns the last committed record with an offset in [from, to), or nil.

@@ -69,8 +69,7 @@ func (c *cursor) readLast(ctx context.Context, partitions []queue.Partition, cou
 		var found []Change
 		for ; p.End > p.Start && len(found) < count; p.End -= window {
 			var earlier []Change
-			c.feed.Use(c.feed.Cursor(p, p.End-window))
-			if err := c.feed.Merge(ctx, feed.All, func(at *feed.Cursor) error {
+			if err := c.feed.ReadOn(ctx, []queue.Partition{p}, map[int32]int64{p.Number: p.End - window}, func(at *feed.Cursor) error {
 				earlier = append(earlier, c.changesAt(at)...)
 				return nil
 			}); err != nil {
@@ -95,14 +94,5 @@ func (c *cursor) advance(ctx context.Context, visit func([]Change) error) error 
 	if err != nil {
 		return err
 	}
-	cursors := make([]*feed.Cursor, len(partitions))
-	for i, p := range partitions {
-		cursors[i] = c.feed.Cursor(p, c.next[p.Number])
-	}
-	c.feed.Use(cursors...)
-	err = c.feed.Merge(ctx, feed.All, func(at *feed.Cursor) error { return visit(c.changesAt(at)) })
-	for _, at := range cursors {
-		c.next[at.Number] = at.Offset()
-	}
-	return err
+	return c.feed.ReadOn(ctx, partitions, c.next, func(at *feed.Cursor) error { return visit(c.changesAt(at)) })
 }

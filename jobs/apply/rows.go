@@ -21,7 +21,7 @@ func (s *session) addRows(ctx context.Context, c *cursor, m *message.Message) er
 	if len(m.Rows) == 0 {
 		return nil
 	}
-	t, err := s.tableFor(ctx, m, c.Head().Value)
+	t, err := s.tableFor(ctx, m)
 	if err == nil {
 		err = s.watchTriggers(t)
 	}

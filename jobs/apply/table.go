@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
@@ -20,7 +18,7 @@ import (
 type table struct {
 	*layout
 	source change.TableName
-	// fields and types are the messages'. Only Canal's JSON tells the types.
+	// fields and types are those of the messages. Not every format tells the types.
 	fields []string
 	types  string
 	// definition has the source's name and the target's type for each of the columns in sent.
@@ -44,13 +42,9 @@ type table struct {
 }
 
 // tableFor describes the target afresh whenever a message looks unlike the one before.
-func (s *session) tableFor(ctx context.Context, m *message.Message, value []byte) (*table, error) {
-	var types gjson.Result
-	if value[0] == '{' {
-		types = gjson.GetBytes(value, "mysqlType")
-	}
+func (s *session) tableFor(ctx context.Context, m *message.Message) (*table, error) {
 	sameName := func(name string, field message.Field) bool { return name == field.Name }
-	if t := s.tables[m.Table]; t != nil && t.types == types.Raw && slices.EqualFunc(t.fields, m.Rows[0].Data, sameName) {
+	if t := s.tables[m.Table]; t != nil && t.types == m.Types.Raw && slices.EqualFunc(t.fields, m.Rows[0].Data, sameName) {
 		return t, nil
 	}
 	target, _ := s.targetOf(m.Table)
@@ -61,8 +55,8 @@ func (s *session) tableFor(ctx context.Context, m *message.Message, value []byte
 	if err != nil {
 		return nil, err
 	}
-	t := &table{layout: described, source: m.Table, fields: m.Columns(), types: types.Raw}
-	if problem := s.join(t, m, message.Fields(types)); problem != "" {
+	t := &table{layout: described, source: m.Table, fields: m.Columns(), types: m.Types.Raw}
+	if problem := s.join(t, m); problem != "" {
 		return nil, fault.Permanentf("table %q cannot be written to %q at binrelay.seq %d: %s", m.Table, target, m.Seq, problem)
 	}
 	if slices.ContainsFunc(t.sent, func(c *column) bool { return c.Type == "timestamp" }) {
@@ -80,7 +74,7 @@ func (s *session) tableFor(ctx context.Context, m *message.Message, value []byte
 }
 
 // join returns what stands in the way, with the remedy, or "".
-func (s *session) join(t *table, m *message.Message, types []message.Field) string {
+func (s *session) join(t *table, m *message.Message) string {
 	if t.layout == nil {
 		return "the target has no such table, or apply.user may not see it; create it as the source has it, for instance from mysqldump --no-data --skip-triggers"
 	}
@@ -88,6 +82,7 @@ func (s *session) join(t *table, m *message.Message, types []message.Field) stri
 		return "it is a view or its engine has no transactions, so a crash would repeat rows; use an InnoDB table"
 	}
 	mapping, _ := s.mappingOf(m.Table)
+	types := message.Fields(m.Types)
 	for i, name := range t.fields {
 		if hasName(mapping.DropColumns, name) {
 			continue

@@ -16,6 +16,7 @@ import (
 // replay reads one topic for some strands. Each call of toEnd goes on from where the last one stopped.
 type replay struct {
 	*check
+	feed    *feed.Feed
 	topic   string
 	strands map[change.TableName]*strand
 	// next has, by partition, the offset at which to go on.
@@ -23,7 +24,8 @@ type replay struct {
 }
 
 func (c *check) newReplay(topic string, strands ...*strand) *replay {
-	r := &replay{c, topic, map[change.TableName]*strand{}, map[int32]int64{}}
+	r := &replay{c, feed.New(c.pipeline.Name, c.pipeline.Messages), topic, map[change.TableName]*strand{}, map[int32]int64{}}
+	r.feed.Admit = r.admit
 	for _, s := range strands {
 		r.strands[s.name] = s
 	}
@@ -48,11 +50,8 @@ func (r *replay) toEnd(ctx context.Context) error {
 }
 
 func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
-	topic := feed.New(r.pipeline.Name, r.pipeline.Messages)
-	cursor, trimmed := topic.Cursor(p, r.next[p.Number]), p.Start > r.next[p.Number]
-	topic.Admit = r.admit
-	topic.Use(cursor)
-	err := topic.Merge(ctx, feed.All, func(c *feed.Cursor) error {
+	trimmed := p.Start > r.next[p.Number]
+	err := r.feed.ReadOn(ctx, []queue.Partition{p}, r.next, func(c *feed.Cursor) error {
 		m, err := c.Message()
 		if err != nil || m.Seq == 0 {
 			for _, s := range r.strands {
@@ -66,7 +65,6 @@ func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
 		}
 		return r.take(m)
 	})
-	r.next[p.Number] = cursor.Offset()
 	if trimmed {
 		r.lost(r.start + 1)
 	}
@@ -186,13 +184,7 @@ func (v *Verifier) countDeadLetters(ctx context.Context) (map[change.TableName]i
 	if err != nil {
 		return nil, err
 	}
-	notices := feed.New(v.pipeline.Name, v.pipeline.Messages)
-	var cursors []*feed.Cursor
-	for _, p := range partitions[topic] {
-		cursors = append(cursors, notices.Cursor(p, p.Start))
-	}
-	notices.Use(cursors...)
-	return counts, notices.Merge(ctx, feed.All, func(c *feed.Cursor) error {
+	return counts, feed.New(v.pipeline.Name, v.pipeline.Messages).ReadOn(ctx, partitions[topic], map[int32]int64{}, func(c *feed.Cursor) error {
 		if notice, err := c.Message(); err == nil {
 			counts[notice.Table]++
 		}

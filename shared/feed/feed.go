@@ -11,6 +11,7 @@ import (
 
 	"binrelay/shared/config"
 	"binrelay/shared/format"
+	"binrelay/shared/queue"
 )
 
 // All is a limit for Merge that no sequence number exceeds.
@@ -100,6 +101,21 @@ func (f *Feed) Merge(ctx context.Context, limit uint64, visit func(*Cursor) erro
 		}
 	}
 	return ctx.Err()
+}
+
+// ReadOn visits one topic's partitions in order, from the offsets in next up to their ends. It
+// moves next past what it has visited, also on an error. A partition without an offset is read from its start.
+func (f *Feed) ReadOn(ctx context.Context, partitions []queue.Partition, next map[int32]int64, visit func(*Cursor) error) error {
+	cursors := make([]*Cursor, len(partitions))
+	for i, p := range partitions {
+		cursors[i] = f.Cursor(p, next[p.Number])
+	}
+	f.Use(cursors...)
+	err := f.Merge(ctx, All, visit)
+	for _, c := range cursors {
+		next[c.Number] = c.Offset()
+	}
+	return err
 }
 
 // visitHead returns the cursor's next head.

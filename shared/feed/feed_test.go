@@ -157,8 +157,14 @@ func TestMergeStopsAtItsLimitAndAtTheListedEnd(t *testing.T) {
 
 	part := list(m, "orders")[1]
 	part.Start, part.End = 1, 3
-	f.Use(f.Cursor(part, 0))
-	wantMerged(t, f, All, 3, 5)
+	next, got := map[int32]int64{}, []uint64{}
+	err := f.ReadOn(t.Context(), []queue.Partition{part}, next, func(c *Cursor) error {
+		got = append(got, c.Head().Seq)
+		return nil
+	})
+	if err != nil || !slices.Equal(got, []uint64{3, 5}) || next[1] != 3 {
+		t.Errorf("offsets 1 to 3 gave %v, and end at %v: %v", got, next, err)
+	}
 }
 
 func TestOtherWritersAreAdmittedOrSkipped(t *testing.T) {

@@ -17,7 +17,7 @@ func Read(envelope []message.Field, typed bool) (*message.Message, error) {
 	m := &message.Message{
 		Kind:  change.Kind(max(0, slices.Index(typeNames[:], get("type").Str))),
 		Table: change.TableName{Database: get("database").Str, Table: get("table").Str},
-		Time:  get("es").Int() / 1000, Snapshot: get("snapshot").Bool(), SQL: get("sql").Str, Unspell: Unspell,
+		Time:  get("es").Int() / 1000, Snapshot: get("snapshot").Bool(), SQL: get("sql").Str, Types: get("mysqlType"), Unspell: Unspell,
 	}
 	if typed {
 		m.Unspell = unspellTyped

@@ -24,7 +24,9 @@ type Message struct {
 	SQL string
 	// PrimaryKey is empty if the table has none, or the message does not tell.
 	PrimaryKey []string
-	Rows       []Row
+	// Types is a JSON object with each column's MySQL type, if the format tells them.
+	Types gjson.Result
+	Rows  []Row
 	// Unspell is the format's way back from a value to its cell.
 	Unspell Unspell
 }

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"binrelay/jobs/relay/rows/scalar"
-	"binrelay/shared/format/jsontext"
 )
 
 // Style is a server's way of printing JSON.
@@ -61,7 +60,7 @@ func (p *printer) value(v value, depth int) error {
 		return p.number(v)
 	case stringType:
 		text, err := counted(v.data)
-		p.text = jsontext.AppendText(p.text, text)
+		p.quoted(text)
 		return err
 	case opaqueType:
 		return p.opaque(v.data)
@@ -109,7 +108,8 @@ func (p *printer) introduce(parent valueType, i int, key []byte) {
 		p.text = append(p.text, ", "...)
 	}
 	if parent.isObject() {
-		p.text = append(jsontext.AppendText(p.text, key), ": "...)
+		p.quoted(key)
+		p.text = append(p.text, ": "...)
 	}
 }
 
@@ -142,4 +142,24 @@ func (p *printer) number(v value) (err error) {
 		p.text = strconv.AppendUint(p.text, scalar.LittleEndian(raw), 10)
 	}
 	return err
+}
+
+var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+
+func (p *printer) quoted(s []byte) {
+	const hexDigits = "0123456789abcdef"
+	text, written := p.text, 0
+	text = append(text, '"')
+	for i, b := range s {
+		if b >= ' ' && b != '"' && b != '\\' {
+			continue
+		}
+		text, written = append(text, s[written:i]...), i+1
+		if letter := shortEscapes[b]; letter != 0 {
+			text = append(text, '\\', letter)
+		} else {
+			text = append(text, '\\', 'u', '0', '0', hexDigits[b>>4], hexDigits[b&15])
+		}
+	}
+	p.text = append(append(text, s[written:]...), '"')
 }

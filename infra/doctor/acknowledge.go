@@ -17,13 +17,13 @@ func (r *report) results(entries []config.Acknowledgement) (results []Result) {
 	acknowledged := func(f checkup.Finding, table *checkup.Subject) (found bool) {
 		for i, entry := range entries {
 			if entry.Check == f.Check && (entry.Tables == nil || table != nil && entry.Tables.Match(table.Name.String())) {
-				used[i], found = true, f.Verdict == Problem
+				used[i], found = true, f.Verdict == checkup.Problem
 			}
 		}
 		return found
 	}
 	for _, f := range r.Report {
-		if f.Verdict != Problem && f.Verdict != Warning {
+		if f.Verdict != checkup.Problem && f.Verdict != checkup.Warning {
 			results = append(results, resultOf(f, nil, false))
 			continue
 		}
@@ -67,7 +67,7 @@ func resultOf(f checkup.Finding, tables []checkup.Subject, acknowledged bool) Re
 		f.Detail += ": " + strings.Join(names, ", ")
 	}
 	if acknowledged {
-		f.Verdict = Warning
+		f.Verdict = checkup.Warning
 	}
-	return Result{Check: f.Check, Verdict: f.Verdict, Server: f.Server, Detail: f.Detail, Remedy: f.Remedy, Acknowledged: acknowledged}
+	return Result{Check: f.Check, Verdict: Verdict(f.Verdict), Server: f.Server, Detail: f.Detail, Remedy: f.Remedy, Acknowledged: acknowledged}
 }

@@ -40,18 +40,18 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 			keyless = append(keyless, checkup.Subject{Name: name})
 		}
 	}
-	r.AddTables(checkKeys, Problem, keyless, "no primary key is sent, so consumers cannot tell the rows apart, and all go to one partition",
+	r.AddTables(checkKeys, checkup.Problem, keyless, "no primary key is sent, so consumers cannot tell the rows apart, and all go to one partition",
 		"add a primary key, name the columns as key in topics.rules, or exclude the table")
 	r.Pass(checkKeys, "every captured table has a key")
 
-	r.AddTables(checkColumns, Problem, empty, "the rules leave no column, so a row would stop the relay", "correct columns or drop_columns in topics.rules")
+	r.AddTables(checkColumns, checkup.Problem, empty, "the rules leave no column, so a row would stop the relay", "correct columns or drop_columns in topics.rules")
 	for _, mistake := range tracker.Mistakes(pipeline.Tables, found.definitions) {
 		if len(mistake.Tables) == 0 {
-			r.Add(checkColumns, Problem, mistake.Detail, mistake.Remedy)
+			r.Add(checkColumns, checkup.Problem, mistake.Detail, mistake.Remedy)
 		}
-		r.AddTables(checkColumns, Problem, subjects(mistake.Tables), mistake.Detail, mistake.Remedy)
+		r.AddTables(checkColumns, checkup.Problem, subjects(mistake.Tables), mistake.Detail, mistake.Remedy)
 	}
-	r.AddTables(checkColumns, Warning, namesakes(pipeline.Topics, tables), "a column is sent although a rule for other tables drops its name",
+	r.AddTables(checkColumns, checkup.Warning, namesakes(pipeline.Topics, tables), "a column is sent although a rule for other tables drops its name",
 		"if the table holds a copy of those values, widen that rule's tables")
 	r.Pass(checkColumns, "every rule that chooses columns takes effect")
 	return tables

@@ -14,14 +14,14 @@ import (
 )
 
 // Verdict is how a check came out.
-type Verdict = checkup.Verdict
+type Verdict checkup.Verdict
 
 // The verdicts.
 const (
-	OK      = checkup.OK
-	Warning = checkup.Warning
-	Problem = checkup.Problem
-	Skipped = checkup.Skipped
+	OK      = Verdict(checkup.OK)
+	Warning = Verdict(checkup.Warning)
+	Problem = Verdict(checkup.Problem)
+	Skipped = Verdict(checkup.Skipped)
 )
 
 // report has doctor's own checks as its methods.

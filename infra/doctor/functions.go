@@ -6,6 +6,7 @@ import (
 
 	"binrelay/infra/remote"
 	"binrelay/shared/change"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 )
 
@@ -20,7 +21,7 @@ func (r *report) checkFunctions(ctx context.Context, pipeline config.Pipeline, t
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		if err := call(ctx); err != nil {
-			r.Add(check, Problem, err.Error(), "check "+setting+" and functions.token, and see the handler's log")
+			r.Add(check, checkup.Problem, err.Error(), "check "+setting+" and functions.token, and see the handler's log")
 		}
 		r.Pass(check, "the handler answers")
 	}

@@ -9,6 +9,7 @@ import (
 	"binrelay/functions/ddl"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 	"binrelay/shared/queue"
 	"binrelay/shared/queue/queues"
@@ -94,7 +95,7 @@ func (c *cluster) checkTopics(ctx context.Context, describe describer) {
 	} else {
 		c.Fail(check, err)
 	}
-	c.About(check, Problem, provision.Lost, "somebody has deleted %s, with the messages",
+	c.About(check, checkup.Problem, provision.Lost, "somebody has deleted %s, with the messages",
 		"start the relay, which restores the topic, and run binrelay snapshot for its tables")
 	c.Pass(check, "a start would create %d table topics", len(provision.Created))
 }

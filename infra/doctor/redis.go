@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"binrelay/shared/checkpoint"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 	"binrelay/shared/lease"
 )
@@ -37,7 +38,7 @@ func (r *report) checkRedis(ctx context.Context, pipeline config.Pipeline, timeo
 	}
 	key := lease.Key(pipeline.Name, "doctor")
 	if err := client.Eval(ctx, tryWrite, []string{key}).Err(); errors.As(err, new(redis.Error)) {
-		r.Add(checkRedis, Problem, "Redis refuses to write: "+err.Error(),
+		r.Add(checkRedis, checkup.Problem, "Redis refuses to write: "+err.Error(),
 			"point redis.url at a master with free memory and disk, and allow its user ~binrelay:* +@read +@write +@scripting +@connection")
 	} else if err != nil {
 		r.Fail(checkRedis, lease.Explain(client, err))
@@ -70,7 +71,7 @@ func (r *report) checkPersistence(ctx context.Context, client redis.UniversalCli
 	snapshots, err := client.ConfigGet(ctx, "save").Result()
 	switch {
 	case info["aof_last_write_status"] == "err" || info["rdb_last_bgsave_status"] == "err":
-		r.Add(checkPersistence, Problem, "Redis cannot save to its disk", "see its log, and free some space")
+		r.Add(checkPersistence, checkup.Problem, "Redis cannot save to its disk", "see its log, and free some space")
 	case info["aof_enabled"] == "1":
 		r.Pass(checkPersistence, "it keeps an append-only file")
 	case err != nil:
@@ -78,7 +79,7 @@ func (r *report) checkPersistence(ctx context.Context, client redis.UniversalCli
 	case snapshots["save"] != "":
 		r.Pass(checkPersistence, "it takes snapshots")
 	default:
-		r.Add(checkPersistence, Warning, "Redis saves nothing. That loses no change, since Kafka rebuilds the checkpoint, but leaves no copy should a state topic be deleted",
+		r.Add(checkPersistence, checkup.Warning, "Redis saves nothing. That loses no change, since Kafka rebuilds the checkpoint, but leaves no copy should a state topic be deleted",
 			"set appendonly yes")
 	}
 }
@@ -91,8 +92,8 @@ func (r *report) checkEviction(info map[string]string) {
 	case policy == "noeviction":
 		r.Pass(checkEviction, "maxmemory-policy is noeviction")
 	case info["maxmemory"] == "0":
-		r.Add(checkEviction, Warning, fmt.Sprintf("maxmemory-policy %s would evict the lease once a maxmemory is set", policy), remedy)
+		r.Add(checkEviction, checkup.Warning, fmt.Sprintf("maxmemory-policy %s would evict the lease once a maxmemory is set", policy), remedy)
 	default:
-		r.Add(checkEviction, Problem, fmt.Sprintf("maxmemory-policy %s may evict the lease, and then relays interrupt each other", policy), remedy)
+		r.Add(checkEviction, checkup.Problem, fmt.Sprintf("maxmemory-policy %s may evict the lease, and then relays interrupt each other", policy), remedy)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
 	"binrelay/jobs/relay/zone"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
 )
@@ -62,27 +63,27 @@ func (s *server) checkBinlog() {
 	const oldest = 50700
 	v := s.variables
 	if s.dialect.Version < oldest {
-		s.Add(checkBinlog, Problem, "version "+v["version"]+" is too old", "upgrade to 5.7 or later")
+		s.Add(checkBinlog, checkup.Problem, "version "+v["version"]+" is too old", "upgrade to 5.7 or later")
 	}
 	if v["log_bin"] != "ON" {
-		s.Add(checkBinlog, Problem, "the server writes no binlog (log_bin is OFF)", "restart it with --log-bin and a --server-id")
+		s.Add(checkBinlog, checkup.Problem, "the server writes no binlog (log_bin is OFF)", "restart it with --log-bin and a --server-id")
 	}
 	const setting = "run SET GLOBAL %[1]s, put %[1]s in the server's option file, and have the applications connect again"
 	if format := v["binlog_format"]; format != "ROW" {
-		s.Add(checkBinlog, Problem, "binlog_format="+format+" does not log every row", fmt.Sprintf(setting, "binlog_format=ROW"))
+		s.Add(checkBinlog, checkup.Problem, "binlog_format="+format+" does not log every row", fmt.Sprintf(setting, "binlog_format=ROW"))
 	}
 	if image := v["binlog_row_image"]; image != "FULL" {
-		verdict := Problem
+		verdict := checkup.Problem
 		if s.pipeline.MySQL.AcceptPartialRows {
-			verdict = Warning
+			verdict = checkup.Warning
 		}
 		s.Add(checkBinlog, verdict, "binlog_row_image="+image+" leaves columns out", fmt.Sprintf(setting, "binlog_row_image=FULL"))
 	}
 	if len(s.pipeline.MySQL.Address) > 1 && !s.dialect.MariaDB && v["gtid_mode"] != "ON" {
-		s.Add(checkBinlog, Problem, "without GTIDs the relay cannot follow to another server of mysql.address", "set gtid_mode=ON on all of them")
+		s.Add(checkBinlog, checkup.Problem, "without GTIDs the relay cannot follow to another server of mysql.address", "set gtid_mode=ON on all of them")
 	}
 	if len(s.pipeline.MySQL.Address) > 1 && v["log_slave_updates"] != "ON" && v["log_replica_updates"] != "ON" {
-		s.Add(checkBinlog, Warning, "it does not log what it replicates, so a relay that lags could not follow to it", "restart it with --log-slave-updates")
+		s.Add(checkBinlog, checkup.Warning, "it does not log what it replicates, so a relay that lags could not follow to it", "restart it with --log-slave-updates")
 	}
 	s.Pass(checkBinlog, "on, with binlog_format=ROW and binlog_row_image=FULL")
 }
@@ -93,12 +94,12 @@ func (s *server) checkGalera() {
 		return
 	}
 	if s.variables["log_slave_updates"] != "ON" && s.variables["log_replica_updates"] != "ON" {
-		s.Add(checkGalera, Problem, "this Galera node does not log the other nodes' writes", "restart it with --log-slave-updates")
+		s.Add(checkGalera, checkup.Problem, "this Galera node does not log the other nodes' writes", "restart it with --log-slave-updates")
 	}
 	if galera.OwnNumbers {
-		verdict := Warning
+		verdict := checkup.Warning
 		if len(s.pipeline.MySQL.Address) > 1 {
-			verdict = Problem
+			verdict = checkup.Problem
 		}
 		s.Add(checkGalera, verdict, "this Galera node numbers transactions its own way, so the relay stops at a change of node, or after a state transfer", source.GaleraRemedy)
 	}
@@ -117,7 +118,7 @@ func (s *server) checkRetention() {
 	case kept == 0 || s.variables["binlog_expire_logs_auto_purge"] == "OFF":
 		s.Pass(checkRetention, "the server purges no binlog by age")
 	case kept < leastRetention:
-		s.Add(checkRetention, Problem, fmt.Sprintf("the binlog is kept for only %s, and a relay that stops for longer loses changes", kept),
+		s.Add(checkRetention, checkup.Problem, fmt.Sprintf("the binlog is kept for only %s, and a relay that stops for longer loses changes", kept),
 			fmt.Sprintf("raise %s to %d, which is a week", setting, 7*24*time.Hour/unit))
 	default:
 		s.Pass(checkRetention, "the binlog is kept for %.4g days", kept.Hours()/24)
@@ -149,7 +150,7 @@ func (s *server) checkGrants() {
 	}
 	if at := strings.LastIndexByte(account, '@'); len(lacked) > 0 && at >= 0 {
 		grants := strings.Join(lacked, ", ")
-		s.Add(checkGrants, Problem, account+" lacks "+grants,
+		s.Add(checkGrants, checkup.Problem, account+" lacks "+grants,
 			fmt.Sprintf("run GRANT %s ON *.* TO %s@%s", grants, database.Quote(account[:at]), database.Quote(account[at+1:])))
 	}
 	s.Pass(checkGrants, "%s has SELECT, REPLICATION SLAVE and REPLICATION CLIENT", account)

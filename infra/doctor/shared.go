@@ -67,7 +67,7 @@ func (r *report) checkShared(check string, bareKeys bool, own layout) {
 			})
 		for _, topic := range slices.Sorted(maps.Keys(tablesOn)) {
 			if count := own.pins[tablesOn[topic][0]].Partitions; counts[topic] > 0 && counts[topic] != count {
-				r.Add(check, Problem,
+				r.Add(check, checkup.Problem,
 					fmt.Sprintf("this pipeline uses %d partitions of topic %s, and pipeline %s uses %d, so one key has two partitions", count, topic, other, counts[topic]),
 					"start one of the two under a new name, with its old state topics deleted and Read on the topics _binrelay.*; it then takes the count of the other")
 			}
@@ -85,6 +85,6 @@ func (r *report) collide(check string, own layout, with, remedy string, collides
 		}
 	}
 	remedy += "; or make sure that the primary keys' values never overlap"
-	r.AddTables(check, Problem, byCompaction[true], "keys can collide with those of "+with+", and compaction would then erase a row", remedy)
-	r.AddTables(check, Warning, byCompaction[false], "keys can collide with those of "+with+", so a consumer may take two rows for one", remedy)
+	r.AddTables(check, checkup.Problem, byCompaction[true], "keys can collide with those of "+with+", and compaction would then erase a row", remedy)
+	r.AddTables(check, checkup.Warning, byCompaction[false], "keys can collide with those of "+with+", so a consumer may take two rows for one", remedy)
 }

@@ -9,6 +9,7 @@ import (
 
 	"binrelay/jobs/relay/reposition"
 	"binrelay/jobs/relay/source"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 	"binrelay/shared/database"
 )
@@ -71,7 +72,7 @@ func (r *report) checkServerIDs(servers []*server) {
 		}
 		add(member{v["server_id"], uuid, s.Address})
 		if v["server_id"] == "0" {
-			r.Add(checkServerID, Problem, "MySQL at "+s.Address+" has server_id=0, and so sends its binlog to nobody", "give it a server_id of its own")
+			r.Add(checkServerID, checkup.Problem, "MySQL at "+s.Address+" has server_id=0, and so sends its binlog to nobody", "give it a server_id of its own")
 		}
 	}
 	for _, s := range servers {
@@ -81,7 +82,7 @@ func (r *report) checkServerIDs(servers []*server) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(byID)) {
 		if members := byID[id]; len(members) > 1 {
-			r.Add(checkServerID, Problem,
+			r.Add(checkServerID, checkup.Problem,
 				fmt.Sprintf("%s and %s share server_id %s, so a replica drops the other's changes as its own, or is cut off", members[0].name, members[1].name, id),
 				"give each server a server_id of its own")
 		}
@@ -121,7 +122,7 @@ func (r *report) checkPosition(ctx context.Context, pipeline config.Pipeline) {
 	}
 	position, started := state.InBinlog()
 	if !started && state.Position != nil {
-		r.Add(checkPosition, Problem, "the name belongs to a dispatcher", "choose another name")
+		r.Add(checkPosition, checkup.Problem, "the name belongs to a dispatcher", "choose another name")
 		return
 	}
 	server, err := source.Find(ctx, pipeline.MySQL, position.Point)

@@ -70,13 +70,13 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 			cascading = append(cascading, checkup.Subject{Name: name, Note: strings.Join(cascades, ", ")})
 		}
 	}
-	r.AddTables(checkReadable, Problem, unread, "the definition cannot be read", "grant SELECT on these tables, or put them in tables.exclude")
+	r.AddTables(checkReadable, checkup.Problem, unread, "the definition cannot be read", "grant SELECT on these tables, or put them in tables.exclude")
 	r.Pass(checkReadable, "every captured table can be read, and is logged")
 	if s.variables["innodb_native_foreign_keys"] == "OFF" {
 		r.Pass(checkCascades, "this server logs what foreign keys change")
 		return found
 	}
-	r.AddTables(checkCascades, Problem, cascading, "foreign keys change rows, and the binlog does not show that",
+	r.AddTables(checkCascades, checkup.Problem, cascading, "foreign keys change rows, and the binlog does not show that",
 		"have the application make those changes; if they never happen, or consumers follow the parent table's, say so in doctor.acknowledge")
 	r.Pass(checkCascades, "no foreign key changes a captured table")
 	return found
@@ -92,7 +92,7 @@ func (r *report) checkLogged(servers []*server, captured []change.TableName) {
 				unlogged = append(unlogged, checkup.Subject{Name: name})
 			}
 		}
-		r.AddTables(checkReadable, Problem, unlogged, "MySQL at "+s.Address+" logs no changes", "correct its binlog_do_db and binlog_ignore_db, and restart it")
+		r.AddTables(checkReadable, checkup.Problem, unlogged, "MySQL at "+s.Address+" logs no changes", "correct its binlog_do_db and binlog_ignore_db, and restart it")
 	}
 }
 
@@ -109,7 +109,7 @@ func (r *report) checkPatterns(pipeline config.Pipeline, names []change.TableNam
 			}
 		}
 	}
-	unmatched := func(setting string, patterns rules.Patterns, verdict Verdict) (count int) {
+	unmatched := func(setting string, patterns rules.Patterns, verdict checkup.Verdict) (count int) {
 		for i, pattern := range patterns {
 			if !slices.ContainsFunc(all, patterns[i:i+1].Match) {
 				count++
@@ -118,16 +118,16 @@ func (r *report) checkPatterns(pipeline config.Pipeline, names []change.TableNam
 		}
 		return count
 	}
-	unmatched("tables.include", pipeline.Tables.Include, Problem)
-	unmatched("tables.exclude", pipeline.Tables.Exclude, Warning)
+	unmatched("tables.include", pipeline.Tables.Include, checkup.Problem)
+	unmatched("tables.exclude", pipeline.Tables.Exclude, checkup.Warning)
 	for i, rule := range pipeline.Topics.Rules {
-		if setting := fmt.Sprintf("topics.rules[%d]", i); unmatched(setting, rule.Tables, Warning) == 0 && !applies[i] {
-			r.Add(checkPatterns, Warning, setting+" applies to no table: those that it matches are not captured, or an earlier rule takes them",
+		if setting := fmt.Sprintf("topics.rules[%d]", i); unmatched(setting, rule.Tables, checkup.Warning) == 0 && !applies[i] {
+			r.Add(checkPatterns, checkup.Warning, setting+" applies to no table: those that it matches are not captured, or an earlier rule takes them",
 				"move it up, or remove it")
 		}
 	}
 	if len(captured) == 0 && !r.Failed(checkPatterns) {
-		r.Add(checkPatterns, Problem, "no table is captured", "check tables.include and tables.exclude, and what mysql.user may SELECT")
+		r.Add(checkPatterns, checkup.Problem, "no table is captured", "check tables.include and tables.exclude, and what mysql.user may SELECT")
 	}
 	r.Pass(checkPatterns, "%d of %d tables are captured, and every pattern matches some", len(captured), len(names))
 	return captured

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -148,13 +147,7 @@ func TestKilledWhileGrowing(t *testing.T) {
 
 // inSequence replays a topic that has grown, as the manual says to.
 func (s *audited) inSequence(topic string) []row {
-	seqOf := func(record rig.Record) int {
-		seq, _ := strconv.Atoi(record.Headers["binrelay.seq"])
-		return seq
-	}
-	records := s.Kafka.Read(s.T, topic)
-	slices.SortFunc(records, func(a, b rig.Record) int { return seqOf(a) - seqOf(b) })
-	return rowsOf(records)
+	return rowsOf(rig.InSequence(s.Kafka.Read(s.T, topic)))
 }
 
 func TestKilledWhileMoving(t *testing.T) {

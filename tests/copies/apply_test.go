@@ -221,9 +221,7 @@ func TestApplyStopsWhereRetentionHasPassedIt(t *testing.T) {
 	s.Exec("INSERT INTO t VALUES (5)")
 	s.WantText(s.apply(1), "retention has passed it")
 	s.Configure("apply: {accept_lost_messages: true}")
-	if result := s.Call("snapshot", s.DB+".t"); result.Code != 0 {
-		t.Fatalf("snapshot: %+v", result)
-	}
+	s.WantExit(0, "snapshot", s.DB+".t")
 	s.apply(0)
 	s.wantEqual("t")
 }

@@ -58,9 +58,7 @@ func TestVerifyFindsWhatWasPlantedWhileWritesGoOn(t *testing.T) {
 
 		s.Env = append(s.Env, "TMPDIR="+spill+"/absent")
 		s.WantText(s.Call("verify", s.DB+".t", "--memory=8KiB").Stderr, "point TMPDIR elsewhere")
-		if result := s.Call("verify", s.DB+".nothing"); result.Code != 2 {
-			s.T.Errorf("a table that does not exist gives %+v", result)
-		}
+		s.WantExit(2, "verify", s.DB+".nothing")
 	})
 }
 
@@ -102,9 +100,7 @@ func TestVerifySaysWhatTheTopicCannotProve(t *testing.T) {
 		t.Errorf("before a snapshot %d rows are missing", early.Missing)
 	}
 	snapshot := func() {
-		if result := s.Call("snapshot", s.DB+".t"); result.Code != 0 {
-			t.Fatalf("snapshot: %+v", result)
-		}
+		s.WantExit(0, "snapshot", s.DB+".t")
 	}
 	snapshot()
 	s.verify(0)

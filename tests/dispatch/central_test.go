@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"binrelay/shared/kafka"
 	"binrelay/tests/assert"
 	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
@@ -34,18 +33,9 @@ func newCentral(t *testing.T, partitions int32) *central {
 	c := &central{Pipeline: fixture.WithoutMySQL(t), topic: rig.Unique("central")}
 	c.admin = c.Kafka.Admin(t)
 	c.Configure("dispatch: {topic: " + c.topic + "}")
-	c.create(c.topic, partitions, nil)
+	c.Kafka.CreateTopic(c.T, c.topic, partitions, nil)
 	c.connect()
 	return c
-}
-
-func (c *central) create(topic string, partitions int32, settings map[string]string) {
-	c.T.Helper()
-	client := c.Kafka.Client(c.T)
-	_, err := kafka.Create(c.T.Context(), client, []kafka.Spec{{Name: topic, Partitions: partitions, Settings: settings}})
-	assert.NoError(c.T, err)
-	_, err = kafka.AwaitWritable(c.T.Context(), client, map[string]int32{topic: partitions})
-	assert.NoError(c.T, err)
 }
 
 // connect starts a producer that knows the topic as it is now.
@@ -111,12 +101,7 @@ func (c *central) show(records []rig.Record) string {
 // refuses runs a dispatcher that must stop with this status and these words.
 func (c *central) refuses(status int, words ...string) {
 	c.T.Helper()
-	result := c.Call("dispatch")
-	for _, word := range words {
-		if result.Code != status || !strings.Contains(result.Stderr, word) {
-			c.T.Fatalf("exit status %d, want %d and %q in:\n%s", result.Code, status, word, result.Stderr)
-		}
-	}
+	assert.Contains(c.T, c.WantExit(status, "dispatch").Stderr, words...)
 }
 
 // insert is Canal's message for rows of shop.orders. Of 3 partitions, the key 1 goes to 2 and the key 3 to 0.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
@@ -53,11 +54,7 @@ func TestStatementsAndFilters(t *testing.T) {
 		t.Errorf("topics = %v, want those of a and b", topics)
 	}
 	_, metrics := dispatcher.Get("/metrics")
-	for _, want := range []string{`reason="no_table"} 3`, `reason="uncaptured"} 1`} {
-		if !strings.Contains(metrics, want) {
-			t.Errorf("the metrics lack %s", want)
-		}
-	}
+	assert.Contains(t, metrics, `reason="no_table"} 3`, `reason="uncaptured"} 1`)
 }
 
 func TestThePinOutlastsTheRule(t *testing.T) {
@@ -111,7 +108,7 @@ func TestARowWithoutItsKeyIsNotGuessedAt(t *testing.T) {
 func TestOversizedMessages(t *testing.T) {
 	c := newCentral(t, 1)
 	c.Configure("messages: {max_bytes: 1KiB}")
-	c.create(c.Prefix+"dead", 1, map[string]string{"max.message.bytes": "4096"})
+	c.Kafka.CreateTopic(c.T, c.Prefix+"dead", 1, map[string]*string{"max.message.bytes": new("4096")})
 	row := func(bytes int) string {
 		return `{"id":"1","pad":"` + rig.Unique("") + strings.Repeat("x", bytes) + `"}`
 	}

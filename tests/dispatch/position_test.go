@@ -69,7 +69,7 @@ func TestAReplacedTopicStopsIt(t *testing.T) {
 	c.expect(dispatcher, arrived(0))
 	c.Kafka.DeleteTopics(t, c.topic)
 	rig.WaitFor(t, "the deletion", func() bool { return len(c.Kafka.Topics(t, c.topic)) == 0 })
-	c.create(c.topic, 1, nil)
+	c.Kafka.CreateTopic(c.T, c.topic, 1, nil)
 	c.connect()
 	c.send(order(1), order(2))
 	if status := dispatcher.Wait(); status != 1 || !strings.Contains(dispatcher.Log(), "deleted and created again") {
@@ -86,7 +86,7 @@ func TestAnotherSourceIsRefused(t *testing.T) {
 	c.Configure("dispatch: {topic: " + other + "}")
 	c.refuses(1, other+" does not exist")
 
-	c.create(other, 1, nil)
+	c.Kafka.CreateTopic(c.T, other, 1, nil)
 	c.Start("dispatch")
 	c.Configure("dispatch: {topic: " + c.topic + "}")
 	c.refuses(1, "different source", other)

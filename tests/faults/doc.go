@@ -6,7 +6,7 @@
 // 200, and prints the counts and how long takeovers took. The flag -seed fixes the
 // order of the faults and the writers' choices, though not their timing.
 //
-// To add a fault, write a function that breaks something on the system and puts it
+// To add a fault, write a function that breaks something in the system and puts it
 // right again, name it in a variable of type fault, and list that in plan_test.go.
 // The system starts any relay that the fault has ended. To strike at one step of
 // another protocol, teach it to the package proxy.

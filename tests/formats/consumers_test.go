@@ -69,9 +69,7 @@ func produce(t *testing.T, messages string, columns []consumed) (records []rig.R
 	runScript(f, "CREATE TABLE t ("+listed(columns, func(c consumed) string { return c.name + " " + c.mysql })+")",
 		"INSERT INTO t (id, note) VALUES (100, 'was there')")
 	relay := f.Start()
-	if result := f.Call("snapshot", f.DB+".t"); result.Code != 0 {
-		t.Fatalf("%+v", result)
-	}
+	f.WantExit(0, "snapshot", f.DB+".t")
 	runScript(f, `INSERT INTO t VALUES
 		(1, 18446744073709551615, true, -12345678901234567890123456.7890, 0.1, '界 "😀" \\', 'paid', '1969-12-31', '23:59:59',
 			'2024-02-29 01:02:03.000004', '2025-07-18 20:25:10.120', 'a,c', x'00ff41', '{"a": [1, true]}'),

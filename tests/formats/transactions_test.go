@@ -3,7 +3,6 @@ package formats
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"testing"
 
@@ -20,14 +19,6 @@ func onEachServer(t *testing.T, test func(*testing.T, *rig.MySQL)) {
 			test(t, rig.SharedMySQL(t, version))
 		})
 	}
-}
-
-func inSequence(records []rig.Record) []rig.Record {
-	seq := func(r rig.Record) int {
-		n, _ := strconv.Atoi(r.Headers["binrelay.seq"])
-		return n
-	}
-	return slices.SortedFunc(slices.Values(records), func(a, b rig.Record) int { return cmp.Compare(seq(a), seq(b)) })
 }
 
 // The route function is in another process, and its batches are small, so that transactions span them.
@@ -48,7 +39,7 @@ func TestMaxwellMarksTheLastRowOfEachTransaction(t *testing.T) {
 
 		var got []string
 		names := map[string]string{"": "-"}
-		for _, record := range inSequence(f.Records()) {
+		for _, record := range rig.InSequence(f.Records()) {
 			m := gjson.ParseBytes(record.Value)
 			xid := m.Get("xid").Raw
 			names[xid] = cmp.Or(names[xid], strconv.Itoa(len(names)))
@@ -73,7 +64,7 @@ func TestDebeziumTellsOfDeletesAndChangedKeys(t *testing.T) {
 		f.CatchUp(relay)
 
 		var got []string
-		for _, record := range inSequence(f.Records()) {
+		for _, record := range rig.InSequence(f.Records()) {
 			delete(record.Headers, "binrelay.seq")
 			delete(record.Headers, "binrelay.pipeline")
 			got = append(got, fmt.Sprintf("%s %s %v %t", record.Key, gjson.GetBytes(record.Value, "[op,source.row,after.at]"), record.Headers, record.Value == nil))
@@ -117,7 +108,7 @@ func TestMaxwellTellsWhatDDLMadeOfATable(t *testing.T) {
 	runScript(f, "CREATE TABLE a (id int PRIMARY KEY, secret int)", "ALTER TABLE a ADD v int", "TRUNCATE a", "RENAME TABLE a TO b", "DROP TABLE b")
 	f.CatchUp(relay)
 	var got []string
-	for _, record := range inSequence(f.Records()) {
+	for _, record := range rig.InSequence(f.Records()) {
 		got = append(got, gjson.GetBytes(record.Value, "[type,table,old.table,old.columns.#.name,def.table,def.columns.#.name]").Raw)
 	}
 	assert.Lines(t, got,

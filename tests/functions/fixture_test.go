@@ -63,10 +63,3 @@ func wantText(t testing.TB, text string, words ...string) {
 		t.Errorf("the token shows in:\n%s", text)
 	}
 }
-
-func logHas(process *rig.Process, text string) error {
-	if !strings.Contains(process.Log(), text) {
-		return fmt.Errorf("the log lacks %q", text)
-	}
-	return nil
-}

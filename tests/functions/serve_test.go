@@ -131,7 +131,7 @@ func TestWithoutKafkaAFunctionIsHealthyButAsksForRetries(t *testing.T) {
 	function := rig.Command{Args: []string{"serve", "route"}, Env: []string{
 		"BINRELAY_KAFKA_BROKERS=" + rig.FreeAddr(t), "BINRELAY_HTTP_LISTEN=" + address,
 	}}.Launch(t, address)
-	assert.NoError(t, function.Await(patience, func() error { return logHas(function, "serving") }))
+	function.AwaitLog("serving", 1)
 	healthy, _ := function.Get("/healthz")
 	ready, cause := function.Get("/readyz")
 	if healthy != http.StatusOK || ready != http.StatusServiceUnavailable {

@@ -44,9 +44,7 @@ func TestAWithheldColumnFollowsRenames(t *testing.T) {
 		relay := f.Start()
 		f.CatchUp(relay)
 		for _, command := range [][]string{{"snapshot", f.Expand("DB.b")}, {"verify", f.Expand("DB.b"), f.Expand("DB.c")}} {
-			if result := f.Call(command...); result.Code != 0 {
-				t.Errorf("%s exits with %d: %s%s", command[0], result.Code, result.Stdout, result.Stderr)
-			}
+			f.WantExit(0, command...)
 		}
 		f.WantMessages("INSERT a_2025 id=1", "INSERT b id=2", "INSERT c id=2", "INSERT open id=3 password=public", "INSERT open id=4", "INSERT b id=2")
 		wantNoSecret(f)
@@ -85,9 +83,7 @@ func TestRenamesOutlastAMovedCheckpointAndANewName(t *testing.T) {
 	t.Parallel()
 	f := withholding(t, rig.SharedMySQL(t, rig.MySQL84))
 	f.Exec("RENAME TABLE a TO c", "CREATE TABLE a LIKE c", "ALTER TABLE b CHANGE password old text, ADD password text")
-	if result := f.Call("checkpoint", "set", "latest", "--yes"); result.Code != 0 {
-		t.Fatal(result.Stderr)
-	}
+	f.WantExit(0, "checkpoint", "set", "latest", "--yes")
 	f.Exec("INSERT INTO c VALUES (1, 's3cret')", "INSERT INTO b VALUES (2, 's3cret', 's3cret')")
 	f.RelayAll()
 

@@ -121,6 +121,17 @@ func (p *Process) AwaitReady() error {
 	return p.Await(patience, func() error { return Ready(p.tb.Context(), p.Addr) })
 }
 
+// AwaitLog waits until the log has the text so many times. It fails the test if the process ends first.
+func (p *Process) AwaitLog(text string, count int) {
+	p.tb.Helper()
+	assert.NoError(p.tb, p.Await(patience, func() error {
+		if found := strings.Count(p.Log(), text); found < count {
+			return fmt.Errorf("the log has %q %d times, want %d", text, found, count)
+		}
+		return nil
+	}))
+}
+
 // Get returns the status and body of one of the process's pages.
 func (p *Process) Get(path string) (status int, body string) {
 	p.tb.Helper()

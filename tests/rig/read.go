@@ -1,10 +1,12 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +28,17 @@ type Record struct {
 	Key       []byte
 	Headers   map[string]string
 	Value     []byte
+}
+
+// Seq is the number in the header binrelay.seq, or 0.
+func (r Record) Seq() uint64 {
+	seq, _ := strconv.ParseUint(r.Headers["binrelay.seq"], 10, 64)
+	return seq
+}
+
+// InSequence returns the records in the order of their numbers, which is that of the binlog.
+func InSequence(records []Record) []Record {
+	return slices.SortedStableFunc(slices.Values(records), func(a, b Record) int { return cmp.Compare(a.Seq(), b.Seq()) })
 }
 
 // Read returns the committed records of all topics that start with topicPrefix,

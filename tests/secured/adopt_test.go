@@ -29,5 +29,5 @@ func (s servers) newNameWithoutRead(t *testing.T) {
 	if numbers[1] <= numbers[0] {
 		t.Errorf("one key has the sequence numbers %v", numbers)
 	}
-	awaitLog(t, process, "lacks Read on the topics that begin with _binrelay.")
+	process.AwaitLog("lacks Read on the topics that begin with _binrelay.", 1)
 }

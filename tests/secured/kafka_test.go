@@ -147,7 +147,7 @@ func (s servers) wrongListener(t *testing.T) {
 		processes = append(processes, p.Launch("dispatch"))
 	}
 	for _, process := range processes {
-		awaitLog(t, process, "kafka.tls and kafka.sasl")
+		process.AwaitLog("kafka.tls and kafka.sasl", 1)
 		process.Stop()
 	}
 }

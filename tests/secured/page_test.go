@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -73,23 +72,8 @@ func refused(t *testing.T, result rig.Result, status int, words ...string) {
 	if result.Code != status {
 		t.Errorf("exit status %d, want %d", result.Code, status)
 	}
-	for _, word := range words {
-		if !strings.Contains(result.Stderr, word) {
-			t.Errorf("the error lacks %q", word)
-		}
-	}
+	assert.Contains(t, result.Stderr, words...)
 	if strings.Contains(result.Stderr, rig.Password) || strings.Contains(result.Stderr, wrongPassword) {
 		t.Error("the error holds a password")
 	}
-}
-
-// awaitLog waits for a process that keeps running to print the words.
-func awaitLog(t *testing.T, process *rig.Process, words string) {
-	t.Helper()
-	assert.NoError(t, process.Await(90*time.Second, func() error {
-		if !strings.Contains(process.Log(), words) {
-			return errors.New("the log lacks " + words)
-		}
-		return nil
-	}))
 }

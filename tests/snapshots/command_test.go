@@ -87,9 +87,7 @@ func TestRefusals(t *testing.T) {
 
 	s.Configure("{kafka: {delivery: at-least-once}, snapshot: {initial: true}}")
 	s.WantText(callSnapshot(s, 2, qualified(s, "t")).Stderr, "exactly-once")
-	if result := s.Call("run"); result.Code != 2 {
-		t.Errorf("snapshot.initial without exactly-once gave %+v", result)
-	}
+	s.WantExit(2, "run")
 }
 
 func TestLargeRowsThroughASmallFunction(t *testing.T) {

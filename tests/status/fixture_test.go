@@ -105,11 +105,6 @@ func awaitLag(t *testing.T, p *rig.Process, what string, condition func(seconds 
 
 func none(seconds float64) bool { return seconds == 0 }
 
-func awaitLog(t *testing.T, p *rig.Process, text string, count int) {
-	t.Helper()
-	await(t, p, fmt.Sprintf("%d of %q in the log", count, text), func() bool { return strings.Count(p.Log(), text) >= count })
-}
-
 // keepWriting runs the statement with rising numbers, until stop returns how many.
 func keepWriting(t *testing.T, session *rig.Session, statement string) (stop func() int) {
 	quit, count := make(chan struct{}), make(chan int)

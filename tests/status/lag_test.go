@@ -68,9 +68,7 @@ func TestLagFromIdleToStoppedAndBack(t *testing.T) {
 			if r.State != status.Stopped || r.Leader != nil || r.Rate != nil || r.Lag.Seconds < 300 || r.Lag.Seconds > 301 {
 				t.Errorf("got %+v with %v s, want a stopped pipeline that is 300 s behind", r, r.Lag.Seconds)
 			}
-			if result := f.Call("status", "--max-lag", "1h"); result.Code != 3 {
-				t.Errorf("got %+v, want exit status 3 for a stopped pipeline", result)
-			}
+			f.WantExit(3, "status", "--max-lag", "1h")
 			f.Exec("SET GLOBAL init_connect = ''")
 
 			relay = f.Start()
@@ -127,13 +125,10 @@ func TestLagGrowsWithoutRedis(t *testing.T) {
 	f.Configure(fmt.Sprintf("redis: {url: 'redis://%s', lease: 2s}", redis.Addr))
 	relay := f.Start()
 	redis.Redirect(proxy.Nowhere)
-	awaitLog(t, relay, "retrying", 1)
+	relay.AwaitLog("retrying", 1)
 	f.Exec("INSERT INTO a (id) VALUES (1)")
 	awaitLag(t, relay, "a lag by Kafka's mark", func(seconds float64) bool { return seconds > 0 })
-	result := f.Call("status")
-	if result.Code != 1 {
-		t.Errorf("got %+v, want exit status 1", result)
-	}
+	result := f.WantExit(1, "status")
 	f.WantText(strings.Join(strings.Fields(result.Stdout), " "), ": unknown", "Leader unknown", "Position mysql-bin.", "Cannot ask no answer from Redis")
 	_, page := relay.Get("/")
 	f.WantText(page, "retrying; ", "no answer from Redis")
@@ -171,7 +166,7 @@ func TestDispatcherLagsAndReloads(t *testing.T) {
 	awaitLag(t, dispatcher.Process, "the dispatcher to catch up", none)
 	p.Configure(`tables: {exclude: ['shop\.orders']}`)
 	dispatcher.Reload()
-	awaitLog(t, dispatcher.Process, "msg=reloaded", 1)
+	dispatcher.AwaitLog("msg=reloaded", 1)
 	send("orders", time.Now())
 	await(t, dispatcher.Process, "the message to be skipped", func() bool { return metrics(dispatcher.Process)["binrelay_dispatch_skipped_total"] == 1 })
 	if sent := rig.SharedKafka(t).Read(t, p.Prefix+"shop.orders"); len(sent) != 2 {

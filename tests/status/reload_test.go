@@ -63,11 +63,11 @@ func TestReloadsLoseAndRepeatNothing(t *testing.T) {
 	for round := 1; round < rounds; round++ {
 		f.Configure(fmt.Sprintf("topics: {max: %d}", 100+round))
 		relay.Reload()
-		awaitLog(t, relay.Process, "msg=leading", round+1)
+		relay.AwaitLog("msg=leading", round+1)
 	}
 	f.Configure(`{tables: {include: ['DB\.[ab]']}, topics: {rules: [{tables: 'DB\.b', topic: bees, partitions: 2, drop_columns: [note]}]}, kafka: {compression: zstd}}`)
 	relay.Reload()
-	awaitLog(t, relay.Process, reloaded, rounds)
+	relay.AwaitLog(reloaded, rounds)
 	f.Exec("INSERT INTO b VALUES (2, 'dropped', 7)")
 	rows := stop()
 	f.CatchUp(relay.Process)
@@ -97,7 +97,7 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 	wantRefusal := func(cause string) {
 		t.Helper()
 		refusals++
-		awaitLog(t, relay.Process, refused, refusals)
+		relay.AwaitLog(refused, refusals)
 		f.WantText(relay.Log(), cause)
 		f.Exec(fmt.Sprintf("INSERT INTO a (id) VALUES (%d)", refusals), fmt.Sprintf("INSERT INTO b (id) VALUES (%d)", refusals))
 		f.CatchUp(relay.Process)
@@ -127,16 +127,16 @@ func TestBadReloadsLeaveTheOldRules(t *testing.T) {
 
 	// A standby finds it when it takes over.
 	standby.Reload()
-	awaitLog(t, standby.Process, reloaded, 1)
+	standby.AwaitLog(reloaded, 1)
 	relay.Stop()
-	awaitLog(t, standby.Process, refused, 1)
+	standby.AwaitLog(refused, 1)
 	f.CatchUp(standby.Process)
 	wantSent(f, "DB.a", upTo(refusals)...)
 	wantSent(f, "DB.b")
 
 	f.Configure("topics: {max: 3}")
 	standby.Reload()
-	awaitLog(t, standby.Process, reloaded, 2)
+	standby.AwaitLog(reloaded, 2)
 	f.Exec("INSERT INTO b (id) VALUES (100)")
 	f.CatchUp(standby.Process)
 	wantSent(f, "DB.b", 100)
@@ -171,14 +171,14 @@ func TestReloadWithRemoteFunctions(t *testing.T) {
 	f.Configure(fmt.Sprintf("functions: {route_url: 'http://%[1]s/route', ddl_url: 'http://%[1]s/ddl'}", functions.Addr))
 	relay := f.StartReloadable("run")
 	functions.Signal(syscall.SIGHUP)
-	awaitLog(t, functions, "serve does not reload", 1)
+	functions.AwaitLog("serve does not reload", 1)
 
 	f.Configure(`{tables: {include: ['DB\..*']}, topics: {partitions: 4}}`)
 	relay.Reload()
-	awaitLog(t, relay.Process, refused, 1)
+	relay.AwaitLog(refused, 1)
 	f.Configure("topics: {partitions: 3}")
 	relay.Reload()
-	awaitLog(t, relay.Process, reloaded, 1)
+	relay.AwaitLog(reloaded, 1)
 	f.Exec("INSERT INTO b (id) VALUES (1)")
 	f.CatchUp(relay.Process)
 	wantSent(f, "DB.b", 1)
@@ -189,7 +189,7 @@ func TestDevReloadsAndHasAPage(t *testing.T) {
 	dev := f.StartReloadable("dev")
 	f.Configure(`{tables: {include: ['DB\..*']}, log: {level: warn}}`)
 	dev.Reload()
-	awaitLog(t, dev.Process, f.Expand("topic "+f.Prefix+"DB.b: 3 partitions"), 1)
+	dev.AwaitLog(f.Expand("topic "+f.Prefix+"DB.b: 3 partitions"), 1)
 	await(t, dev.Process, "the new table on the page", func() bool {
 		_, page := dev.Get("/")
 		return strings.Contains(page, f.Expand("<div>DB.b</div>")) && strings.Contains(page, "running")

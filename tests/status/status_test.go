@@ -30,19 +30,14 @@ func TestStatusFollowsTheLeader(t *testing.T) {
 	awaitStatus(t, f.Pipeline, "the takeover", func(r status.Report) bool {
 		return level(r) && is(second, r.Leader) && len(r.Standbys) == 0 && r.Position.Seq >= rows
 	})
-	result := f.Call("status", "--max-lag", "1m")
-	if result.Code != 0 {
-		t.Errorf("got %+v, want exit status 0", result)
-	}
+	result := f.WantExit(0, "status", "--max-lag", "1m")
 	f.WantText(result.Stdout, f.Name+": running", second.Addr, "changes/s", "mysql-bin.")
 }
 
 func TestLastErrorOutlivesTheProcess(t *testing.T) {
 	f := newFixture(t)
 	f.Configure(`topics: {rules: [{tables: 'DB\.a', key: [absent]}]}`)
-	if result := f.Call("run"); result.Code != 1 {
-		t.Fatalf("got %+v, want exit status 1", result)
-	}
+	f.WantExit(1, "run")
 	awaitStatusText(f, f.Name+": failed", `has no column "absent"`, "; permanent")
 
 	f.Configure("topics: {rules: []}")
@@ -86,8 +81,8 @@ func TestLogIsJSONWithoutRowsOrSecrets(t *testing.T) {
 	f.Exec("INSERT INTO a VALUES (1, '"+cell+"')", "UPDATE a SET note = CONCAT(note, 2)")
 	f.Configure("functions: {token: other-" + token + "}")
 	relay.Reload()
-	awaitLog(t, relay.Process, "functions.token", 1)
-	awaitLog(t, relay.Process, `"level":"DEBUG"`, 1)
+	relay.AwaitLog("functions.token", 1)
+	relay.AwaitLog(`"level":"DEBUG"`, 1)
 	_, page := relay.Get("/")
 	_, exported := relay.Get("/metrics")
 	// A write that is logged as a statement stops the relay, and has its values in its text.

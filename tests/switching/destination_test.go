@@ -54,7 +54,7 @@ func writeRound(table string, round int) string {
 	return "INSERT INTO " + table + " VALUES " + strings.Join(rows, ",") + " ON DUPLICATE KEY UPDATE v = VALUES(v)"
 }
 
-// destination is one of Canal's, with a database of its own, whose topics have a prefix.
+// destination is a Canal destination with a database of its own, whose topics have a prefix.
 type destination struct {
 	t                *testing.T
 	mysql            *rig.MySQL

@@ -52,9 +52,7 @@ func TestDoctorJudgesTopics(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t)
 	f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
-	if _, err := f.Kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, "_binrelay."+f.Name+".marks"); err != nil {
-		t.Fatal(err)
-	}
+	f.Kafka.CreateTopic(t, "_binrelay."+f.Name+".marks", 1, nil)
 	rig.WaitFor(t, "the topic", func() bool { return len(f.Kafka.Topics(t, "_binrelay."+f.Name)) == 1 })
 	f.Configure(`topics: {replication: 3}`)
 	diagnose(f).want("kafka.replication", "problem", "cannot be created", "lower the replication").want("kafka.topics", "problem", "cleanup.policy=delete")

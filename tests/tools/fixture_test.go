@@ -2,10 +2,8 @@
 package tools_test
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -34,16 +32,11 @@ func decode[T any](t testing.TB, text string) (value T) {
 // wantRows compares the rows in Kafka, in the order of binrelay.seq, and checks that no number is given out twice.
 func wantRows(f *fixture.Pipeline, want ...string) {
 	f.T.Helper()
-	seq := func(r rig.Record) int {
-		number, _ := strconv.Atoi(r.Headers["binrelay.seq"])
-		return number
-	}
-	records := f.Records()
-	slices.SortStableFunc(records, func(a, b rig.Record) int { return cmp.Compare(seq(a), seq(b)) })
+	records := rig.InSequence(f.Records())
 	var got []string
 	for i, record := range records {
-		if i > 0 && seq(record) == seq(records[i-1]) {
-			f.T.Errorf("two messages have binrelay.seq %d", seq(record))
+		if i > 0 && record.Seq() == records[i-1].Seq() {
+			f.T.Errorf("two messages have binrelay.seq %d", record.Seq())
 		}
 		var cells []string
 		gjson.GetBytes(record.Value, "data.0").ForEach(func(name, value gjson.Result) bool {

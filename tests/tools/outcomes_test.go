@@ -1,7 +1,6 @@
 package tools_test
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -121,11 +120,8 @@ func (p performance) run(t *testing.T, statements string, afterEach func()) {
 
 // messagesOf describes one database's messages, in the order of binrelay.seq.
 func messagesOf(records []rig.Record, database string) string {
-	slices.SortStableFunc(records, func(a, b rig.Record) int {
-		return cmp.Compare(gjson.Parse(a.Headers["binrelay.seq"]).Int(), gjson.Parse(b.Headers["binrelay.seq"]).Int())
-	})
 	var messages []string
-	for _, record := range records {
+	for _, record := range rig.InSequence(records) {
 		message := gjson.ParseBytes(record.Value)
 		switch table := message.Get("table").Str; {
 		case message.Get("database").Str != database:

@@ -37,9 +37,9 @@ func refuse(status int, format string, args ...any) error {
 
 func malformed(what string, err error) error {
 	if errors.Is(err, change.ErrTooLarge) {
-		return refuse(http.StatusRequestEntityTooLarge, "%s: %w; docs/functions.md has the limits, so send less in one call", what, err)
+		return refuse(http.StatusRequestEntityTooLarge, "%s: %w; docs/protocol.md has the limits, so send less in one call", what, err)
 	}
-	return refuse(http.StatusBadRequest, "malformed %s: %w; docs/functions.md has the schema, and a function must be as new as its relay", what, err)
+	return refuse(http.StatusBadRequest, "malformed %s: %w; docs/protocol.md has the schema, and a function must be as new as its relay", what, err)
 }
 
 // problem tells the caller, by the status, whether calling again can help.

@@ -1,5 +1,5 @@
 // Package protocol is what a relay and its functions agree on: the CloudEvents
-// that carry calls, and the forms of their answers. docs/functions.md describes it.
+// that carry calls, and the forms of their answers. docs/protocol.md describes it.
 package protocol
 
 import (

@@ -22,7 +22,7 @@ const (
 const stateBits = 2
 
 // Wire encodes the batch for a route handler in another process: a JSON head,
-// each change with its cells, and the messages. docs/functions.md has the layout.
+// each change with its cells, and the messages. docs/protocol.md has the layout.
 // Of a row with more than maxRow bytes of text only the key is sent.
 func (b *Batch) Wire(maxRow int) ([]byte, error) {
 	head, err := json.Marshal(b)

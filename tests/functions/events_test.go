@@ -30,7 +30,7 @@ func insertion(t *testing.T, placement change.Placement, follows, id string) []b
 
 func TestCurlExampleOfTheDocs(t *testing.T) {
 	f := newFixture(t)
-	page, err := os.ReadFile("../../docs/functions.md")
+	page, err := os.ReadFile("../../docs/protocol.md")
 	assert.NoError(t, err)
 	example := regexp.MustCompile("(?s)```sh\n(curl .*?)```.*?```json\n(.*?)```").FindStringSubmatch(string(page))
 	function := rig.Command{Args: []string{"serve"}, Env: []string{

@@ -15,8 +15,8 @@ const (
 	leastFetch, mostFetch         = 2 << 10, 512 << 10
 	// nearTurn is in sequence numbers.
 	nearTurn = 32 << 10
-	// recordOverhead is about what a Record takes beside its key and value.
-	recordOverhead = 120
+	// recordOverhead is about what a Record takes beside its key and value, with the spare capacity of its window.
+	recordOverhead = 200
 )
 
 func (r *Record) size() int { return recordOverhead + len(r.Key) + len(r.Value) }

@@ -62,6 +62,7 @@ func TestAReloadedDumpKeepsItsPins(t *testing.T) {
 	t.Parallel()
 	s := newAudited(t)
 	s.Start().Stop()
+	rig.WaitFor(t, "the first pin to be readable", func() bool { return s.pin().Topic != "" })
 	before := s.pin()
 	s.Configure(fmt.Sprintf("topics: {rules: [{tables: '.*orders', topic: %s.other, partitions: 5}]}", s.Name))
 	s.Start()

@@ -72,10 +72,6 @@ func (s Store) asNeighbour(ctx context.Context, sections []string) (Neighbour, e
 	n := Neighbour{Entries: entries}
 	n.Pins, err = Pins.All(entries)
 	maps.DeleteFunc(entries, func(key string, _ []byte) bool { return !inSections(key, sections) })
-	for name, pin := range n.Pins {
-		if pin.Retired {
-			delete(n.Pins, name)
-		}
-	}
+	maps.DeleteFunc(n.Pins, func(_ change.TableName, pin change.Pin) bool { return pin.Retired })
 	return n, err
 }

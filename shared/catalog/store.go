@@ -45,7 +45,7 @@ func TransactionalID(pipeline string) string { return "binrelay." + pipeline }
 // Prepare creates the state topics where they are missing, and checks that
 // Kafka will keep what is written to them. It returns the catalog topic's id.
 func (s Store) Prepare(ctx context.Context) (string, error) {
-	names := []string{s.marks, s.entries}
+	names := s.Topics()
 	topics, err := kafka.Describe(ctx, s.client, names...)
 	if err == nil && len(topics) < len(names) {
 		topics, err = s.create(ctx, topics)
@@ -80,7 +80,7 @@ func (s Store) create(ctx context.Context, existing kadm.TopicDetails) (kadm.Top
 		return nil, fmt.Errorf("list brokers: %w", err)
 	}
 	var specs []kafka.Spec
-	for _, name := range []string{s.marks, s.entries} {
+	for _, name := range s.Topics() {
 		if !existing.Has(name) {
 			specs = append(specs, stateSpec(name, len(brokers)))
 		}

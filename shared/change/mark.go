@@ -1,6 +1,9 @@
 package change
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"errors"
+)
 
 // Mark is the receipt that Kafka keeps for a batch. Its JSON form is stored.
 type Mark struct {
@@ -52,3 +55,11 @@ type Receipt struct {
 	// DeadLetters counts the changes that were too large, and were replaced by a notice.
 	DeadLetters int `json:"dead_letters"`
 }
+
+// The faults of a commit that a leader answers otherwise than by trying the same batch again.
+var (
+	// ErrTooSlow says that a call ran out of time although Kafka is well, so a smaller one may succeed.
+	ErrTooSlow = errors.New("it took longer than one call may")
+	// ErrSnapshotRow says that a snapshot's row is too large to send. The live changes could go on without it.
+	ErrSnapshotRow = errors.New("a row cannot be sent")
+)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -68,5 +69,23 @@ func (s *Size) UnmarshalText(text []byte) error {
 	}
 	count, _ := strconv.Atoi(m[1]) // at most ten digits
 	*s = Size(count * sizeUnits[m[2]])
+	return nil
+}
+
+// secretFile is a Secret as seen through the key <name>_file, which every
+// Secret has: it is given a path, and takes what the file holds.
+type secretFile Secret
+
+func asSecretFile(secret reflect.Value) reflect.Value {
+	return secret.Addr().Convert(reflect.TypeFor[*secretFile]()).Elem()
+}
+
+// UnmarshalText drops the line break that editors and echo leave at the end.
+func (s *secretFile) UnmarshalText(path []byte) error {
+	text, err := readFile(string(path))
+	if err != nil {
+		return fmt.Errorf("%w; name a file that holds only the secret", err)
+	}
+	*s = secretFile(strings.TrimRight(string(text), "\r\n"))
 	return nil
 }

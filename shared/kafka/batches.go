@@ -20,9 +20,6 @@ type Batches struct {
 	aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction
 }
 
-// Size is the memory that the last fetch still takes.
-func (b *Batches) Size() int { return b.size }
-
 // Read returns the committed records from the offset to the end of its batch, which may be
 // none, and the offset after that batch. It fetches about maxBytes unless it holds the batch.
 // The offset must not go back behind the batch that was last read.
@@ -41,16 +38,16 @@ func (b *Batches) Read(ctx context.Context, log Log, from int64, maxBytes int32)
 	return log.decode(raw, from)
 }
 
-// Release lets go of the batches that end before the offset.
-func (b *Batches) Release(offset int64) {
+// Release lets go of the batches that end before the offset, and returns the memory that the last fetch still takes.
+func (b *Batches) Release(offset int64) int {
 	for {
 		first, whole := firstBatch(b.rest)
 		if !whole {
 			*b = Batches{}
-			return
+			return 0
 		}
 		if first.last >= offset {
-			return
+			return b.size
 		}
 		b.rest = b.rest[first.size:]
 		if first.endsTransaction {

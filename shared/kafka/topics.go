@@ -8,13 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"binrelay/shared/change"
-
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"binrelay/shared/change"
 	"binrelay/shared/wait"
 )
 

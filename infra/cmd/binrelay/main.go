@@ -3,7 +3,9 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -101,3 +103,16 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 
 // loader reads the configuration once the flags are parsed.
 type loader func() (config.Config, error)
+
+func versionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  binrelay version --json", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *asJSON {
+			return failed(json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{"version": version}))
+		}
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), "binrelay", version)
+		return failed(err)
+	}
+	return cmd
+}

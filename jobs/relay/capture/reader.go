@@ -157,3 +157,13 @@ func (r *Reader) forgetNotices(changed map[change.TableName]*schema.Table) {
 		}
 	}
 }
+
+// Outbox is where a reader fills the next batch while the previous one commits.
+type Outbox struct {
+	*outbox.Outbox[Position, *feed]
+}
+
+type draft = outbox.Draft[Position, *feed]
+
+// Point returns how far the reader has come.
+func (o *Outbox) Point() binlog.Point { return o.Position().Point }

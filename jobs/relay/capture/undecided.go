@@ -1,8 +1,6 @@
 package capture
 
-import (
-	"binrelay/jobs/relay/source"
-)
+import "binrelay/jobs/relay/source"
 
 // preparedMemory bounds the rows of undecided XA transactions that wait in memory. The others wait on disk.
 const preparedMemory = 16 << 20

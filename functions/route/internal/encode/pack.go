@@ -1,8 +1,6 @@
 package encode
 
-import (
-	"binrelay/shared/change"
-)
+import "binrelay/shared/change"
 
 // packs gathers the rows of one source event by partition.
 type packs struct {

@@ -70,18 +70,13 @@ func (c *connection) Newest(ctx context.Context, topics ...string) map[string]ma
 
 // reader implements queue.Reader. What it holds stays compressed.
 type reader struct {
-	log     kafka.Log
-	batches kafka.Batches
+	kafka.Batches
+	log kafka.Log
 }
 
 func (r *reader) Read(ctx context.Context, from int64, maxBytes int32) ([]change.Record, int64, error) {
-	records, next, err := r.batches.Read(ctx, r.log, from, maxBytes)
+	records, next, err := r.Batches.Read(ctx, r.log, from, maxBytes)
 	return kafka.FromRecords(records), next, classify(err)
-}
-
-func (r *reader) Release(offset int64) int {
-	r.batches.Release(offset)
-	return r.batches.Size()
 }
 
 // classifiedError keeps an error's text, and makes it one of package queue's too.

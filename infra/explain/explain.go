@@ -15,7 +15,6 @@ import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/source"
 	"binrelay/jobs/relay/withheld"
-	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/queue/queues"
@@ -95,10 +94,8 @@ func (s *survey) list(ctx context.Context) (server *source.Server, err error) {
 }
 
 func (s *survey) readCatalog(ctx context.Context) error {
-	entries, err := queues.ReadCatalog(ctx, s.pipeline)
-	if err == nil {
-		s.pins, err = catalog.Pins.All(entries)
-	}
+	entries, pins, err := queues.ReadCatalog(ctx, s.pipeline)
+	s.pins = pins
 	if err == nil {
 		s.withheld, err = withheld.Load(s.pipeline.Topics, entries)
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"binrelay/infra/explain"
-	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
@@ -57,11 +56,7 @@ type Tail struct {
 
 // Open finds the table's topic by its pin. The caller must Close the tail.
 func Open(ctx context.Context, pipeline config.Pipeline, typed string) (*Tail, error) {
-	entries, err := queues.ReadCatalog(ctx, pipeline)
-	if err != nil {
-		return nil, err
-	}
-	pins, err := catalog.Pins.All(entries)
+	_, pins, err := queues.ReadCatalog(ctx, pipeline)
 	if err != nil {
 		return nil, err
 	}

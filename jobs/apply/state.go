@@ -47,8 +47,8 @@ func (s *session) stateTable(name string) string {
 }
 
 // openState creates the tables only where they are missing, so a user without CREATE can do with ones that were made for it.
-func (s *session) openState() error {
-	err := s.loadState()
+func (s *session) openState() (err error) {
+	s.stored, err = s.stateOf(s.pipeline.Name)
 	if code := refusedWith(err); code == mysql.ER_NO_SUCH_TABLE || code == mysql.ER_BAD_DB_ERROR {
 		err = s.createDatabase(s.settings.StateDatabase)
 		for name, form := range map[string]string{offsetsTable: offsetsForm, tablesTable: tablesForm} {
@@ -57,7 +57,7 @@ func (s *session) openState() error {
 			}
 		}
 		if err == nil {
-			err = s.loadState()
+			s.stored, err = s.stateOf(s.pipeline.Name)
 		}
 	}
 	if refusedWith(err) != 0 {
@@ -73,11 +73,6 @@ func (s *session) createDatabase(name string) error {
 		return err
 	}
 	return s.conn.run("CREATE DATABASE IF NOT EXISTS " + database.Quote(name) + " CHARACTER SET utf8mb4")
-}
-
-func (s *session) loadState() (err error) {
-	s.stored, err = s.stateOf(s.pipeline.Name)
-	return err
 }
 
 func (s *session) stateOf(pipeline string) (state, error) {

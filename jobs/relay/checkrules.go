@@ -3,7 +3,6 @@ package relay
 import (
 	"context"
 
-	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
 	"binrelay/shared/queue/queues"
@@ -11,11 +10,7 @@ import (
 
 // CheckRules returns a permanent error if a table that exists has a rule which would stop the relay at its next row.
 func (i Inspector) CheckRules(ctx context.Context, mark change.Mark) error {
-	entries, err := queues.ReadCatalog(ctx, i.Pipeline)
-	if err != nil {
-		return err
-	}
-	pins, err := catalog.Pins.All(entries)
+	entries, pins, err := queues.ReadCatalog(ctx, i.Pipeline)
 	if err != nil {
 		return err
 	}

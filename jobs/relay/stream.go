@@ -78,7 +78,7 @@ func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 	return batch, leader.Position{Source: position.Server, Encoded: encoded}
 }
 
-// These methods implement leader.TableAccess.
+// Wake, Direct, Define, Low and High implement leader.TableAccess.
 
 func (s *stream) Wake() { s.reader.Outbox().Wake() }
 

@@ -11,7 +11,6 @@ import (
 
 	"binrelay/functions/ddl"
 	"binrelay/jobs/relay"
-	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/queue/queues"
@@ -54,11 +53,7 @@ func provisionCommand(load loader) *cobra.Command {
 }
 
 func provision(ctx context.Context, pipeline config.Pipeline) ([]provisioned, error) {
-	entries, err := queues.ReadCatalog(ctx, pipeline)
-	if err != nil {
-		return nil, err
-	}
-	pins, err := catalog.Pins.All(entries)
+	_, pins, err := queues.ReadCatalog(ctx, pipeline)
 	if err != nil {
 		return nil, err
 	}

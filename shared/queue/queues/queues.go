@@ -23,15 +23,19 @@ func Open(p config.Pipeline) (queue.Queue, error) {
 }
 
 // ReadCatalog is for a command that asks once: it has a connection and a time limit of its own, and explains its errors.
-func ReadCatalog(ctx context.Context, p config.Pipeline) (change.Entries, error) {
+func ReadCatalog(ctx context.Context, p config.Pipeline) (change.Entries, change.Pins, error) {
 	const limit = 25 * time.Second
 	q, err := Open(p)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer q.Close()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	entries, err := q.State(p.Name).Entries(ctx, catalog.Settled)
-	return entries, q.Explain(err)
+	if err != nil {
+		return nil, nil, q.Explain(err)
+	}
+	pins, err := catalog.Pins.All(entries)
+	return entries, pins, err
 }

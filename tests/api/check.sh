@@ -18,7 +18,7 @@ GOWORK=off "$apidiff" -m -w old.zip binrelay
 
 # apidiff objects to a type that has moved and left an alias, although its users still compile.
 # So each such type is compared with what its new package declares, member by member.
-sed -n 's|^- \./\(.*\)\.\([A-Za-z0-9]*\): changed from \2 to \(binrelay/.*\)\.\2$|binrelay/\1 \3 \2|p' reported >moves
+sed -n 's|^- \./\([^.]*\)\.\([A-Za-z0-9]*\): changed from \2 to \(binrelay/.*\)\.\2$|binrelay/\1 \3 \2|p' reported >moves
 while read -r from to type; do
 	{ echo "$from" && unzip -p old.zip "$from.x"; } >old.package
 	{ echo "$to" && unzip -p new.zip "$to.x"; } >new.package

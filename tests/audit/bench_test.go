@@ -16,11 +16,11 @@ func BenchmarkAudit(b *testing.B) {
 	s.Binary = rig.ReleaseBinary(b)
 	s.Configure("topics: {partitions: 1}")
 	for i := 1; i < topics; i++ {
-		s.SQL.Exec(fmt.Sprintf("CREATE TABLE %s.T%d (id int PRIMARY KEY) ENGINE=MEMORY", s.Name, i))
+		s.SQL.Exec(fmt.Sprintf("CREATE TABLE %s.t%d (id int PRIMARY KEY) ENGINE=MEMORY", s.Name, i))
 	}
 	s.Start()
 	for i := 1; i < topics; i++ {
-		s.SQL.Exec(fmt.Sprintf("INSERT INTO %s.T%d VALUES (1)", s.Name, i))
+		s.SQL.Exec(fmt.Sprintf("INSERT INTO %s.t%d VALUES (1)", s.Name, i))
 	}
 	s.send(s.orders)
 	s.commit(rig.Unique("g"), s.orders)

@@ -130,7 +130,7 @@ func TestAPreparedTransactionFollowsTheSnapshot(t *testing.T) {
 		s.Relay = s.Start()
 		s.Exec("FLUSH BINARY LOGS") // a position that follows no transaction must count as visible too
 		xa := mysql.Session(t)
-		for _, statement := range []string{"XA START '%s'", "UPDATE %s.T SET v = 1", "XA END '%s'", "XA PREPARE '%s'"} {
+		for _, statement := range []string{"XA START '%s'", "UPDATE %s.t SET v = 1", "XA END '%s'", "XA PREPARE '%s'"} {
 			xa.Exec(fmt.Sprintf(statement, s.DB))
 		}
 		callSnapshot(s, 0, qualified(s, "t")) // whose rows are all locked

@@ -117,9 +117,9 @@ func TestDoctorNamesAllOfAServersProblemsAtOnce(t *testing.T) {
 		f.Exec("SET GLOBAL binlog_format = MIXED", "CREATE TABLE parent (id int PRIMARY KEY)", "CREATE TABLE heap (v int)", "CREATE TABLE ruled (v int)",
 			"CREATE TABLE child (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES parent (id) ON DELETE CASCADE)",
 			"CREATE TABLE orphan (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES parent (id) ON DELETE NO ACTION ON UPDATE SET NULL)",
-			"CREATE DATABASE unlogged", "CREATE TABLE unlogged.T (id int PRIMARY KEY)", "CREATE TABLE unlogged.hidden (id int PRIMARY KEY, v int)",
+			"CREATE DATABASE unlogged", "CREATE TABLE unlogged.t (id int PRIMARY KEY)", "CREATE TABLE unlogged.hidden (id int PRIMARY KEY, v int)",
 			"CREATE USER DB IDENTIFIED BY 'hunter2'", "GRANT REPLICATION CLIENT ON *.* TO DB", "GRANT SELECT ON DB.* TO DB",
-			"GRANT SELECT ON unlogged.T TO DB", "GRANT SELECT (id) ON unlogged.hidden TO DB")
+			"GRANT SELECT ON unlogged.t TO DB", "GRANT SELECT (id) ON unlogged.hidden TO DB")
 		f.Configure(`{mysql: {user: DB, password: hunter2}, tables: {include: ['DB\..*', 'unlogged\..*', 'DB\.parnet'], exclude: ['tmp']},
 			topics: {rules: [{tables: 'DB\.ruled', key: [v]}, {tables: 'DB\.rule.', partitions: 2}, {tables: 'DB\.child', key: [tenant]}]}}`)
 		d := diagnose(f).

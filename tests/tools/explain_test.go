@@ -23,7 +23,7 @@ func TestExplainNamesTheRuleAndThePinThatOverrulesIt(t *testing.T) {
 	}
 	f.Run("explain DB.shard_2", 0, `yes: tables.include[1] 'DB\..*'`, `topics.rules[1] 'DB\.shard_\d'`, f.Prefix+"shards", "Partitions  5", "Key         id", "none yet")
 	f.Run("explain mysql.user", 0, "no: it is in a system schema")
-	f.Run("explain other.T", 0, "no: no pattern of tables.include")
+	f.Run("explain other.t", 0, "no: no pattern of tables.include")
 	f.Run("explain DB.ordres", 0, `did you mean "DB.orders"?`, f.Prefix+"DB.ordres")
 	f.Run("explain shard_", 2, "database.table", `.shard_1"?`)
 	f.Run("explain DB.orders --key 1 --key 2", 2, "partitioned by (id)")

@@ -19,7 +19,7 @@ func TestPlanHoldsWhileItsEffectIsOfTheSameKind(t *testing.T) {
 		effect  Effect
 		cause   string
 		to, now uint64
-		holds   bool
+		valid   bool
 	}{
 		{Skips, "", 300, 250, true},
 		{Skips, "", 300, 301, false},
@@ -33,7 +33,7 @@ func TestPlanHoldsWhileItsEffectIsOfTheSameKind(t *testing.T) {
 		plan.From, plan.stored = at(200)
 		plan.To, _ = at(c.to)
 		_, pause.Position = at(c.now)
-		if err := plan.checkHolds(pause); (err == nil) != c.holds {
+		if err := plan.checkStillValid(pause); (err == nil) != c.valid {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}

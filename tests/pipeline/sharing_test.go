@@ -64,7 +64,7 @@ func TestATopicThatIsAdoptedLaterRaisesTheNumbers(t *testing.T) {
 
 func TestARepeatOnANewTopicKeepsItsNumber(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := fixtureOn(t, rig.StartMySQL(t, rig.MySQL84)) // where no other test's CatchUp takes a number
 	f.Configure("{topics: {partitions: 1}, kafka: {delivery: at-least-once}}")
 	f.Begin()
 	// The table is gone at the next start, so that only its CREATE can give it a pin.

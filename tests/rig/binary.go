@@ -50,12 +50,22 @@ func build(ctx context.Context, race bool) (string, error) {
 	if err := dependOnSources(root); err != nil {
 		return "", err
 	}
-	dir, err := install.Refreshed("binary", fmt.Sprint(root, race, os.Getenv("GOFLAGS")), func(dir string) error {
-		_, err := goTool.Run(ctx, "build", "-C", root, fmt.Sprintf("-race=%t", race), "-buildvcs=false",
-			"-o", filepath.Join(dir, "binrelay"), "./infra/cmd/binrelay")
-		return err
+	var own string
+	_, err = install.Refreshed("binary", fmt.Sprint(root, race, os.Getenv("GOFLAGS")), func(dir string) error {
+		latest := filepath.Join(dir, "binrelay")
+		_, err := goTool.Run(ctx, "build", "-C", root, fmt.Sprintf("-race=%t", race), "-buildvcs=false", "-o", latest, "./infra/cmd/binrelay")
+		if err != nil {
+			return err
+		}
+		// A link of its own keeps this process's binary when an edit makes another process build anew.
+		scratch, err := newScratchIn(dir)
+		if err != nil {
+			return err
+		}
+		own = filepath.Join(scratch, "binrelay")
+		return os.Link(latest, own)
 	})
-	return filepath.Join(dir, "binrelay"), err
+	return own, err
 }
 
 // dependOnSources lists the product's folders. go test notes what a test reads,

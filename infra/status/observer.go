@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -36,11 +37,13 @@ type Observer struct {
 	queue       queue.Queue
 	registry    registry
 	checkpoints checkpoint.Store
+	// central measures a dispatcher's lag. It is made at its first use.
+	central func() (dispatch.Gauge, error)
 }
 
 // NewObserver makes no request, so an error is one of configuration. The caller must Close it.
 func NewObserver(pipeline config.Pipeline) (o *Observer, err error) {
-	o = &Observer{pipeline: pipeline}
+	o = &Observer{pipeline: pipeline, central: sync.OnceValues(func() (dispatch.Gauge, error) { return dispatch.NewGauge(pipeline.Kafka) })}
 	if o.redis, err = lease.Connect(pipeline.Redis); err != nil {
 		return nil, err
 	}
@@ -53,6 +56,9 @@ func NewObserver(pipeline config.Pipeline) (o *Observer, err error) {
 
 // Close ends the observer's connections.
 func (o *Observer) Close() {
+	if central, err := o.central(); err == nil {
+		central.Close()
+	}
 	o.queue.Close()
 	_ = o.redis.Close()
 }
@@ -79,13 +85,9 @@ func (o *Observer) measure(ctx context.Context, meter *lag.Meter) (r reading) {
 	defer cancel()
 	var source gauge = relay.Gauge{MySQL: o.pipeline.MySQL}
 	if dispatch.Owns(progress.Mark) {
-		central, err := dispatch.NewGauge(o.pipeline.Kafka)
-		if err != nil {
+		if source, err = o.central(); err != nil {
 			return reading{err: err}
 		}
-		defer central.Close()
-		defer context.AfterFunc(ctx, central.Close)() // only closing ends a handshake with a silent broker
-		source = central
 	}
 	r.lag, r.err = meter.Measure(ctx, source, progress.Position, func() (json.RawMessage, error) {
 		if newer, err := o.fetch(ctx, inRedis); err == nil && !older(newer, progress) {

@@ -137,6 +137,7 @@ func (a *Applier) runSession(ctx context.Context, once bool) error {
 		tables: map[change.TableName]*table{}, writers: map[string]bool{}, voiding: map[change.TableName]catalog.Break{},
 	}
 	s.feed = feed.New(a.pipeline.Name, a.pipeline.Messages)
+	s.feed.DropKeys = true
 	s.feed.Admit, s.feed.BeforeRead = s.admit, conn.keepAlive
 	return s.run(ctx, once)
 }

@@ -57,7 +57,7 @@ func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
 			for _, s := range r.strands {
 				s.foreign++
 			}
-			return nil //nolint:nilerr // other programs may write here, and the report counts their messages
+			return nil // other programs may write here, and the report counts their messages
 		}
 		if trimmed {
 			trimmed = false

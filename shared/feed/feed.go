@@ -24,6 +24,8 @@ type Feed struct {
 	Admit func(context.Context, *Cursor) (bool, error)
 	// BeforeRead, if set, is called before each read, also while many records are skipped.
 	BeforeRead func() error
+	// DropKeys saves memory for a reader that has no use for the records' keys.
+	DropKeys bool
 	// Timeout, unless zero, limits each read.
 	Timeout time.Duration
 

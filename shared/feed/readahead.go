@@ -79,6 +79,9 @@ func (f *Feed) fill(c *Cursor, records []change.Record) {
 	alone := len(f.cursors) == 1
 	for i := 0; i < len(records) && records[i].Offset < c.End; i++ {
 		r := newRecord(&records[i])
+		if f.DropKeys {
+			r.Key = nil
+		}
 		// Only this pipeline's sequence numbers tell when a record's turn comes.
 		later := f.isOwn(&r) && r.Seq > f.turn
 		fits := r.size() <= room && (alone || !later || r.Seq <= f.turn+nearTurn)

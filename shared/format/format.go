@@ -8,11 +8,13 @@ import (
 	"binrelay/shared/format/message"
 )
 
-// What a format provides, and what it is given.
 type (
+	// Format is one layout of messages, with its options applied.
 	Format = message.Format
-	Table  = message.Table
-	Stamp  = message.Stamp
+	// Table writes the rows of one table under one definition.
+	Table = message.Table
+	// Stamp is what a message says of its change besides the data.
+	Stamp = message.Stamp
 )
 
 // New gives the format that the settings name. It tells of no DDL under messages.ddl: none.

@@ -147,12 +147,13 @@ func TestEnvelopesReadBack(t *testing.T) {
 			stamp.Logged = 1700000000
 			record, want := &kgo.Record{}, fmt.Sprintln(stamp.Kind, name, 7, stamp.Logged, stamp.Snapshot, "", []string{"id", "v"})
 			f := New(settings)
-			if !stamp.Kind.IsDDL() {
+			switch {
+			case !stamp.Kind.IsDDL():
 				record = written(t, settings, definition, stamp, change.RowChange{Row: image("1", "x")})
-			} else if f.Tells(stamp.Kind) {
+			case f.Tells(stamp.Kind):
 				record.Value = f.AppendStatement(nil, &stamp, change.Statement{Subject: name, SQL: "DROP \"t\""})
 				want = fmt.Sprintln(stamp.Kind, name, 0, stamp.Logged, false, "DROP \"t\"", []string{})
-			} else {
+			default:
 				continue
 			}
 			// Under other settings, as after a change of format.

@@ -93,7 +93,18 @@ func (s *Supervisor) reloadAtSignals(ctx context.Context, signals <-chan os.Sign
 	for {
 		select {
 		case <-signals:
-			s.reload(load())
+		case <-ctx.Done():
+			return
+		}
+		// Opening a file cannot be cancelled, and a stalled mount must not delay a stop.
+		loaded := make(chan func(), 1)
+		go func() {
+			next, err := load()
+			loaded <- func() { s.reload(next, err) }
+		}()
+		select {
+		case reload := <-loaded:
+			reload()
 		case <-ctx.Done():
 			return
 		}

@@ -54,7 +54,7 @@ func (s *sink) catalogLost() bool {
 func (s *sink) Current(ctx context.Context, expected string) (_ change.Mark, err error) {
 	// A remembered mark is safe to build on: if it is stale, the producer has
 	// been fenced and the commit fails. It is never safe to report.
-	if s.producer == nil || expected != s.current.ID {
+	if s.producer == nil || s.producer.doubtful.Load() || expected != s.current.ID {
 		err = s.fence(ctx)
 	}
 	return s.current.Mark, err

@@ -61,9 +61,6 @@ func (t *transaction) Commit(seq uint64) (change.Mark, error) {
 		return change.Mark{}, err
 	}
 	t.sink.current = mark
-	if t.doubtful.Load() {
-		t.sink.Reset()
-	}
 	return mark.Mark, nil
 }
 

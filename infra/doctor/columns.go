@@ -10,6 +10,7 @@ import (
 	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 	"binrelay/shared/rules"
+	"binrelay/shared/transform/treat"
 )
 
 const (
@@ -22,15 +23,20 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 	if found.definitions == nil {
 		return nil
 	}
-	tracker, err := withheld.Load(pipeline.Topics, entries)
+	tracker, err := withheld.Load(pipeline.Topics, pipeline.Transforms, entries)
 	if err != nil {
 		r.Fail(checkColumns, err)
 		return nil
 	}
 	var keyless, empty []checkup.Subject
+	var read []change.Table
 	for _, name := range found.captured {
 		table, _, err := capture.DescribeSent(tracker, found.definitions, name)
-		r.Fail(checkColumns, err)
+		if plan := treat.PlanOf(table.Definition); plan == nil || plan.Err == nil {
+			r.Fail(checkColumns, err)
+		}
+		read = append(read, table)
+		table.Definition = table.Definition.Sent()
 		tables = append(tables, table)
 		switch {
 		case table.Definition == nil:
@@ -54,6 +60,7 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 	r.AddTables(checkColumns, checkup.Warning, namesakes(pipeline.Topics, tables), "a column is sent although a rule for other tables drops its name",
 		"if the table holds a copy of those values, widen that rule's tables")
 	r.Pass(checkColumns, "every rule that chooses columns takes effect")
+	r.checkTransforms(pipeline, tracker, read, entries)
 	return tables
 }
 

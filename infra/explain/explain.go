@@ -97,7 +97,7 @@ func (s *survey) readCatalog(ctx context.Context) error {
 	entries, pins, err := queues.ReadCatalog(ctx, s.pipeline)
 	s.pins = pins
 	if err == nil {
-		s.withheld, err = withheld.Load(s.pipeline.Topics, entries)
+		s.withheld, err = withheld.Load(s.pipeline.Topics, s.pipeline.Transforms, entries)
 	}
 	return err
 }
@@ -120,6 +120,7 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 			continue
 		}
 		table, _, _ := capture.DescribeSent(s.withheld, s.definitions, name) // listColumns reports a doubt
+		table.Definition = table.Definition.Sent()
 		pin := s.pins[name]
 		if pin.Retired {
 			pin = change.Pin{}

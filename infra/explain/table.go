@@ -13,6 +13,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/format/partition"
 	"binrelay/shared/rules"
+	"binrelay/shared/transform/treat"
 )
 
 // Table is what a pipeline does with one table.
@@ -31,6 +32,8 @@ type Table struct {
 	// Columns are sent, and Withheld are not.
 	Columns  []string `json:"columns,omitempty"`
 	Withheld []string `json:"withheld,omitempty"`
+	// Transforms has the conditions first, and then the hidden columns.
+	Transforms []Transform `json:"transforms,omitempty"`
 	// Overruled lists what the rules ask for and the pin does not let happen.
 	Overruled []string `json:"overruled,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
@@ -39,11 +42,13 @@ type Table struct {
 
 	pin        change.Pin
 	definition *change.Definition
+	plan       *treat.Plan
+	hashingKey config.Secret
 }
 
 func byPatterns(pipeline config.Pipeline, name change.TableName) Table {
 	tables := pipeline.Tables
-	t := Table{TableName: name, Captured: tables.Captures(name)}
+	t := Table{TableName: name, Captured: tables.Captures(name), hashingKey: pipeline.Hashing.Key}
 	switch included, excluded := tables.Include.Index(name.String()), tables.Exclude.Index(name.String()); {
 	case rules.IsSystem(name.Database):
 		t.Because = "it is in a system schema"
@@ -90,11 +95,14 @@ func (t *Table) listColumns(tracker *withheld.Tracker, definitions *schema.Schem
 		return
 	}
 	for _, column := range definitions.Tables[t.TableName].Columns {
-		if sent.Definition.Index(column.Name) >= 0 {
+		if sent.Definition.Sent().Index(column.Name) >= 0 {
 			t.Columns = append(t.Columns, column.Name)
 		} else {
 			t.Withheld = append(t.Withheld, column.Name)
 		}
+	}
+	if plan := treat.PlanOf(sent.Definition); plan != nil {
+		t.listTransforms(plan, definitions.Tables[t.TableName].Columns)
 	}
 	for _, f := range followed {
 		t.Notes = append(t.Notes, fmt.Sprintf("column %q is withheld because it was %q of %q", f.Column, f.As, f.Table))
@@ -145,7 +153,7 @@ func (t *Table) Locate(values []string) error {
 	case len(values) == 1 && len(t.Key) > 1:
 		values = strings.Split(values[0], ",")
 	}
-	number, err := partition.Of(t.TableName, t.pin, t.definition, values)
+	number, err := partition.Of(t.TableName, t.pin, t.definition, t.asSent(values))
 	if err == nil {
 		t.Partition = &number
 	}

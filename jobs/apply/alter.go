@@ -10,6 +10,8 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/database"
 	"binrelay/shared/format/message"
+	"binrelay/shared/rules"
+	"binrelay/shared/transform/treat"
 )
 
 var columnActions = []alteration.Action{alteration.AddColumn, alteration.ChangeColumn, alteration.DropColumn, alteration.SetDefault}
@@ -19,7 +21,8 @@ func (s *session) clausesFor(source change.TableName, clauses []alteration.Claus
 	mapping, _ := s.mappingOf(source)
 	isSent := func(name string) bool {
 		sent, _ := s.pipeline.Topics.For(source).Project(&change.Definition{Columns: []change.Column{{Name: name}}})
-		return len(sent.Columns) > 0
+		transformed := treat.Subject{Entries: s.pipeline.Transforms.For(source)}
+		return len(sent.Columns) > 0 && transformed.HidingOf(name).Action != rules.Drop
 	}
 	arrives := func(name string) bool { return isSent(name) && !hasName(mapping.DropColumns, name) }
 	for _, c := range clauses {

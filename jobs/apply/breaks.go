@@ -31,6 +31,8 @@ func (s *session) expectMoves(moves map[change.TableName]catalog.Break) {
 		cause := "the checkpoint was moved"
 		if move.Included {
 			cause = "tables that had been excluded were captured again"
+		} else if move.Transformed {
+			cause = "a filter or a hashed key in transforms was changed"
 		}
 		s.expect(crossing{move, noteOn(moveNote, id.Database), cause})
 	}

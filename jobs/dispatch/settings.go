@@ -25,6 +25,8 @@ func checkSettings(pipeline config.Pipeline) error {
 		return errors.New("messages.values " + untouched)
 	case len(messages.Skip) > 0:
 		return errors.New("messages.skip " + untouched)
+	case len(pipeline.Transforms) > 0:
+		return errors.New("transforms " + untouched)
 	case messages.Pack:
 		return errors.New("messages.pack " + untouched)
 	}

@@ -12,7 +12,7 @@ import (
 
 // followWithheld notes what today's rules withhold, and warns of rules that withhold less than they seem to.
 func (r *Relay) followWithheld(ctx context.Context, first bool, stored change.Entries, definitions *schema.Schema, changes change.Entries) (*withheld.Tracker, error) {
-	tracker, err := withheld.Load(r.pipeline.Topics, stored)
+	tracker, err := withheld.Load(r.pipeline.Topics, r.pipeline.Transforms, stored)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,7 @@ type Inspector struct {
 }
 
 // Tables lists the captured tables that the server has now, with their definitions in the catalog.
+// Where transforms apply, these describe the rows as they are read; see change.Definition.Sent.
 func (i Inspector) Tables(ctx context.Context, mark change.Mark, entries change.Entries) ([]change.Table, error) {
 	server, err := i.find(ctx, mark)
 	if err != nil {
@@ -33,7 +34,7 @@ func (i Inspector) Tables(ctx context.Context, mark change.Mark, entries change.
 	if err != nil {
 		return nil, err
 	}
-	tracker, err := withheld.Load(i.Pipeline.Topics, entries)
+	tracker, err := withheld.Load(i.Pipeline.Topics, i.Pipeline.Transforms, entries)
 	if err != nil {
 		return nil, err
 	}

@@ -119,6 +119,9 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	if opening.Tables, err = existingTables(ctx, r.pipeline, s.server, definitions, options.Withheld); err != nil {
 		return opening, err
 	}
+	if err := r.checkTransforms(ctx, options, opening.Tables); err != nil {
+		return opening, err
+	}
 	if from.Mark.ID != "" {
 		if err := cmp.Or(leaveKeysOpen(opening.Tables, stored), r.noteExclusions(stored, from.Mark.Seq, opening.Entries)); err != nil {
 			return opening, err

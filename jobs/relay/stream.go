@@ -2,7 +2,6 @@ package relay
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
@@ -74,8 +73,7 @@ func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 		s.entries.Apply(batch.Catalog)
 		s.entriesMu.Unlock()
 	}
-	encoded, _ := json.Marshal(position) // only strings and numbers
-	return batch, leader.Position{Source: position.Server, Encoded: encoded}
+	return batch, leader.Position{Source: position.Server, Encoded: position.Encode(s.reader.Pipeline.Transforms)}
 }
 
 // Wake, Direct, Define, Low and High implement leader.TableAccess.

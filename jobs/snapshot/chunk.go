@@ -45,7 +45,8 @@ const (
 // checkSize refuses a row whose values alone exceed messages.max_bytes. Such a row would
 // make the route handler stop the live changes too, and again at every start.
 func (c *chunk) checkSize(settings config.Messages) error {
-	if settings.DeadLetterTopic != "" || len(c.cells.Text) <= int(settings.MaxBytes) {
+	// A transform may leave the row or its large value out, so only the handler can tell.
+	if settings.DeadLetterTopic != "" || c.definition.Treatment != nil || len(c.cells.Text) <= int(settings.MaxBytes) {
 		return nil
 	}
 	columns := len(c.definition.Columns)
@@ -87,6 +88,11 @@ func (w *window) send(batch *change.Batch, p *plan) {
 	}
 	if c.repaid == 0 {
 		j.Cursor, j.AtEnd, j.Rows, j.Speed = c.Last, c.End, j.Rows+int64(c.Rows), c.speed
+		if c.definition.Treatment == nil {
+			j.admitted = c.Last
+		} else if c.Admitted != nil {
+			j.admitted = c.Admitted
+		}
 	}
 	j.Owed, j.Reason, p.unsaved[j] = owed, "", true
 	if j.AtEnd && len(owed) == 0 {

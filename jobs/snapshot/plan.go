@@ -17,6 +17,9 @@ type job struct {
 	name change.TableName
 	// changedAt is when the stream last had a change to the table. At first it is when the job was made.
 	changedAt time.Time
+	// admitted is the cursor of the last row that the table's filter let through. It is
+	// stored in place of Cursor, which may be the key of a row that must not be sent.
+	admitted [][]byte
 }
 
 // plan has all snapshots, and knows which of them have changed since they were last written to a batch.
@@ -25,14 +28,19 @@ type plan struct {
 	// queue has the snapshots that have not ended. Only the first runs.
 	queue   []*job
 	unsaved map[*job]bool
+	sealer  sealer
 	log     *slog.Logger
 }
 
-func loadPlan(entries change.Entries, log *slog.Logger) (*plan, error) {
+func loadPlan(entries change.Entries, sealer sealer, log *slog.Logger) (*plan, error) {
 	stored, err := catalog.Snapshots.All(entries)
-	p := &plan{jobs: map[change.TableName]*job{}, unsaved: map[*job]bool{}, log: log}
+	p := &plan{jobs: map[change.TableName]*job{}, unsaved: map[*job]bool{}, sealer: sealer, log: log}
 	for name, snapshot := range stored {
-		p.jobs[name] = &job{snapshot, name, time.Now()}
+		if !sealer.unseal(&snapshot) {
+			log.Warn("snapshot begins again", "table", name.String(), "reason", "hashing.key has changed")
+			snapshot.Rows = 0
+		}
+		p.jobs[name] = &job{snapshot, name, time.Now(), snapshot.Cursor}
 		if !snapshot.State.Ended() {
 			p.queue = append(p.queue, p.jobs[name])
 		}
@@ -57,7 +65,7 @@ func (p *plan) ask(name change.TableName, limit int) *job {
 	j := p.unfinished(name)
 	if j == nil {
 		delete(p.unsaved, p.jobs[name])
-		j = &job{catalog.Snapshot{State: catalog.SnapshotQueued, Asked: time.Now().UTC(), Limit: limit}, name, time.Now()}
+		j = &job{catalog.Snapshot{State: catalog.SnapshotQueued, Asked: time.Now().UTC(), Limit: limit}, name, time.Now(), nil}
 		p.jobs[name], p.queue = j, append(p.queue, j)
 	}
 	p.unsaved[j] = true
@@ -86,7 +94,7 @@ func (p *plan) serve(r control.Snapshot, defaultLimit int) {
 
 func (p *plan) end(j *job, state catalog.SnapshotState, reason string) {
 	j.State, j.Reason, p.unsaved[j] = state, reason, true
-	j.Cursor, j.Order, j.AtEnd, j.Owed = nil, "", false, nil
+	j.Cursor, j.admitted, j.Order, j.AtEnd, j.Owed = nil, nil, "", false, nil
 	p.queue = slices.DeleteFunc(p.queue, func(other *job) bool { return other == j })
 	if state == catalog.SnapshotFailed {
 		p.log.Error("snapshot failed", "table", j.name.String(), "reason", reason)
@@ -100,12 +108,15 @@ func (p *plan) restart(j *job, reason string) {
 	if j.Cursor != nil || j.AtEnd {
 		p.log.Warn("snapshot begins again", "table", j.name.String(), "reason", reason)
 	}
-	j.Cursor, j.AtEnd, j.Owed, j.Rows, p.unsaved[j] = nil, false, nil, 0, true
+	j.Cursor, j.admitted, j.AtEnd, j.Owed, j.Rows, p.unsaved[j] = nil, nil, false, nil, 0, true
 }
 
 func (p *plan) save(changes change.Entries) {
 	for j := range p.unsaved {
-		catalog.Snapshots.Put(changes, j.name, &j.Snapshot)
+		stored := j.Snapshot
+		stored.Cursor = j.admitted
+		p.sealer.seal(&stored)
+		catalog.Snapshots.Put(changes, j.name, &stored)
 	}
 	clear(p.unsaved)
 }

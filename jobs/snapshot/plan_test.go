@@ -9,7 +9,7 @@ import (
 )
 
 func TestOnlyTheEndedSnapshotOfAGoneTableIsForgotten(t *testing.T) {
-	p, _ := loadPlan(nil, slog.New(slog.DiscardHandler))
+	p, _ := loadPlan(nil, sealer{}, slog.New(slog.DiscardHandler))
 	gone, living, queued := change.TableName{Table: "gone"}, change.TableName{Table: "living"}, change.TableName{Table: "queued"}
 	p.end(p.ask(gone, 0), catalog.SnapshotDone, "")
 	p.end(p.ask(living, 0), catalog.SnapshotDone, "")

@@ -56,7 +56,11 @@ func (s *Source) Open(ctx context.Context, from checkpoint.Checkpoint) (leader.O
 	if opening.Access == nil {
 		return opening, errors.New("the source has no tables to take snapshots of")
 	}
-	plan, err := loadPlan(from.Entries, s.log)
+	sealer, err := newSealer(s.pipeline.Hashing.Key)
+	if err != nil {
+		return opening, err
+	}
+	plan, err := loadPlan(from.Entries, sealer, s.log)
 	if err != nil {
 		return opening, err
 	}

@@ -29,7 +29,7 @@ type scene struct {
 }
 
 func newScene() *scene {
-	p, _ := loadPlan(nil, slog.New(slog.DiscardHandler))
+	p, _ := loadPlan(nil, sealer{}, slog.New(slog.DiscardHandler))
 	return &scene{window: newWindow(p.ask(orders, 0), json.RawMessage("0")), plan: p}
 }
 
@@ -153,7 +153,7 @@ func TestStoredSnapshot(t *testing.T) {
 		State: catalog.SnapshotRunning, Reason: "a\nb", Request: "R", Asked: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Seq: 7, Limit: 500,
 		Rows: 1000, Estimate: 4000, Speed: 400, Cursor: [][]byte{[]byte("42"), {0xff}}, Order: "o", Owed: [][][]byte{{[]byte("1"), []byte("a")}},
 	}
-	p, err := loadPlan(entries, nil)
+	p, err := loadPlan(entries, sealer{}, nil)
 	if err != nil || len(p.queue) != 1 || !reflect.DeepEqual(p.queue[0].Snapshot, want) {
 		t.Fatalf("loaded %+v, %v", p.jobs[orders], err)
 	}

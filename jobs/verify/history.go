@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"binrelay/shared/alteration"
 	"binrelay/shared/catalog"
@@ -14,6 +15,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/lineage"
 	"binrelay/shared/rules"
+	"binrelay/shared/transform/treat"
 )
 
 // forever is later than every sequence number.
@@ -134,6 +136,9 @@ func (t *table) history(settings config.Messages, defined uint64) history {
 		h.whole, h.since = true, max(h.since, t.snapshot.Seq+1)
 	}
 	h.doubtUnsent(settings)
+	if changed := t.transformed.Refiltered; !changed.IsZero() {
+		h.notes = append(h.notes, fmt.Sprintf("its filter was changed at %s; %s", changed.Format(time.RFC3339), treat.Realign))
+	}
 	if t.deadLetters > 0 {
 		h.notes = append(h.notes, fmt.Sprintf("%d of its changes were too large, and have a notice in topic %s in their place", t.deadLetters, settings.DeadLetterTopic))
 	}

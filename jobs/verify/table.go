@@ -9,6 +9,7 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/transform/treat"
 )
 
 // table is a table that is being compared.
@@ -34,6 +35,8 @@ type table struct {
 	deadLetters int
 	// snapshot is the table's last snapshot, or zero.
 	snapshot catalog.Snapshot
+	// transformed is how the relay has last transformed its rows, or zero.
+	transformed treat.Record
 }
 
 // cells gives a row's cell for a column.

@@ -26,6 +26,7 @@ import (
 	"binrelay/shared/queue/queues"
 	"binrelay/shared/rules"
 	"binrelay/shared/transform/transforms"
+	"binrelay/shared/transform/treat"
 	"binrelay/shared/wait"
 )
 
@@ -150,19 +151,20 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 	if err := errors.Join(err, pinsErr, chainErr); err != nil {
 		return nil, err
 	}
-	sent, err := sentDefinitions(chain, tables)
-	if err != nil {
-		return nil, err
-	}
 	unseen := v.unseen(tables, pins, entries)
 	tables, err = choose(append(tables, unseen...), v.options.Tables)
 	if err != nil {
 		return nil, err
 	}
+	sent, err := sentDefinitions(chain, tables)
+	if err != nil {
+		return nil, err
+	}
 	source, sourceErr := v.inspector.Source(ctx, mark)
 	snapshots, snapshotsErr := catalog.Snapshots.All(entries)
+	records, recordsErr := treat.Records.All(entries)
 	deadLetters, err := v.countDeadLetters(ctx)
-	if err := errors.Join(sourceErr, snapshotsErr, err); err != nil {
+	if err := errors.Join(sourceErr, snapshotsErr, recordsErr, err); err != nil {
 		return nil, err
 	}
 	checks := map[string]*check{}
@@ -182,6 +184,7 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 			c := checks[pin.Topic]
 			t := v.newTable(len(c.tables), described, sent[described.Name], pin)
 			t.deadLetters, t.snapshot = deadLetters[t.Name], snapshots[t.Name]
+			t.transformed = records[t.Name]
 			c.tables = append(c.tables, t)
 		}
 	}

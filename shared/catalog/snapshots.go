@@ -46,4 +46,7 @@ type Snapshot struct {
 	AtEnd bool `json:"at_end,omitempty"`
 	// Owed are the keys of rows that must be read again.
 	Owed [][][]byte `json:"owed,omitempty"`
+	// Sealed has Cursor, AtEnd and Owed in their place, encrypted, if the pipeline has a hashing.key.
+	// A release that does not know it begins at the first row, which is right too.
+	Sealed []byte `json:"sealed,omitempty"`
 }

@@ -90,3 +90,14 @@ func (r *RowChange) Changed(column int) bool {
 	now, state := r.At(column)
 	return oldState != Absent && (oldState != state || !bytes.Equal(old, now))
 }
+
+// AppendCells copies a row's cells for the columns from first up to, but not including, end.
+// The row must belong to other cells.
+func (c *Cells) AppendCells(row Row, first, end int) {
+	from, to := row.cells.start(row.first+first), row.cells.start(row.first+end)
+	shift := uint32(len(c.Text)) - from
+	c.Text = append(c.Text, row.cells.Text[from:to]...)
+	for _, cell := range row.cells.ends[row.first+first : row.first+end] {
+		c.ends = append(c.ends, cellEnd{cell.offset + shift, cell.state})
+	}
+}

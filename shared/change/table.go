@@ -30,6 +30,8 @@ type Definition struct {
 	Columns []Column `json:"columns"`
 	// PrimaryKey names columns in key order, written as in Columns.
 	PrimaryKey []string `json:"primary_key,omitempty"`
+	// Treatment is set where a transform applies. Rows have these columns as they are read, and those of Sent afterwards.
+	Treatment Treatment `json:"treatment,omitempty"`
 }
 
 // Equal compares by value, since each decoded batch has definitions of its own. Either may be nil.

@@ -38,6 +38,9 @@ type Pipeline struct {
 	Doctor   Doctor       `yaml:"doctor"`
 
 	Functions Functions `yaml:"functions"`
+
+	Transforms rules.Transforms `yaml:"transforms"`
+	Hashing    Hashing          `yaml:"hashing"`
 }
 
 // QueueName names the queue for people. In lower case it is the section of its settings.

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"binrelay/shared/rules"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -48,13 +50,16 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) erro
 		return nil
 	case node.Value == "" && node.Kind == yaml.ScalarNode && (node.Anchor != "" || node.Style&yaml.TaggedStyle != 0):
 		return d.fail(node, key, errors.New("begins with ! or &, which YAML does not take as text; put it in single quotes"))
-	case isNull(node) && isText && strings.HasSuffix(key, "]"):
+	// An empty line in a transform would send what it was meant to keep back.
+	case isNull(node) && (isText && strings.HasSuffix(key, "]") || strings.Contains(key, "transforms[")):
 		return d.fail(node, key, errors.New("has no value; give one or leave it out"))
 	case isNull(node):
 		if !target.IsZero() && (isText || kind != reflect.Struct) {
 			d.notices = append(d.notices, fmt.Sprintf("%s:%d: %s has no value, so the line changes nothing", d.path, node.Line, key))
 		}
 		return nil
+	case target.Type() == reflect.TypeFor[rules.Transform]():
+		return d.decodeTransform(node, target, key)
 	case kind == reflect.Slice:
 		return d.decodeList(node, target, key)
 	case kind == reflect.Map || kind == reflect.Struct && !isText:

@@ -7,6 +7,7 @@ import (
 // Reloaded returns the pipeline with those sections of next that can change while it runs.
 func (p Pipeline) Reloaded(next Pipeline) Pipeline {
 	p.Tables, p.Topics, p.Audit, p.Snapshot, p.Doctor = next.Tables, next.Topics, next.Audit, next.Snapshot, next.Doctor
+	p.Transforms, p.Hashing = next.Transforms, next.Hashing
 	return p
 }
 

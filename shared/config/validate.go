@@ -31,5 +31,6 @@ func (p Pipeline) validate() error {
 		return fmt.Errorf("redis.lease must be at least %s", minLease)
 	}
 	return cmp.Or(p.Kafka.SASL.validate(), p.Messages.validate(p.Topics), p.Audit.validate(),
-		p.Snapshot.validate(), p.Apply.validate(), p.Doctor.validate(), p.Functions.validate(), p.Topics.Validate())
+		p.Snapshot.validate(), p.Apply.validate(), p.Doctor.validate(), p.Functions.validate(), p.Topics.Validate(),
+		p.Transforms.Validate(), p.Hashing.validate(p.Transforms))
 }

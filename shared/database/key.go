@@ -19,6 +19,17 @@ var ErrNoKey = errors.New("it has no primary key")
 // two codes can be one character, and two instants one local time. It may be stored as JSON.
 type Cursor [][]byte
 
+// copyTo returns a copy that reuses the memory of an earlier one, which may be nil.
+func (c Cursor) copyTo(earlier Cursor) Cursor {
+	if earlier == nil {
+		earlier = make(Cursor, len(c))
+	}
+	for i, part := range c {
+		earlier[i] = append(earlier[i][:0], part...)
+	}
+	return earlier
+}
+
 // keyPart is one column of the primary key.
 type keyPart struct {
 	change.Column

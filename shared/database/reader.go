@@ -3,8 +3,10 @@ package database
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -59,11 +61,13 @@ type Table struct {
 	key     []keyPart
 	// selection is a SELECT up to its WHERE.
 	selection string
+	// treatment is the definition's, and may be nil.
+	treatment change.Treatment
 }
 
 // Table prepares to read the definition's columns, which may be fewer than the table has.
 func (r *Reader) Table(name change.TableName, definition *change.Definition) (*Table, error) {
-	t := &Table{conn: r.Conn, columns: make([]column, len(definition.Columns))}
+	t := &Table{conn: r.Conn, columns: make([]column, len(definition.Columns)), treatment: definition.Treatment}
 	selectors := make([]string, len(t.columns))
 	for i, def := range definition.Columns {
 		var err error
@@ -91,6 +95,8 @@ type Chunk struct {
 	Rows int
 	// Last is where the next chunk goes on.
 	Last Cursor
+	// Admitted is the cursor of the last row that the definition's Treatment admits, if it has one and there is such a row.
+	Admitted Cursor
 	// End says that the table has no further rows.
 	End bool
 }
@@ -115,7 +121,12 @@ func (t *Table) Chunk(after Cursor, limit Limit, cells *change.Cells) (Chunk, er
 		for i, part := range t.key {
 			chunk.Last[i] = appendExact(chunk.Last[i][:0], &row[part.index])
 		}
-		return t.appendRow(cells, row)
+		first := cells.Len()
+		err := t.appendRow(cells, row)
+		if err == nil && t.treatment != nil && t.treatment.Admits(cells.Row(first)) {
+			chunk.Admitted = chunk.Last.copyTo(chunk.Admitted)
+		}
+		return err
 	})
 	if chunk.Rows == 0 {
 		chunk.Last = after
@@ -172,7 +183,18 @@ func (t *Table) run(q *query, rows int, visit func([]mysql.FieldValue) error) er
 		t.conn.hangUp()
 		return stopped
 	}
-	return cmp.Or(err, statement.Close())
+	return cmp.Or(t.withoutValues(err), statement.Close())
+}
+
+var quotedValues = regexp.MustCompile(`(?s)'.*'`)
+
+// withoutValues takes out what the server quotes, if the table has transforms: a key of the query may be hidden.
+func (t *Table) withoutValues(err error) error {
+	var refusal *mysql.MyError
+	if t.treatment != nil && errors.As(err, &refusal) {
+		refusal.Message = quotedValues.ReplaceAllString(refusal.Message, "'...'")
+	}
+	return err
 }
 
 func (t *Table) appendRow(cells *change.Cells, row []mysql.FieldValue) error {

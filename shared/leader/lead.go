@@ -33,7 +33,7 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 	if err != nil {
 		return err
 	}
-	chain, err := transforms.Open(c.pipeline, from.Entries)
+	chain, err := transforms.OpenLogging(c.pipeline, from.Entries, c.log)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 	first, position := opening.Stream.Take(&change.Batch{})
 	maps.Copy(first.Catalog, from.unwritten)
 	maps.Copy(first.Catalog, opening.Entries)
-	existing, err := chain.Apply(&change.Batch{Tables: opening.Tables, Catalog: first.Catalog})
+	existing, err := chain.Apply(&change.Batch{Tables: opening.Tables, Catalog: first.Catalog, Mark: from.Mark})
 	if err != nil {
 		return err
 	}

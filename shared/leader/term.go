@@ -118,6 +118,7 @@ func (t *term) answer(ctx context.Context, request control.Request) error {
 
 // advance transforms and commits a batch of the stream. If nothing is left to send, it only saves the position.
 func (t *term) advance(ctx context.Context, batch *change.Batch, position Position) error {
+	batch.Mark = t.mark
 	batch, err := t.transforms.Apply(batch)
 	if err != nil {
 		return err

@@ -2,7 +2,20 @@
 // before they leave the relay's process. Package transforms lists the implementations.
 package transform
 
-import "binrelay/shared/change"
+import (
+	"log/slog"
+
+	"binrelay/shared/change"
+	"binrelay/shared/config"
+)
+
+// Setup is what a transform is made from.
+type Setup struct {
+	Pipeline config.Pipeline
+	// Stored is the catalog. A transform must neither change nor keep the map.
+	Stored change.Entries
+	Log    *slog.Logger
+}
 
 // Transform sees all of a source's batches in order, from one goroutine.
 type Transform interface {
@@ -15,6 +28,8 @@ type Transform interface {
 	//
 	// The result keeps the batch's Catalog entries. Entries that the transform adds, for example
 	// to follow a rename, are committed with the batch and given to the next leader's transform.
+	//
+	// A leader's batch has the last committed mark as its Mark.
 	//
 	// After an error nothing of the batch is sent. A permanent error stops the pipeline.
 	Apply(*change.Batch) (*change.Batch, error)

@@ -79,6 +79,9 @@ func printExplainedTable(out io.Writer, report explain.Report) error {
 		line("Sent", cmp.Or(strings.Join(t.Columns, ", "), "no column"))
 		line("Withheld", cmp.Or(strings.Join(t.Withheld, ", "), "no column"))
 	}
+	for _, transform := range t.Transforms {
+		line("Transform", transform.String())
+	}
 	if t.Partition != nil {
 		line("Partition", fmt.Sprint(*t.Partition))
 	}
@@ -109,6 +112,9 @@ func printExplainedTables(out io.Writer, report explain.Report) error {
 		why := append([]string{t.Because}, t.Rules...)
 		if len(t.Withheld) > 0 {
 			why = append(why, "without "+strings.Join(t.Withheld, ", "))
+		}
+		for _, transform := range t.Transforms {
+			why = append(why, transform.String())
 		}
 		if len(t.Overruled) > 0 {
 			why = append(why, "its pin "+describePin(t))

@@ -32,11 +32,14 @@ func (o Options) Current(ctx context.Context, name change.TableName, tracked *sc
 	case tracked != nil && slices.Equal(tracked.PrimaryKey, table.PrimaryKey) && slices.EqualFunc(tracked.Columns, table.Columns, storedAlike):
 		table = tracked
 	}
-	choice, err := cmp.Or(o.Withheld, withheld.New(o.Pipeline.Topics)).Choose(name, &table.Definition, tracked == nil)
+	choice, err := cmp.Or(o.Withheld, withheld.New(o.Pipeline.Topics, o.Pipeline.Transforms)).Choose(name, &table.Definition, tracked == nil)
 	if err != nil {
 		return nil, err
 	}
-	sent, _ := project(choice.Rule, &table.Definition, table.Versioning)
+	sent, _, err := project(choice.Subject, &table.Definition, table.Versioning)
+	if err != nil {
+		return nil, err
+	}
 	if err := checkLabels(o.Pipeline.Messages, table, sent); err != nil {
 		return nil, fault.Permanentf("%w", err)
 	}

@@ -45,7 +45,7 @@ func (w *writer) markCommit() {
 // sendsAny reports whether the entry has a row to send, or a fault that writing it will report.
 func (f *feed) sendsAny(e entry) bool {
 	event, err := f.open(e)
-	if err == nil && f.periods == nil {
+	if err == nil && f.periods == nil && (f.plan == nil || !f.plan.Filters()) {
 		return event.More() && !f.skipped[event.Kind()] // without decoding, which would copy a large row
 	}
 	var cells change.Cells

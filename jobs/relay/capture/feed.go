@@ -14,7 +14,7 @@ import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
-	"binrelay/shared/rules"
+	"binrelay/shared/transform/treat"
 )
 
 // messageOverhead estimates a message's fixed fields, and the record that holds it.
@@ -23,8 +23,9 @@ const messageOverhead = 400
 // feed decodes one captured table under one definition.
 type feed struct {
 	name change.TableName
-	// definition has the columns that are sent.
+	// definition has the columns that are read. plan is its treatment, or nil.
 	definition *change.Definition
+	plan       *treat.Plan
 	decoder    *rows.Decoder
 	// periods is set for a system-versioned table, whose binlog includes history rows.
 	periods *periodEnds
@@ -44,6 +45,7 @@ func (f *feed) open(e entry) (rows.Event, error) {
 
 // decodeRow appends the event's next row, and returns its kind, or 0 if it is not to be sent.
 func (f *feed) decodeRow(event *rows.Event, cells *change.Cells) (kind change.Kind, err error) {
+	first := cells.Len()
 	if err := event.Next(cells); err != nil {
 		return 0, err
 	}
@@ -53,6 +55,9 @@ func (f *feed) decodeRow(event *rows.Event, cells *change.Cells) (kind change.Ki
 	kind = event.Kind()
 	if f.periods != nil {
 		kind, err = f.periods.next()
+	}
+	if f.plan != nil && kind != 0 && err == nil {
+		kind, err = f.plan.Sift(kind, cells, first)
 	}
 	if f.skipped[kind] {
 		return 0, err
@@ -86,11 +91,11 @@ func (r *Reader) feedFor(ctx context.Context, tableMap []byte) (*feed, error) {
 		}
 		// Only its definition shows that a table is a sequence.
 		if r.captures(table.name) {
-			rule, err := r.ruleFor(table.name, definition, unseen)
+			read, keep, err := r.columnsFor(ctx, table.name, definition, unseen)
 			if err != nil {
 				return nil, err
 			}
-			if table.feed, err = r.newFeed(ctx, table.name, rule, parsed, definition); err != nil {
+			if table.feed, err = r.newFeed(ctx, table.name, parsed, definition, read, keep); err != nil {
 				return nil, fault.Permanentf("cannot decode table %q at %s: %w", table.name, r.step.Before, err)
 			}
 		}
@@ -99,11 +104,14 @@ func (r *Reader) feedFor(ctx context.Context, tableMap []byte) (*feed, error) {
 	return table.feed, nil
 }
 
-// ruleFor returns the table's rule, which also drops the columns that were withheld under earlier names.
-func (r *Reader) ruleFor(name change.TableName, whole *change.Definition, unseen bool) (rules.Rule, error) {
+// columnsFor chooses the columns to read, by the rules and transforms of the table's present and earlier names.
+func (r *Reader) columnsFor(ctx context.Context, name change.TableName, whole *change.Definition, unseen bool) (read *change.Definition, keep []bool, err error) {
 	choice, err := r.Withheld.Note(name, whole, unseen, r.open.catalog)
+	if err == nil {
+		err = r.expectColumns(ctx, &choice.Subject, whole)
+	}
 	if err != nil {
-		return rules.Rule{}, err
+		return nil, nil, err
 	}
 	for _, followed := range choice.Followed {
 		if r.first("followed "+followed.Column, name) {
@@ -114,16 +122,19 @@ func (r *Reader) ruleFor(name change.TableName, whole *change.Definition, unseen
 	if stray := choice.Rule.StrayColumns(whole); len(stray) > 0 && len(choice.Followed) == 0 && r.first("stray", name) {
 		r.Log.Warn("a rule keeps or drops columns that the table does not have", "table", name.String(), "columns", stray)
 	}
-	return choice.Rule, nil
+	read, keep, err = project(choice.Subject, whole, cmp.Or(r.schema.Tables[name], &schema.Table{}).Versioning)
+	if plan := treat.PlanOf(read); plan != nil {
+		r.warnOfFollowed(plan)
+	}
+	return read, keep, err
 }
 
-func (r *Reader) newFeed(ctx context.Context, name change.TableName, rule rules.Rule, tableMap *rows.TableMap, whole *change.Definition) (*feed, error) {
+func (r *Reader) newFeed(ctx context.Context, name change.TableName, tableMap *rows.TableMap, whole, read *change.Definition, keep []bool) (*feed, error) {
 	tracked := cmp.Or(r.schema.Tables[name], &schema.Table{})
-	sent, keep := project(rule, whole, tracked.Versioning)
-	if len(sent.Columns) == 0 {
+	if len(read.Columns) == 0 {
 		return nil, errors.New("its rule leaves no column; correct columns or drop_columns in topics.rules")
 	}
-	if err := r.checkLabels(ctx, tracked, tableMap, sent); err != nil {
+	if err := r.checkLabels(ctx, tracked, tableMap, read); err != nil {
 		return nil, err
 	}
 	decoder, err := rows.NewDecoder(tableMap, whole, keep, r.Zone)
@@ -133,7 +144,10 @@ func (r *Reader) newFeed(ctx context.Context, name change.TableName, rule rules.
 	if r.Pipeline.MySQL.AcceptUnmappedText {
 		decoder.OnUnmapped = func(string) { r.accept(UnmappedText, name) }
 	}
-	f := &feed{name: name, definition: sent, decoder: decoder, overhead: sent.Overhead()}
+	f := &feed{name: name, definition: read, plan: treat.PlanOf(read), decoder: decoder, overhead: read.Sent().Overhead()}
+	if f.plan != nil {
+		f.overhead += f.plan.Growth()
+	}
 	for kind := change.Insert; kind <= change.Delete; kind++ {
 		f.skipped[kind] = r.Pipeline.Messages.Skips(kind)
 	}

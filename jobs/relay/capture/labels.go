@@ -8,11 +8,21 @@ import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/transform/treat"
 )
 
 // checkLabels refuses to send ENUM and SET labels that may be wrong. Most formats send only the labels' numbers.
-func checkLabels(messages config.Messages, table *schema.Table, sent *change.Definition) error {
-	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool { return sent.Index(column) >= 0 })
+func checkLabels(messages config.Messages, table *schema.Table, read *change.Definition) error {
+	if plan := treat.PlanOf(read); plan != nil {
+		if i := slices.IndexFunc(table.DoubtfulLabels, plan.NeedsLabels); i >= 0 {
+			return fmt.Errorf("the labels of column %q are not certain, since the server shows a '?' for some characters, and a transform depends on them; "+
+				"drop or mask the column, and leave it out of the conditions", table.DoubtfulLabels[i])
+		}
+	}
+	sent := read.Sent()
+	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool {
+		return sent.Index(column) >= 0 && len(sent.Columns[sent.Index(column)].Labels) > 0
+	})
 	if i < 0 || !messages.SendsLabels() {
 		return nil
 	}

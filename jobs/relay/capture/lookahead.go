@@ -21,6 +21,8 @@ type lookahead struct {
 	anything  binlog.Place
 	// clues are in the binlog's order. A name without a table stands for a whole database.
 	clues map[change.TableName][]clue
+	// arrivals are in the binlog's order.
+	arrivals map[change.TableName][]arrival
 }
 
 // clue is what an event shows about whether a table existed just before the event.
@@ -38,6 +40,7 @@ func (l *lookahead) extend(ctx context.Context, server *source.Server, from binl
 	if l.reached.Compare(from.Place) <= 0 {
 		*l = lookahead{
 			reached: from, tables: map[change.TableName]binlog.Place{}, databases: map[string]binlog.Place{}, clues: map[change.TableName][]clue{},
+			arrivals: map[change.TableName][]arrival{},
 		}
 	}
 	if enough != nil && enough() {
@@ -81,6 +84,7 @@ func (l *lookahead) note(st schema.Statement, end binlog.Place) {
 	for name, presence := range st.Presupposes() {
 		l.clues[name] = append(l.clues[name], clue{end: end, presence: presence})
 	}
+	l.noteArrivals(st, end)
 	if st.ReshapesUnknown {
 		l.anything = end
 	}

@@ -1,11 +1,13 @@
 package capture
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 
 	"binrelay/jobs/relay/binlog"
 	"binrelay/shared/change"
+	"binrelay/shared/rules"
 )
 
 // Position is all that a reader needs to go on. Its JSON form is stored. Its
@@ -37,6 +39,16 @@ type Sent struct {
 type Prepared struct {
 	XID    string       `json:"xid"`
 	Before binlog.Point `json:"before"`
+}
+
+// Encode returns the stored form. With transforms it lacks the sample's checksum of
+// row bytes, from which a hidden value could be found by trying all that it may be.
+func (p Position) Encode(transforms rules.Transforms) json.RawMessage {
+	if len(transforms) > 0 {
+		p.Last.Layout, p.Last.Sum = 0, 0
+	}
+	encoded, _ := json.Marshal(p) // only strings and numbers
+	return encoded
 }
 
 // Clone implements outbox.Position.

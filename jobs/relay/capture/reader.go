@@ -57,7 +57,7 @@ type Reader struct {
 // that apply there. It takes over the schema. The caller must Close it.
 func NewReader(options Options, from Position, definitions *schema.Schema) *Reader {
 	if options.Withheld == nil {
-		options.Withheld = withheld.New(options.Pipeline.Topics)
+		options.Withheld = withheld.New(options.Pipeline.Topics, options.Pipeline.Transforms)
 	}
 	r := &Reader{
 		Options: options, outbox: &Outbox{outbox.New[Position, *feed](from, options.Pipeline.Functions.BatchBytes())}, schema: definitions,

@@ -75,7 +75,7 @@ func (r *Reader) address(st schema.Statement, before []change.TableName, changes
 	add := func(subject change.TableName, table change.Table) {
 		i := slices.IndexFunc(messages, func(m statement) bool { return m.Subject == subject })
 		if i < 0 {
-			i, messages = len(messages), append(messages, statement{Statement: change.Statement{Subject: subject, SQL: st.SQL}, kind: st.Kind})
+			i, messages = len(messages), append(messages, statement{Statement: change.Statement{Subject: subject, SQL: r.concealed(st, subject)}, kind: st.Kind})
 		}
 		messages[i].tables = append(messages[i].tables, table)
 	}
@@ -134,6 +134,6 @@ func (r *Reader) shapeOf(name change.TableName) *change.Shape {
 		return nil
 	}
 	choice, _ := r.Withheld.Choose(name, &table.Definition, false) // a shape has no values
-	sent, _ := project(choice.Rule, &table.Definition, table.Versioning)
-	return &change.Shape{Name: name, Charset: table.Charset, Definition: *sent}
+	read, _, _ := project(choice.Subject, &table.Definition, table.Versioning)
+	return &change.Shape{Name: name, Charset: table.Charset, Definition: *read.Sent()}
 }

@@ -1,6 +1,8 @@
 package capture
 
 import (
+	"cmp"
+
 	"binrelay/jobs/relay/schema"
 	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/catalog"
@@ -72,18 +74,19 @@ func Redefine(entries change.Entries, definitions *schema.Schema) (change.Entrie
 
 // Describe returns a table with the columns that its rule sends, if its definition is known.
 func Describe(topics rules.Topics, definitions *schema.Schema, name change.TableName) change.Table {
-	table, _, _ := DescribeSent(withheld.New(topics), definitions, name) // it fails only on a history of renames, and there is none
+	table, _, _ := DescribeSent(withheld.New(topics, nil), definitions, name) // it fails only on a history of renames, and there is none
 	return table
 }
 
 // DescribeSent is Describe without the columns that were withheld under earlier names,
-// which it returns. Its error is the one with which a row of the table would stop the relay.
+// which it returns. Where transforms apply, the definition has their Treatment. Its error is the one with which a row of the table would stop the relay.
 func DescribeSent(tracker *withheld.Tracker, definitions *schema.Schema, name change.TableName) (change.Table, []withheld.Followed, error) {
 	table, tracked := change.Table{Name: name}, definitions.Tables[name]
 	if tracked == nil || tracked.Unknown != "" {
 		return table, nil, nil
 	}
 	choice, err := tracker.Choose(name, &tracked.Definition, false)
-	table.Definition, _ = project(choice.Rule, &tracked.Definition, tracked.Versioning)
-	return table, choice.Followed, err
+	read, _, misfit := project(choice.Subject, &tracked.Definition, tracked.Versioning)
+	table.Definition = read
+	return table, choice.Followed, cmp.Or(misfit, err)
 }

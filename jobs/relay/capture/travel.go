@@ -92,10 +92,10 @@ func (t Traveller) Forward(ctx context.Context, from Standpoint, to binlog.Point
 			seen.touch(name)
 		}
 	}
-	tracker, followed := withheld.New(rules.Topics{}), change.Entries{}
+	tracker, followed := withheld.New(rules.Topics{}, nil), change.Entries{}
 	if t.Catalog != nil {
 		var err error
-		if tracker, err = withheld.Load(t.Pipeline.Topics, t.Catalog); err != nil {
+		if tracker, err = withheld.Load(t.Pipeline.Topics, t.Pipeline.Transforms, t.Catalog); err != nil {
 			return at, Stretch{}, err
 		}
 		tracker.NoteAll(at.Definitions, followed)

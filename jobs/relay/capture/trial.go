@@ -55,7 +55,7 @@ func (t Traveller) trialReader(from Standpoint) (*Reader, error) {
 		}
 		entries := maps.Clone(t.Catalog)
 		entries.Apply(changes)
-		if options.Withheld, err = withheld.Load(options.Pipeline.Topics, entries); err != nil {
+		if options.Withheld, err = withheld.Load(options.Pipeline.Topics, options.Pipeline.Transforms, entries); err != nil {
 			return nil, err
 		}
 		options.Withheld.NoteAll(from.Definitions, change.Entries{})

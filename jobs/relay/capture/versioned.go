@@ -8,17 +8,17 @@ import (
 	"binrelay/jobs/relay/rows"
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
-	"binrelay/shared/rules"
+	"binrelay/shared/transform/treat"
 )
 
 // MariaDB logs a system-versioned table's history among its rows, and a DELETE
 // as the update that ends a row's period. Consumers get the table as SELECT
 // shows it: the current rows, without the columns that the server added.
 
-// project is rule.Project for the table as SELECT shows it.
-func project(rule rules.Rule, whole *change.Definition, versioning *schema.Versioning) (sent *change.Definition, keep []bool) {
+// project is subject.Project for the table as SELECT shows it.
+func project(subject treat.Subject, whole *change.Definition, versioning *schema.Versioning) (read *change.Definition, keep []bool, err error) {
 	if versioning == nil {
-		return rule.Project(whole)
+		return subject.Project(whole)
 	}
 	shown := &change.Definition{
 		Columns:    whole.Columns,
@@ -27,8 +27,8 @@ func project(rule rules.Rule, whole *change.Definition, versioning *schema.Versi
 	if end := whole.Index(versioning.RowEnd); versioning.Implicit && end > 0 {
 		shown.Columns = whole.Columns[:end-1]
 	}
-	sent, keep = rule.Project(shown)
-	return sent, append(keep, make([]bool, len(whole.Columns)-len(keep))...)
+	read, keep, err = subject.Project(shown)
+	return read, append(keep, make([]bool, len(whole.Columns)-len(keep))...), err
 }
 
 // periodEnds decodes nothing but the end of each row's period.

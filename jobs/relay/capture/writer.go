@@ -10,6 +10,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/charset"
 	"binrelay/shared/fault"
+	"binrelay/shared/transform/treat"
 )
 
 // writer decodes a committed transaction into the outbox, across as many batches as it takes.
@@ -204,8 +205,11 @@ func (w *writer) writeStatement(st statement, e entry) {
 
 func (w *writer) undecodable(f *feed, err error) error {
 	remedy := "drop the column in topics.rules, or exclude the table"
-	if errors.Is(err, charset.ErrUnmapped) {
+	switch {
+	case errors.Is(err, charset.ErrUnmapped):
 		remedy = "set mysql.accept_unmapped_text: true to send a '?' as SELECT does"
+	case errors.Is(err, treat.ErrPartial):
+		remedy = "make that session use binlog_row_image=FULL; to go on, exclude the table"
 	}
 	return fault.Permanentf("cannot decode a row of table %q in the transaction at %s: %w; %s, or %s", f.name, w.step.Before, err, remedy, binlog.StepOver)
 }

@@ -5,7 +5,6 @@ package reposition
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -74,7 +73,7 @@ func (m *Mover) Commit(ctx context.Context, plan Plan, route leader.Router) (run
 			return to, nil, m.queue.Explain(err)
 		}
 		to.Source = plan.target.Position.Server
-		to.Encoded, _ = json.Marshal(plan.target.Position) // only strings and numbers
+		to.Encoded = plan.target.Position.Encode(m.pipeline.Transforms)
 		if changes, err = plan.target.Changes(entries); err == nil {
 			err = m.recordBreak(ctx, plan, pause.Position, changes)
 		}

@@ -70,7 +70,7 @@ func (m *Mover) rehearse(ctx context.Context, from origin, handlers Handlers) (s
 	if err != nil {
 		return stop{}, err
 	}
-	tracker, err := withheld.Load(m.pipeline.Topics, from.entries)
+	tracker, err := withheld.Load(m.pipeline.Topics, m.pipeline.Transforms, from.entries)
 	if err != nil {
 		return stop{}, err
 	}

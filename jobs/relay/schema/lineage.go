@@ -44,3 +44,15 @@ func (s Statement) Altered() (name change.TableName, alters bool) {
 	}
 	return name, false
 }
+
+// AddedColumns names the new columns that an ALTER gives its table.
+func (s Statement) AddedColumns() (names []string) {
+	if a, alters := s.effect.(*alteration); alters {
+		for _, c := range a.columns {
+			if c.replaces == "" {
+				names = append(names, c.name)
+			}
+		}
+	}
+	return names
+}

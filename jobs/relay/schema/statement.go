@@ -63,6 +63,8 @@ type Statement struct {
 
 	effect effect
 	proofs proofs
+	// syntax is set with SQL.
+	syntax scan.Syntax
 	// The rest is from the Query and the Dialect.
 	session                                        Session
 	errorCode                                      uint16
@@ -106,7 +108,7 @@ func (d Dialect) Read(q Query) Statement {
 	r := d.newReader(q, status)
 	st := r.statement()
 	if st.Kind != 0 {
-		st.SQL = scan.Publishable(q.Text, r.Syntax())
+		st.SQL, st.syntax = scan.Publishable(q.Text, r.Syntax()), r.Syntax()
 	}
 	st.session, st.errorCode, st.mariaDB = q.Session, q.ErrorCode, d.MariaDB
 	st.threadSpecific, st.failed, st.inTransaction = q.ThreadSpecific, q.Failed, q.InTransaction

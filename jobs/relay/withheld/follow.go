@@ -22,6 +22,9 @@ func (k *Tracker) Follow(st schema.Statement, done schema.Changes, time int64, c
 	defer k.mu.Unlock()
 	k.sweep(time, changes)
 	altered, alters := st.Altered()
+	if alters {
+		defer k.noteDrops(st, done, k.table(altered), changes)
+	}
 	if renamed := st.RenamedColumns(); len(renamed) > 0 {
 		t := k.table(altered)
 		t.renameColumns(renamed)
@@ -53,6 +56,19 @@ func (k *Tracker) Follow(st schema.Statement, done schema.Changes, time int64, c
 			t.see(source.names(), false)
 		}
 		t.inherit(source)
+		k.save(t, changes)
+	}
+}
+
+// noteDrops records which of the columns that transforms name an ALTER has dropped. before is the table as it was.
+func (k *Tracker) noteDrops(st schema.Statement, done schema.Changes, before *table, changes change.Entries) {
+	name := before.name
+	if len(st.Renames) > 0 && st.Renames[0].From == name {
+		name = st.Renames[0].To
+	}
+	if tracked := done.Tables[name]; tracked != nil && tracked.Unknown == "" {
+		t := k.table(name)
+		t.noteAbsent(before.mentioned()...)
 		k.save(t, changes)
 	}
 }

@@ -1,5 +1,5 @@
-// Package withheld keeps a column that the rules leave out from being sent
-// under another name. Rules name tables and columns, and DDL changes names.
+// Package withheld keeps a column that the rules leave out, or that a transform hides or
+// filters by, from losing that under another name. Settings name tables and columns, and DDL changes names.
 package withheld
 
 import (
@@ -27,13 +27,15 @@ type history struct {
 	Gone int64 `json:"gone,omitempty"`
 	// Unseen says that the table appeared in a part of the binlog that was passed over.
 	Unseen bool `json:"unseen,omitempty"`
+	// Absent lists the names in transforms whose columns an ALTER has dropped, or has yet to add.
+	Absent []string `json:"absent,omitempty"`
 }
 
 type column struct {
 	Name string `json:"name"`
-	// Was lists the withheld columns that DDL renamed to this one.
+	// Was lists the withheld or transformed columns that DDL renamed to this one.
 	Was []origin `json:"was,omitempty"`
-	// MayBe lists the withheld columns that vanished as this one appeared, with no DDL to connect them.
+	// MayBe lists the withheld or transformed columns that vanished as this one appeared, with no DDL to connect them.
 	MayBe []origin `json:"may_be,omitempty"`
 }
 
@@ -58,7 +60,7 @@ func (h history) names() []string {
 
 // hasRenames says that the history knows more than the rules and the table's columns tell.
 func (h history) hasRenames() bool {
-	return len(h.Formerly) > 0 || slices.ContainsFunc(h.Columns, func(c column) bool { return len(c.Was)+len(c.MayBe) > 0 })
+	return len(h.Formerly)+len(h.Absent) > 0 || slices.ContainsFunc(h.Columns, func(c column) bool { return len(c.Was)+len(c.MayBe) > 0 })
 }
 
 func (h history) hasRenamedColumn() bool {

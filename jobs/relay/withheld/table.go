@@ -1,6 +1,7 @@
 package withheld
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,15 +16,17 @@ type table struct {
 	name   change.TableName
 	topics rules.Topics
 	own    rules.Rule
+	// transforms are all of the pipeline's.
+	transforms rules.Transforms
 	// former has the rule of each name in Formerly.
 	former []rules.Rule
 }
 
-func newTable(topics rules.Topics, name change.TableName, h history) *table {
-	t := &table{history: h, name: name, topics: topics, own: topics.For(name)}
+func (k *Tracker) newTable(name change.TableName, h history) *table {
+	t := &table{history: h, name: name, topics: k.topics, own: k.topics.For(name), transforms: k.transforms}
 	t.Columns, t.Formerly = slices.Clone(h.Columns), slices.Clip(h.Formerly)
 	for _, former := range h.Formerly {
-		t.former = append(t.former, topics.For(former))
+		t.former = append(t.former, k.topics.For(former))
 	}
 	return t
 }
@@ -65,12 +68,13 @@ func (t *table) doubts(c column) []origin {
 	return t.inForce(c.MayBe)
 }
 
-// secrets lists the withheld columns that a column is, or may be.
+// secrets lists the withheld or transformed columns that a column is, or may be.
 func (t *table) secrets(c column) []origin {
+	transformed := union(t.mentionsOf(c), t.transformDoubts(c)...)
 	if by, withheld := t.withholds(c); withheld {
-		return []origin{by}
+		return union(transformed, by)
 	}
-	return t.doubts(c)
+	return union(transformed, t.doubts(c)...)
 }
 
 func (t *table) inForce(origins []origin) (kept []origin) {
@@ -99,10 +103,11 @@ func (t *table) see(names []string, altered bool) {
 			c = t.Columns[known]
 		}
 		c.Name = name
-		c.MayBe = t.doubts(c)
+		c.MayBe = union(t.doubts(c), t.transformDoubts(c)...)
 		columns[i] = c
 	}
 	t.Columns, t.Gone, t.Unseen = columns, 0, false
+	t.noteAbsent()
 }
 
 // recreate forgets the earlier names of a dropped table if a new one of its name is clearly another.
@@ -124,6 +129,9 @@ func (t *table) renameColumns(renamed map[string]string) {
 	for from, to := range renamed {
 		c, i := column{}, t.index(from)
 		by, withheld := t.byName(from)
+		if !withheld && mentions(t.entries(), from) {
+			by, withheld = origin{t.name, from}, true
+		}
 		if i >= 0 {
 			c = t.Columns[i]
 		} else if !withheld || t.index(to) >= 0 {
@@ -147,8 +155,9 @@ func (t *table) renameColumns(renamed map[string]string) {
 func (t *table) inherit(from *table) {
 	for _, name := range append(from.Formerly, from.name) {
 		rule := t.topics.For(name)
+		selectsOthers := rule.Selects() && !rule.SelectsLike(t.own) && !slices.ContainsFunc(t.former, rule.SelectsLike)
 		// A working table matches the rules of its database only by accident.
-		if rule.Selects() && !rules.IsWorking(name) && !rule.SelectsLike(t.own) && !slices.ContainsFunc(t.former, rule.SelectsLike) {
+		if (selectsOthers || t.gainsEntries(name)) && !rules.IsWorking(name) {
 			t.Formerly, t.former = append(t.Formerly, name), append(t.former, rule)
 		}
 	}
@@ -158,6 +167,7 @@ func (t *table) inherit(from *table) {
 			t.Columns[i].MayBe = union(t.Columns[i].MayBe, c.MayBe...)
 		}
 	}
+	t.noteAbsent(from.Absent...)
 }
 
 // suspect notes that the table may be another one, renamed where the binlog does not show it.
@@ -179,7 +189,7 @@ func (t *table) suspect(other *table) {
 
 // matters says that the history is worth storing.
 func (t *table) matters() bool {
-	return len(t.Formerly) > 0 || t.Unseen || slices.ContainsFunc(t.Columns, func(c column) bool {
+	return len(t.Formerly)+len(t.Absent)+len(t.entries()) > 0 || t.Unseen || slices.ContainsFunc(t.Columns, func(c column) bool {
 		return len(c.Was) > 0 || len(t.secrets(c)) > 0
 	})
 }
@@ -202,5 +212,7 @@ func (t *table) choice() (choice Choice, err error) {
 				"in topics.rules, list %[3]q too to send it, or remove %[1]q to withhold it", c.Name, t.name, by.Column)
 		}
 	}
-	return choice, err
+	subject, doubt := t.subject(choice.Rule)
+	choice.Subject = subject
+	return choice, cmp.Or(err, doubt)
 }

@@ -9,12 +9,14 @@ import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
 	"binrelay/shared/rules"
+	"binrelay/shared/transform/treat"
 )
 
 // Tracker holds the tables' histories at one position in the binlog. It is safe for concurrent use.
 // The methods that take changes record in them what the catalog must store with that position.
 type Tracker struct {
-	topics rules.Topics
+	topics     rules.Topics
+	transforms rules.Transforms
 
 	// mu guards the rest, since snapshots call Choose while the reader follows DDL.
 	mu        sync.Mutex
@@ -25,8 +27,8 @@ type Tracker struct {
 
 // Choice says which of a table's columns are sent.
 type Choice struct {
-	// Rule is the table's own, and also drops the followed columns.
-	Rule rules.Rule
+	// Subject has the table's transforms, and its own rule, which also drops the followed columns.
+	treat.Subject
 	// Followed are withheld although the table's own rule would send them.
 	Followed []Followed
 }
@@ -40,21 +42,21 @@ type Followed struct {
 }
 
 // New makes a tracker that knows no history.
-func New(topics rules.Topics) *Tracker {
-	return &Tracker{topics: topics, histories: map[change.TableName]history{}}
+func New(topics rules.Topics, transforms rules.Transforms) *Tracker {
+	return &Tracker{topics: topics, transforms: transforms, histories: map[change.TableName]history{}}
 }
 
 // Load decodes the histories in a catalog.
-func Load(topics rules.Topics, entries change.Entries) (*Tracker, error) {
+func Load(topics rules.Topics, transforms rules.Transforms, entries change.Entries) (*Tracker, error) {
 	histories, err := stored.All(entries)
-	return &Tracker{topics: topics, histories: histories}, err
+	return &Tracker{topics: topics, transforms: transforms, histories: histories}, err
 }
 
 // Choose finds the columns to send of a table with this definition, and stores nothing. unseen says
 // that the binlog did not show where the table came from. An error is permanent, and no row may be sent.
 func (k *Tracker) Choose(name change.TableName, definition *change.Definition, unseen bool) (Choice, error) {
 	if k.Idle() {
-		return Choice{Rule: k.topics.For(name)}, nil
+		return Choice{Subject: treat.Subject{Name: name, Rule: k.topics.For(name)}}, nil
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -128,21 +130,21 @@ func (k *Tracker) Import(entries change.Entries, definitions *schema.Schema, cha
 		if len(t.Columns) == 0 {
 			t.see(h.names(), false)
 		}
-		t.inherit(newTable(k.topics, name, h))
+		t.inherit(k.newTable(name, h))
 		k.save(t, changes)
 	}
 	return err
 }
 
-// Idle says that nothing is withheld.
+// Idle says that nothing is withheld or transformed.
 func (k *Tracker) Idle() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return len(k.histories) == 0 && !slices.ContainsFunc(k.topics.Rules, rules.Rule.Selects)
+	return len(k.histories)+len(k.transforms) == 0 && !slices.ContainsFunc(k.topics.Rules, rules.Rule.Selects)
 }
 
 func (k *Tracker) table(name change.TableName) *table {
-	return newTable(k.topics, name, k.histories[name])
+	return k.newTable(name, k.histories[name])
 }
 
 func (k *Tracker) examine(name change.TableName, definition *change.Definition, unseen bool) *table {

@@ -37,7 +37,7 @@ func (p *pipeline) setRules(list string) {
 }
 
 func (p *pipeline) restart() *withheld.Tracker {
-	tracker, err := withheld.Load(p.topics, p.catalog)
+	tracker, err := withheld.Load(p.topics, nil, p.catalog)
 	if err != nil {
 		p.t.Fatal(err)
 	}

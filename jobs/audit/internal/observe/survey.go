@@ -63,6 +63,9 @@ func (o Observer) Survey(ctx context.Context, forget []string) (*decide.Survey, 
 	if s.Tables, err = o.Source.Tables(ctx, s.Mark, s.Ledger.Entries); err != nil {
 		return nil, err
 	}
+	for i := range s.Tables {
+		s.Tables[i].Definition = s.Tables[i].Definition.Sent()
+	}
 	slices.SortFunc(s.Tables, func(a, b change.Table) int { return a.Name.Compare(b.Name) })
 	// Last, so that whatever the catalog or MySQL has shown has had time to get its topic.
 	described, err := o.Queue.Describe(ctx)

@@ -8,7 +8,6 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
-	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/transform"
 	"binrelay/shared/transform/transforms"
@@ -52,9 +51,9 @@ func TestATransformSeesSnapshotsAndLiveChangesBeforeTheyLeave(t *testing.T) {
 	var stored change.Entries // as the latest term found it
 	all := transforms.All
 	t.Cleanup(func() { transforms.All = all })
-	transforms.All = []transforms.Maker{func(_ config.Pipeline, entries change.Entries) (transform.Transform, error) {
+	transforms.All = []transforms.Maker{func(setup transform.Setup) (transform.Transform, error) {
 		stored = change.Entries{}
-		stored.Apply(entries)
+		stored.Apply(setup.Stored)
 		return &lastColumnOnly{}, nil
 	}}
 	p.exec("CREATE DATABASE DB", "CREATE TABLE DB.a (secret varchar(9) PRIMARY KEY, shown varchar(9))",

@@ -3,6 +3,7 @@ package doctor
 import (
 	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
+	"binrelay/shared/checkup"
 	"binrelay/shared/config"
 	"binrelay/shared/transform/transforms"
 	"binrelay/shared/transform/treat"
@@ -25,7 +26,7 @@ func (r *report) checkTransforms(pipeline config.Pipeline, tracker *withheld.Tra
 		}
 	}
 	for _, entry := range tracker.Unmatched(names) {
-		r.Add(checkTransforms, Problem, entry.Setting("tables")+" matches no captured table", "correct the pattern, or what the entry should keep back is sent")
+		r.Add(checkTransforms, checkup.Problem, entry.Setting("tables")+" matches no captured table", "correct the pattern, or what the entry should keep back is sent")
 	}
 	chain, err := transforms.Open(pipeline, entries)
 	if err == nil {
@@ -37,7 +38,7 @@ func (r *report) checkTransforms(pipeline config.Pipeline, tracker *withheld.Tra
 	after.Apply(start.Catalog)
 	unaligned, err := treat.Unaligned(after)
 	r.Fail(checkTransforms, err)
-	r.AddTables(checkTransforms, Warning, subjects(unaligned), "the filter has changed, so the topic does not match the condition", treat.Realign)
+	r.AddTables(checkTransforms, checkup.Warning, subjects(unaligned), "the filter has changed, so the topic does not match the condition", treat.Realign)
 	if len(pipeline.Transforms) > 0 {
 		r.Pass(checkTransforms, "every transform fits its tables")
 	}

@@ -1,6 +1,7 @@
 package transforms_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -69,8 +70,8 @@ var groups = []group{
 	}, literals: values("'2024-02-29 00:00:00.0005'|'2024-02-29 23:59:59.5'|'2024-02-29 12:00:00'")},
 	{columns: []sample{
 		{"span", "time(1)", values("'-838:59:59'|'-00:00:00.5'|'00:00:00'|'09:00:00'|'100:00:00.5'")},
-		{"clock", "time", values("'-10:00:00'|'00:00:00'|'09:00:00'|'23:59:59'")},
-	}, literals: values("'09:00:00.04'|'-09:00:00'")},
+		{"clock", "time(4)", values("'-10:00:00'|'00:00:00'|'09:00:00'|'23:59:59.9'")},
+	}, literals: values("'09:00:00.400'|'-09:00:00'")},
 }
 
 type generator struct{ *rand.Rand }
@@ -80,7 +81,7 @@ func pick[T any](g generator, from []T) T { return from[g.IntN(len(from))] }
 func (g generator) literal(of group) string {
 	for {
 		switch n := g.IntN(12); {
-		case n == 0:
+		case n == 0 && of.columns[0].name != "span":
 			return "NULL"
 		case n < 4:
 			return pick(g, of.literals)
@@ -195,11 +196,18 @@ func judgeConditions(t *testing.T, seed uint64, count int) {
 	failures, telling := 0, 0
 	for range count {
 		generated := g.condition(3)
+		if _, err := compile(generated, definition); errors.Is(err, condition.ErrInexact) {
+			continue
+		}
+		// Not in WHERE, whose optimizer takes -0.001 for 0 beside a DECIMAL(12,2).
+		answers := f.SQL.Query("SELECT id, (" + generated + ") AND TRUE FROM judged ORDER BY id")
 		// With its negation, which tells NULL from false.
-		for _, text := range []string{generated, "NOT (" + generated + ")"} {
+		for answer, text := range map[string]string{"1": generated, "0": "NOT (" + generated + ")"} {
 			var want []string
-			for _, row := range f.SQL.Query("SELECT id FROM judged WHERE " + text + " ORDER BY id") {
-				want = append(want, row[0].String)
+			for _, row := range answers {
+				if row[1].String == answer {
+					want = append(want, row[0].String)
+				}
 			}
 			if got := admitted(t, text, definition, rows); !slices.Equal(got, want) {
 				failures++
@@ -218,13 +226,17 @@ func judgeConditions(t *testing.T, seed uint64, count int) {
 	}
 }
 
-func admitted(t *testing.T, text string, definition *change.Definition, rows []change.Row) (ids []string) {
-	t.Helper()
+func compile(text string, definition *change.Definition) (func(change.RowChange) bool, error) {
 	var parsed condition.Condition
 	if err := parsed.UnmarshalText([]byte(text)); err != nil {
-		t.Fatalf("%s: %v", text, err)
+		return nil, err
 	}
-	meets, err := parsed.Compile(definition, definition.Index)
+	return parsed.Compile(definition, definition.Index)
+}
+
+func admitted(t *testing.T, text string, definition *change.Definition, rows []change.Row) (ids []string) {
+	t.Helper()
+	meets, err := compile(text, definition)
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}

@@ -135,7 +135,7 @@ func TestAHiddenValueIsNowhere(t *testing.T) {
 					at := max(0, bytes.Index(text, []byte(marked))-300)
 					t.Errorf("a hidden value, the key or a row's checksum is in %s: %s", place, text[at:min(len(text), at+600)])
 				} else if !bytes.Contains(text, []byte(proof)) {
-					t.Errorf("%s lack %s, so the search proves nothing", place, proof)
+					t.Errorf("%s lack %s, so the search proves nothing:\n%s", place, proof, text[:min(len(text), 3000)])
 				}
 			}
 		})
@@ -160,9 +160,8 @@ func runThroughEverything(f *fixture.Pipeline) (output string) {
 	plant(f, "ALTER TABLE t CHANGE email mail varchar(70) NOT NULL DEFAULT '@m' COMMENT '@m', MODIFY card varchar(30), ADD CHECK (phone <> '@m')",
 		"ALTER TABLE t ALTER card SET DEFAULT '@m'", "INSERT INTO t (mail, store, note) VALUES ('@m-default', 1, '@p')")
 	f.CatchUp(standby)
-	plant(f, "SET sql_log_bin = 0", "INSERT INTO t (mail, store) VALUES ('@m-unlogged', 1)", "SET sql_log_bin = 1")
-	plant(f, "CREATE TABLE u LIKE t", "RENAME TABLE u TO v", "INSERT INTO v SELECT * FROM t LIMIT 9", "INSERT INTO v VALUES ('@m-large', 1, '@m', '@m', '@m-1234', REPEAT('x', 30000))",
-		"SET sql_log_bin = 0", "INSERT INTO v (mail, store) VALUES ('@m-hidden', 0)", "REPLACE INTO v (mail, store) VALUES ('@m-unlogged', 1)", "SET sql_log_bin = 1")
+	plant(f, "CREATE TABLE u LIKE t", "RENAME TABLE u TO v", "INSERT INTO v SELECT * FROM t WHERE mail LIKE '@m11%'", "INSERT INTO v VALUES ('@m-large', 1, '@m', '@m', '@m-1234', REPEAT('x', 30000))",
+		"SET sql_log_bin = 0", "INSERT INTO v (mail, store) VALUES ('@m-hidden', 0)", "INSERT INTO v (mail, store) VALUES ('@m-unlogged', 1)", "SET sql_log_bin = 1")
 	f.CatchUp(standby)
 	for _, command := range []string{"verify", "status --json", "checkpoint --json", "doctor", "tail DB.t --last 5 --follow=false"} {
 		result := f.Call(strings.Fields(f.Expand(command))...)

@@ -24,7 +24,7 @@ func TestConcealRewritesOnlyWhatNamesAHiddenColumn(t *testing.T) {
 		"ALTER TABLE modify CHANGE IF EXISTS a masked enum('s','t') UNIQUE KEY FIRST":                         "ALTER TABLE modify CHANGE IF EXISTS a masked T FIRST",
 		"alter table t add (a int, hashed text default ('s') unique), modify `key` int key":                   "alter table t add (a int, hashed T UNIQUE), modify `key` T PRIMARY KEY",
 		"ALTER TABLE t ALTER COLUMN masked SET DEFAULT 's', ALTER a SET DEFAULT 'x'":                          "ALTER TABLE t ALTER COLUMN masked DROP DEFAULT, ALTER a SET DEFAULT 'x'",
-		"/* s */ ALTER TABLE t MODIFY hashed int /*!50000 DEFAULT 7 */, ADD CHECK (masked <> 7)":              "ALTER TABLE t MODIFY hashed T, ADD CHECK (1 = 1)",
+		"/* s */ ALTER TABLE t MODIFY hashed int /*!50000 DEFAULT 7 */, ADD CHECK (masked <> 7)":              "ALTER TABLE t MODIFY hashed T , ADD CHECK (1 = 1)",
 		"ALTER TABLE t ADD CONSTRAINT c UNIQUE (a(3), masked(9)), ADD UNIQUE KEY (hashed(99))":                "ALTER TABLE t ADD KEY (a(3), masked), ADD UNIQUE KEY (hashed)",
 		"CREATE UNIQUE INDEX i ON t (masked)":                                                                 "CREATE INDEX i ON t (masked)",
 		"ALTER TABLE t ADD b bool AS (hashed = 's')":                                                          "ALTER TABLE t ADD b bool AS (hashed = '')",

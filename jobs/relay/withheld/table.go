@@ -161,8 +161,14 @@ func (t *table) inherit(from *table) {
 			t.Formerly, t.former = append(t.Formerly, name), append(t.former, rule)
 		}
 	}
+	// The working copy of an online schema change has had its ALTER in the binlog. If it
+	// was made without a transformed column, that column is missing, which stops the relay.
+	swappedIn := slices.Contains(rules.Originals(from.name), t.name)
 	for _, c := range from.Columns {
 		if i := t.index(c.Name); i >= 0 {
+			if swappedIn {
+				t.Columns[i].MayBe = t.inForce(t.Columns[i].MayBe)
+			}
 			t.Columns[i].Was = union(t.Columns[i].Was, c.Was...)
 			t.Columns[i].MayBe = union(t.Columns[i].MayBe, c.MayBe...)
 		}

@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -146,7 +147,7 @@ func (s scope) reader(o, other operand) (_ reader, err error) {
 		return columnReader(s(o.text)), nil
 	}
 	value := []byte(o.text)
-	if other.kind == identifier && o.kind != nullLiteral {
+	if other.kind == identifier {
 		column, _ := s(other.text)
 		value, err = literalFor(column, o)
 	}
@@ -170,21 +171,20 @@ func (m membership) compile(s scope) (test, error) {
 	}
 	column, index := s(m.subject.text)
 	order, err := familyOf(column)
-	if err != nil {
+	if err := cmp.Or(err, checkList(column, m.list)); err != nil {
 		return nil, err
 	}
 	var values [][]byte
 	otherwise := no
 	for _, member := range m.list {
-		if member.kind == nullLiteral {
-			otherwise = unknown
-			continue
-		}
-		value, err := literalFor(column, member)
-		if err != nil {
+		switch value, err := literalFor(column, member); {
+		case err != nil:
 			return nil, err
+		case member.kind == nullLiteral:
+			otherwise = unknown
+		default:
+			values = append(values, value)
 		}
-		values = append(values, value)
 	}
 	slices.SortFunc(values, order.compare)
 	read := columnReader(column, index)

@@ -70,7 +70,7 @@ func (c Condition) Canonical(name func(column string) string) string {
 	return out.String()
 }
 
-// node is a part of a condition: one of the types below.
+// node is a part of a condition: an interval, or one of the types below.
 type node interface {
 	compile(scope) (test, error)
 }

@@ -35,6 +35,8 @@ func TestWhatMySQLWouldAnswerOtherwiseIsRefused(t *testing.T) {
 		"d = '2025-02-30'":        "a valid date",
 		"d > 20250101":            "a valid date",
 		"t < '900:00:00'":         "at most 838 hours",
+		"t = '09:00:00.5'":        "0 digits after the point",
+		"t IN ('09:00:00', NULL)": "a time such as",
 		"e = 1":                   "text in quotes",
 		"e = 'Paid'":              "exactly as the table has it",
 		"j = 'secret'":            "only with IS NULL",

@@ -58,8 +58,16 @@ func familyOf(column change.Column) (*family, error) {
 // literalFor returns a literal's value, if it suits the column. The column must have a family.
 func literalFor(column change.Column, literal operand) ([]byte, error) {
 	order, _ := familyOf(column)
+	// Beside a NULL, MySQL's IN and BETWEEN compare times as text.
+	if literal.kind == nullLiteral && order != durations {
+		return nil, nil
+	}
 	if !order.accepts(literal) {
 		return nil, fmt.Errorf("column %q is %s, so compare it with %s", column.Name, column.Type, order.takes)
+	}
+	// MySQL rounds such a time to the column's precision, or does not, depending on the operator.
+	if _, fraction, _ := strings.Cut(literal.text, "."); order == durations && len(strings.TrimRight(fraction, "0")) > column.Scale {
+		return nil, fmt.Errorf("column %q has %d digits after the point, so compare it with a time that has no more", column.Name, column.Scale)
 	}
 	// MySQL's usual collations would find such a label, and the condition never would.
 	nearly := func(label string) bool { return strings.EqualFold(label, strings.TrimRight(literal.text, " ")) }

@@ -112,7 +112,7 @@ func (p *parser) predicate(subject operand) node {
 	case p.accept("BETWEEN"):
 		least := p.operand()
 		p.expect("AND")
-		return negatedIf(negated, junction{no, []node{comparison{">=", subject, least}, comparison{"<=", subject, p.operand()}}})
+		return negatedIf(negated, interval{subject, least, p.operand()})
 	case p.accept("LIKE"):
 		return negatedIf(negated, p.like(subject))
 	case negated:

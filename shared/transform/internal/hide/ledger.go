@@ -75,6 +75,8 @@ func (l *ledger) note(batch *change.Batch) error {
 		if pin.KeyFrom == "" {
 			key = append(key, l.topics.For(table.Name).Key...)
 		}
+		// A pin keeps a renamed column's old name until the table is placed again.
+		key = slices.DeleteFunc(key, func(column string) bool { return table.Definition.Index(column) < 0 })
 		now := plan.Record(key, l.keyID)
 		now.Refiltered = earlier.Refiltered
 		// A name that was given up may now be that of another table.

@@ -47,7 +47,7 @@ func TestExamplesLoad(t *testing.T) {
 			language, example := block[1], block[2]
 			var environ []string
 			for _, variable := range reference.FindAllStringSubmatch(example, -1) {
-				environ = append(environ, variable[1]+"=secret")
+				environ = append(environ, variable[1]+"=a-secret-of-some-length")
 			}
 			switch {
 			case language == "properties" && strings.Contains(example, "canal."):

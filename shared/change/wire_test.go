@@ -99,6 +99,7 @@ func wantCarried[T any](t *testing.T, sent, received T, err error) {
 	t.Helper()
 	set := map[string]bool{}
 	noteFields(reflect.ValueOf(sent), set)
+	delete(set, "Definition.Treatment") // it must never cross
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		if !set[name] {
 			t.Errorf("the sample leaves %s unset; set it, to show that it reaches a function", name)

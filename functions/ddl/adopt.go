@@ -41,7 +41,11 @@ func (h *Handler) adopt(ctx context.Context, p *plan, topics queue.Topics) error
 	}
 	until := time.Now().Add(searchTime)
 	floors, err := inspect(ctx, h.queue, topics, func(ctx context.Context, partitions []queue.Partition) (uint64, error) {
-		return floorOf(ctx, partitions, until)
+		// A topic that looks as the lost pin left it gets the same placement again, so repeats can keep their numbers.
+		if topic := partitions[0].Topic; p.order.Replays && topic.Partitions == p.topics[topic.Name].rule.Partitions {
+			return floorOf(ctx, partitions, until, h.name)
+		}
+		return floorOf(ctx, partitions, until, "")
 	})
 	if err != nil {
 		return err
@@ -83,15 +87,16 @@ func (h *Handler) shareCounts(ctx context.Context, p *plan, topics queue.Topics)
 }
 
 // floorOf returns a number that no binrelay.seq on the topic has reached, or 0 if the topic never had one.
+// The messages of the ignored pipeline, if one is named, do not count.
 //
 // The last messages alone prove nothing: pipelines that share the topic number
 // apart, and retention may have deleted what a consumer still remembers. The
 // clock in microseconds is above them all, since no pipeline keeps up a million
 // changes a second, and it needs no right to read. It stays below 2^53.
-func floorOf(ctx context.Context, partitions []queue.Partition, until time.Time) (uint64, error) {
+func floorOf(ctx context.Context, partitions []queue.Partition, until time.Time, ignored string) (uint64, error) {
 	var highest uint64
 	see := func(record *change.Record) {
-		if seq, numbered := record.Seq(); numbered && seq < 1<<62 {
+		if seq, numbered := record.Seq(); numbered && seq < 1<<62 && (ignored == "" || record.Pipeline() != ignored) {
 			highest = max(highest, seq)
 		}
 	}

@@ -32,8 +32,10 @@ func (h *Handler) carryOut(ctx context.Context, p plan, existing queue.Topics) (
 	maps.Copy(existing, appeared)
 	for name, need := range p.topics {
 		madeToSpec := h.topics.Create == rules.CreateByAdmin && slices.Contains(created, name)
-		if need.replaced(existing[name]) && !madeToSpec {
-			if err := h.restore(ctx, h.spec(name, need), existing[name]); err != nil {
+		// Only RocketMQ can take partitions from a topic.
+		shrunk := existing[name].Queues != "" && existing[name].Partitions < need.pinned.Partitions
+		if shrunk || need.replaced(existing[name]) && !madeToSpec {
+			if existing[name], err = h.restore(ctx, h.spec(name, need), existing[name]); err != nil {
 				return nil, fmt.Errorf("restore topic %s, which was deleted and made again: %w", name, err)
 			}
 		}
@@ -96,15 +98,19 @@ func (h *Handler) await(ctx context.Context, partitions map[string]int32) (queue
 	return h.queue.AwaitWritable(ctx, partitions)
 }
 
-// restore gives a pinned topic that somebody else made again its partitions and settings.
-func (h *Handler) restore(ctx context.Context, spec queue.Spec, found queue.Topic) error {
+// restore gives a topic that somebody else made again its partitions and settings, and returns it as it then is.
+func (h *Handler) restore(ctx context.Context, spec queue.Spec, found queue.Topic) (queue.Topic, error) {
 	if h.topics.Create == rules.CreateByAdmin {
 		if err := h.queue.Configure(ctx, map[string]map[string]string{spec.Name: spec.Settings})[spec.Name]; err != nil {
-			return err
+			return found, err
 		}
 	}
-	if found.Partitions >= spec.Partitions {
-		return nil
+	wanted := map[string]int32{spec.Name: spec.Partitions}
+	if found.Partitions < spec.Partitions {
+		if err := h.queue.Grow(ctx, wanted)[spec.Name]; err != nil {
+			return found, err
+		}
 	}
-	return h.queue.Grow(ctx, map[string]int32{spec.Name: spec.Partitions})[spec.Name]
+	restored, err := h.await(ctx, wanted)
+	return restored[spec.Name], err
 }

@@ -21,6 +21,7 @@ const maxBytesSetting = "max.message.bytes"
 
 // Handler keeps nothing between calls, and is safe for concurrent use.
 type Handler struct {
+	name     string
 	topics   rules.Topics
 	hash     string
 	maxBytes int
@@ -30,11 +31,11 @@ type Handler struct {
 
 // New makes no request. The caller must Close the handler.
 func New(pipeline config.Pipeline) (*Handler, error) {
-	q, err := queues.Open(pipeline)
+	q, err := queues.OpenForHandler(pipeline)
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), q, q.State(pipeline.Name)}, nil
+	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), q, q.State(pipeline.Name)}, nil
 }
 
 // Close ends the handler's connections.
@@ -50,8 +51,15 @@ func (h *Handler) Provision(ctx context.Context, order change.Order) (change.Pro
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result, err := h.provision(ctx, order)
+	result, err := h.pinned(order.Pins).provision(ctx, order)
 	return result, h.queue.Explain(err)
+}
+
+// pinned returns a handler for one call, whose queue numbers partitions as the pins do.
+func (h *Handler) pinned(pins change.Pins) *Handler {
+	call := *h
+	call.queue = h.queue.Pinned(pins)
+	return &call
 }
 
 func (h *Handler) provision(ctx context.Context, order change.Order) (change.Provision, error) {

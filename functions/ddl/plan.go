@@ -125,6 +125,7 @@ func (p *plan) result(topics queue.Topics, limits map[string]int) (change.Provis
 		topic, need := topics[pin.Topic], p.topics[pin.Topic]
 		pin.TopicID, pin.Floor = topic.ID, max(pin.Floor, need.floor)
 		pin.Partitions = cmp.Or(need.pinned.Partitions, need.shared, need.rule.InUse(topic.Partitions))
+		pin.Queues = topic.Queues.First(pin.Partitions)
 		return pin
 	}
 	result := change.Provision{Pins: map[change.TableName]change.Pin{}, Warnings: p.warnings}

@@ -16,7 +16,7 @@ import (
 func (h *Handler) Preview(ctx context.Context, order change.Order) (change.Provision, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result, err := h.preview(ctx, order)
+	result, err := h.pinned(order.Pins).preview(ctx, order)
 	return result, h.queue.Explain(err)
 }
 

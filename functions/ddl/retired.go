@@ -57,15 +57,11 @@ func (h *Handler) revive(ctx context.Context, p plan, existing queue.Topics, cre
 		if len(p.retired[name]) == 0 || need.pinned.Topic != "" || slices.Contains(created, name) || h.topics.Create != rules.CreateByAdmin {
 			continue
 		}
-		spec := h.spec(name, need)
-		if err := h.restore(ctx, spec, existing[name]); err != nil {
+		restored, err := h.restore(ctx, h.spec(name, need), existing[name])
+		if err != nil {
 			return fmt.Errorf("restore topic %s, which was retired and made again: %w", name, err)
 		}
-		restored, err := h.await(ctx, map[string]int32{name: spec.Partitions})
-		if err != nil {
-			return err
-		}
-		existing[name] = restored[name]
+		existing[name] = restored
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ type Handler struct {
 
 // New makes no request. The caller must Close the handler.
 func New(pipeline config.Pipeline) (*Handler, error) {
-	q, err := queues.Open(pipeline)
+	q, err := queues.OpenForHandler(pipeline)
 	if err != nil {
 		return nil, err
 	}

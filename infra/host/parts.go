@@ -29,7 +29,7 @@ type partStore struct {
 }
 
 func newPartStore(settings config.Pipeline) (*partStore, error) {
-	q, err := queues.Open(settings)
+	q, err := queues.OpenForHandler(settings)
 	life := strconv.FormatInt(partLife.Milliseconds(), 10)
 	return &partStore{q, queue.Spec{
 		Name: rules.StateTopic(settings.Name, "parts"), Partitions: 1, Replication: settings.Topics.Replication,

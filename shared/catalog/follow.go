@@ -42,7 +42,7 @@ type View struct {
 func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
 	if f.view.Replaced == nil {
 		f.view.Replaced, f.view.Renewed = map[string]bool{}, map[change.TableName]bool{}
-		f.reader = Reader{Store: f.Store, Sections: []string{string(Pins), string(Snapshots), string(Breaks)}, Observe: f.noteReplacement}
+		f.reader = Reader{Store: f.Store, Sections: ViewSections(), Observe: f.noteReplacement}
 	}
 	entries, changed, err := f.reader.Read(ctx, Whole)
 	if err != nil {
@@ -51,16 +51,35 @@ func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
 	if !changed && f.view.Pins != nil && len(mark.Pending) == 0 {
 		return f.view, nil
 	}
-	entries = withPending(entries, mark)
+	f.view.Pins = nil // so that an error is met again
+	view, err := f.view.Next(withPending(entries, mark))
+	if err == nil {
+		f.view = view
+	}
+	return view, err
+}
+
+// ViewSections names the sections that a View is made of.
+func ViewSections() []string { return []string{string(Pins), string(Snapshots), string(Breaks)} }
+
+// Next returns the view of a later catalog, with the replacements that both views know of or show between them.
+func (v View) Next(entries change.Entries) (View, error) {
 	pins, pinsErr := Pins.All(entries)
 	snapshots, snapshotsErr := Snapshots.All(entries)
 	breaks, breaksErr := Breaks.All(entries)
 	if err := errors.Join(pinsErr, snapshotsErr, breaksErr); err != nil {
-		f.view.Pins = nil
 		return View{}, err
 	}
-	f.view = View{pins, snapshots, breaks, f.view.Replaced, f.view.Renewed}
-	return f.view, nil
+	next := View{pins, snapshots, breaks, v.Replaced, v.Renewed}
+	if next.Replaced == nil {
+		next.Replaced, next.Renewed = map[string]bool{}, map[change.TableName]bool{}
+	}
+	for name, old := range v.Pins {
+		if now, pinned := pins[name]; pinned {
+			next.noteRepin(name, old, now)
+		}
+	}
+	return next, nil
 }
 
 func (f *PinFollower) noteReplacement(key string, before, after []byte) {
@@ -70,12 +89,18 @@ func (f *PinFollower) noteReplacement(key string, before, after []byte) {
 	old, oldErr := Unseal[change.Pin](before)
 	now, nowErr := Unseal[change.Pin](after)
 	name, nameErr := parseName(strings.TrimPrefix(key, string(Pins)+"/"))
+	if errors.Join(oldErr, nowErr, nameErr) == nil {
+		f.view.noteRepin(name, old, now)
+	}
+}
+
+func (v View) noteRepin(name change.TableName, old, now change.Pin) {
 	switch {
-	case errors.Join(oldErr, nowErr, nameErr) != nil || old.TopicID == now.TopicID:
+	case old.TopicID == now.TopicID:
 	case old.Retired:
-		f.view.Renewed[name] = old.Gone == nil
+		v.Renewed[name] = old.Gone == nil
 	case old.Topic == now.Topic:
-		f.view.Replaced[now.TopicID] = true
+		v.Replaced[now.TopicID] = true
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"binrelay/shared/rules"
 )
 
-// Neighbour is another pipeline in the same Kafka cluster, running or not.
+// Neighbour is another pipeline in the same cluster, running or not.
 type Neighbour struct {
 	// Pins leaves out those that are retired.
 	Pins change.Pins
@@ -69,7 +69,12 @@ func (s Store) asNeighbour(ctx context.Context, sections []string) (Neighbour, e
 	if err != nil {
 		return Neighbour{}, err
 	}
-	n := Neighbour{Entries: entries}
+	return NeighbourOf(entries, sections)
+}
+
+// NeighbourOf takes another pipeline's pins from its entries, and keeps only the given sections of them.
+func NeighbourOf(entries change.Entries, sections []string) (n Neighbour, err error) {
+	n.Entries = entries
 	n.Pins, err = Pins.All(entries)
 	maps.DeleteFunc(entries, func(key string, _ []byte) bool { return !inSections(key, sections) })
 	maps.DeleteFunc(n.Pins, func(_ change.TableName, pin change.Pin) bool { return pin.Retired })

@@ -19,7 +19,12 @@ type Mark struct {
 	Seq uint64 `json:"seq"`
 	// CatalogID is the id of the topic that holds the catalog, so that its loss
 	// shows. The route handler sets it.
+	// Where the state lives in Redis, the leader sets it to the id of the last mark that changed the catalog.
 	CatalogID string `json:"catalog_id"`
+	// Numbering is set where the state lives in Redis. Among marks that share it, a repeated change keeps its sequence number.
+	Numbering string `json:"numbering,omitempty"`
+	// Reached is the highest Seq of an earlier mark that Redis never got or has lost.
+	Reached uint64 `json:"reached,omitempty"`
 }
 
 // Entries are encoded catalog entries by key: all of them, or those that
@@ -42,6 +47,8 @@ type Head struct {
 	Mark Mark `json:"mark"`
 	// CatalogLost says that the catalog topic is not the one the mark was written with.
 	CatalogLost bool `json:"catalog_lost"`
+	// MarksExpired says that the pipeline has written marks, and that retention has deleted them all.
+	MarksExpired bool `json:"marks_expired,omitempty"`
 	// Underreplicated says that a state topic has fewer replicas than it would be created with.
 	Underreplicated bool `json:"underreplicated,omitempty"`
 }

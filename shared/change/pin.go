@@ -12,6 +12,8 @@ type Pin struct {
 	TopicID string `json:"topic_id"`
 	// Partitions is the count in use, which the topic may exceed.
 	Partitions int32 `json:"partitions"`
+	// Queues says where those partitions lie on RocketMQ, so that a broker that is away or new moves no key.
+	Queues Layout `json:"queues,omitempty"`
 	// Hash names the function that turns a key into a partition.
 	Hash string `json:"hash"`
 	// Key names the columns that choose the partition. With none, all rows share one.
@@ -75,6 +77,8 @@ type Order struct {
 	ByRules bool `json:"by_rules,omitempty"`
 	// Style settles topics.style "auto", for an order that leaves out the pins that record it.
 	Style string `json:"style,omitempty"`
+	// Replays says that the leader is reading again what an earlier one has sent, whose pins Redis may have lost.
+	Replays bool `json:"replays,omitempty"`
 }
 
 // Provision answers an Order.

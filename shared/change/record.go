@@ -29,6 +29,8 @@ type Record struct {
 	// Key and Value are nil for null, which is not the same as empty.
 	Key, Value []byte
 	Headers    []Header
+	// Table is set only in a record that is written for a change, for a queue that tags its messages.
+	Table *TableName
 }
 
 func (r *Record) header(key string) (value []byte, found bool) {

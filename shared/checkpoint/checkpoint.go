@@ -1,5 +1,6 @@
 // Package checkpoint keeps in Redis what a leader resumes from. Redis may lose
 // it or hold an old one: it counts only if it belongs to Kafka's current mark.
+// For a queue that cannot keep the state, the checkpoint is the state of record.
 package checkpoint
 
 import (

@@ -87,15 +87,39 @@ func (s Store) StartSaver(tenure context.Context, held *lease.Lease, from Checkp
 
 // Update queues new progress and the catalog changes that came with it. It does not wait.
 func (s *Saver) Update(progress Progress, changes change.Entries) {
+	s.note(progress, changes)
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Saver) note(progress Progress, changes change.Entries) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.latest.Progress = progress
 	s.latest.Entries.Apply(changes)
 	maps.Copy(s.unsaved, changes)
-	select {
-	case s.wake <- struct{}{}:
-	default:
+}
+
+// Save is Update for a checkpoint that is the state of record: it returns once Redis has
+// it, and after an error leaves the saver as it was. A saver must be given only one of the two.
+func (s *Saver) Save(ctx context.Context, progress Progress, changes change.Entries) error {
+	before, undo := s.latest.Progress, change.Entries{}
+	for key := range changes {
+		undo[key] = s.latest.Entries[key]
 	}
+	s.note(progress, changes)
+	err := s.flush(ctx)
+	if err != nil {
+		s.note(before, undo)
+	}
+	return err
+}
+
+// Latest returns what a stopped saver was last given by a Save that succeeded.
+func (s *Saver) Latest() Checkpoint {
+	return Checkpoint{s.latest.Progress, maps.Clone(s.latest.Entries)}
 }
 
 // Stop gives the last update one more try, for as long as the lease lasts. It
@@ -123,10 +147,7 @@ func (s *Saver) run(tenure context.Context) {
 			}
 		case <-retry:
 		}
-		err := s.write(tenure)
-		if errors.Is(err, errStale) {
-			err = s.write(tenure)
-		}
+		err := s.flush(tenure)
 		if err != nil && retry == nil && tenure.Err() == nil {
 			s.log.Warn("cannot save the checkpoint; a takeover would rebuild it from Kafka", "error", err)
 		}
@@ -135,6 +156,15 @@ func (s *Saver) run(tenure context.Context) {
 			retry = time.After(retryPause)
 		}
 	}
+}
+
+// flush writes the changes, or else the whole checkpoint if Redis no longer has their base.
+func (s *Saver) flush(ctx context.Context) error {
+	err := s.write(ctx)
+	if errors.Is(err, errStale) {
+		return s.write(ctx)
+	}
+	return err
 }
 
 func (s *Saver) write(ctx context.Context) error {

@@ -21,13 +21,14 @@ type HTTP struct {
 	Listen Address `yaml:"listen"`
 }
 
-// Pipeline takes one source's changes to one Kafka cluster.
+// Pipeline takes one source's changes to one cluster of Kafka or RocketMQ.
 type Pipeline struct {
 	// Name scopes the Redis keys, the state topics and the transactional id.
 	Name     string       `yaml:"name"`
 	MySQL    MySQL        `yaml:"mysql"`
 	Dispatch Dispatch     `yaml:"dispatch"`
 	Kafka    Kafka        `yaml:"kafka"`
+	RocketMQ RocketMQ     `yaml:"rocketmq"`
 	Redis    Redis        `yaml:"redis"`
 	Tables   rules.Tables `yaml:"tables"`
 	Topics   rules.Topics `yaml:"topics"`
@@ -44,10 +45,18 @@ type Pipeline struct {
 }
 
 // QueueName names the queue for people. In lower case it is the section of its settings.
-func (p Pipeline) QueueName() string { return "Kafka" }
+func (p Pipeline) QueueName() string {
+	if p.RocketMQ.On() {
+		return "RocketMQ"
+	}
+	return "Kafka"
+}
+
+// StateInRedis reports whether the checkpoint in Redis is the state of record, because the queue cannot keep it.
+func (p Pipeline) StateInRedis() bool { return p.RocketMQ.On() }
 
 // ExactlyOnce reports whether the queue commits a batch in one transaction, and fences earlier leaders.
-func (p Pipeline) ExactlyOnce() bool { return p.Kafka.Delivery == ExactlyOnce }
+func (p Pipeline) ExactlyOnce() bool { return p.Kafka.Delivery == ExactlyOnce && !p.RocketMQ.On() }
 
 // MySQL is the source.
 type MySQL struct {

@@ -91,7 +91,7 @@ func (m Messages) validate(topics rules.Topics) error {
 	case m.Pack && compacts(topics):
 		return errors.New("messages.pack writes messages without a key, which a topic with cleanup.policy compact refuses; unset one of them")
 	}
-	if err := rules.CheckTopic(m.DeadLetterTopic); err != nil {
+	if err := topics.CheckName(m.DeadLetterTopic); err != nil {
 		return fmt.Errorf("messages.dead_letter_topic %w", err)
 	}
 	return nil

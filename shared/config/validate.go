@@ -30,7 +30,7 @@ func (p Pipeline) validate() error {
 	case time.Duration(p.Redis.Lease) < minLease:
 		return fmt.Errorf("redis.lease must be at least %s", minLease)
 	}
-	return cmp.Or(p.Kafka.SASL.validate(), p.Messages.validate(p.Topics), p.Audit.validate(),
+	return cmp.Or(p.validateRocketMQ(), p.Kafka.SASL.validate(), p.Messages.validate(p.Topics), p.Audit.validate(),
 		p.Snapshot.validate(), p.Apply.validate(), p.Doctor.validate(), p.Functions.validate(), p.Topics.Validate(),
 		p.Transforms.Validate(), p.Hashing.validate(p.Transforms))
 }

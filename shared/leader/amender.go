@@ -139,7 +139,7 @@ func (a *Amender) standIn(ctx context.Context) error {
 		return err
 	}
 	defer t.saver.Stop()
-	t.mark.Source, t.mark.Position, t.saved = from.Mark.Source, from.Mark.Position, from.Position
+	t.saved = from.Position
 	if len(from.unwritten) > 0 {
 		err = t.commitInPlace(serving, from.unwritten)
 	}

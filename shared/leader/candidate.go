@@ -36,6 +36,9 @@ type Candidate struct {
 	onTrial atomic.Bool
 	// warmed says that the source has seen a catalog while it stood by.
 	warmed bool
+	// stoodBy says that another process has led, and emptiedAt since when Redis has been found without its checkpoint.
+	stoodBy   bool
+	emptiedAt time.Time
 }
 
 // NewCandidate makes no request, so an error is one of configuration. The caller must Close it.
@@ -99,7 +102,7 @@ func (c *Candidate) attempt(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	err = c.lead(ctx, c.tenure, c.held)
+	err = c.awaitRestoring(c.lead(ctx, c.tenure, c.held))
 	if c.tenure.Err() != nil && !fault.IsPermanent(err) {
 		return context.Cause(c.tenure)
 	}
@@ -112,6 +115,7 @@ func (c *Candidate) campaign(ctx context.Context, started bool) (err error) {
 	if !errors.Is(err, lease.ErrHeld) {
 		return err
 	}
+	c.stoodBy = true
 	patience := firstBackoff // until the leader's first mark there is nothing to take over
 	if started {
 		patience = standbyRound
@@ -148,8 +152,12 @@ func (c *Candidate) resign() {
 // qualify checks, without disturbing the leader, that this process could take
 // its place: that it reaches the same source and can read the stored formats.
 func (c *Candidate) qualify(ctx context.Context) (started bool, err error) {
-	if _, err := c.checkpoints.Progress(ctx); err != nil && !errors.Is(err, checkpoint.ErrDamaged) {
+	progress, err := c.checkpoints.Progress(ctx)
+	if err != nil && !errors.Is(err, checkpoint.ErrDamaged) {
 		return false, err
+	}
+	if c.lastSaver != nil && progress.Mark.Term > c.lastSaver.Latest().Mark.Term {
+		c.lastSaver = nil
 	}
 	mark, err := c.route.Peek(ctx)
 	if err != nil {

@@ -55,6 +55,9 @@ func (t *term) amend(ctx context.Context, changes change.Entries) error {
 	if err != nil {
 		return err
 	}
+	if len(pins)+len(removed) > 0 {
+		t.endNumbering()
+	}
 	if err := t.commitInPlace(ctx, changes); err != nil {
 		return err
 	}
@@ -73,6 +76,5 @@ func (t *term) commitInPlace(ctx context.Context, changes change.Entries) error 
 	if err := t.commit(ctx, &change.Batch{Catalog: changes}, Position{t.mark.Source, t.mark.Position}); err != nil {
 		return err
 	}
-	t.save(saved, nil)
-	return nil
+	return t.save(ctx, saved, nil)
 }

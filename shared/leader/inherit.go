@@ -39,6 +39,17 @@ func (o *office) inherit(ctx context.Context) (inheritance, error) {
 	} else if err != nil {
 		return inheritance{}, err
 	}
+	if o.pipeline.StateInRedis() {
+		return o.inheritFromRedis(head, saved)
+	}
+	if saved.Mark.Numbering != "" {
+		return inheritance{}, fault.Permanentf("Redis has the only state of a pipeline named %s that sends to another queue; give this pipeline another name", o.pipeline.Name)
+	}
+	return o.inheritFromQueue(ctx, head, saved)
+}
+
+// inheritFromQueue takes the saved checkpoint only if it belongs to the queue's last mark.
+func (o *office) inheritFromQueue(ctx context.Context, head change.Head, saved checkpoint.Checkpoint) (inheritance, error) {
 	hasMark, hasSaved := head.Mark.ID != "", saved.Mark.ID != ""
 	matches := hasSaved && saved.Mark.ID == head.Mark.ID
 	if matches && !head.CatalogLost {

@@ -41,6 +41,7 @@ func (t *term) move(ctx context.Context, decision control.Hold) error {
 	for _, made := range breaks {
 		t.mark.Seq = max(t.mark.Seq, made.Seq+made.Void)
 	}
+	t.endNumbering()
 	if err := t.commit(ctx, &change.Batch{Catalog: decision.Changes}, Position(*decision.To)); err != nil {
 		return fmt.Errorf("commit the new position: %w", err)
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
-	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
 	"binrelay/shared/control"
@@ -24,6 +24,8 @@ type office struct {
 	log         *slog.Logger
 	monitor     *Monitor
 	pace        *pacer
+	// lastSaver has the last checkpoint that this process stored, where the state lives in Redis and no other has led since.
+	lastSaver *checkpoint.Saver
 	// callers are the goroutines that call Redis during a term. go-redis cannot cancel a call,
 	// so they are awaited in close, and a silent Redis delays neither the next term nor a stop.
 	callers sync.WaitGroup
@@ -53,8 +55,8 @@ func (o *office) newTerm(writing context.Context, held *lease.Lease, from inheri
 	}
 	saver := o.checkpoints.StartSaver(writing, held, from.Checkpoint, from.inRedis, o.log)
 	o.callers.Go(saver.Wait)
-	return &term{
-		office: o, held: held, placer: placer, saver: saver,
-		follows: from.follows, mark: change.Mark{Term: from.Mark.Term + 1, Seq: from.Mark.Seq},
-	}, nil
+	t := &term{office: o, held: held, placer: placer, saver: saver, began: time.Now(), follows: from.follows, mark: from.Mark}
+	t.mark.Term++
+	placer.replays = t.replays
+	return t, nil
 }

@@ -56,6 +56,9 @@ func (t *term) claim(ctx context.Context, tables []change.TableName) error {
 }
 
 func (t *term) forgetDropped(ctx context.Context) error {
+	if t.mayRepeat() {
+		return nil // without its pin, a table's repeated DROP would get no message and no number
+	}
 	changes := t.placer.expire(time.Now())
 	if len(changes) == 0 {
 		return nil

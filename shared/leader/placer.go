@@ -36,6 +36,8 @@ type placer struct {
 	// doomed holds, by topic id, until when an auditor's deletion may still take effect.
 	doomed    map[string]time.Time
 	expiredAt time.Time
+	// replays fills in change.Order.Replays.
+	replays func() bool
 }
 
 func newPlacer(ddl Provisioner, audit config.Audit, log *slog.Logger, monitor *Monitor, entries change.Entries) (*placer, error) {
@@ -56,7 +58,7 @@ func newPlacer(ddl Provisioner, audit config.Audit, log *slog.Logger, monitor *M
 
 // place fills in the tables' placements, and records new pins in changes.
 func (p *placer) place(ctx context.Context, tables []change.Table, changes change.Entries) error {
-	order := change.Order{Pins: p.pins}
+	order := change.Order{Pins: p.pins, Replays: p.replays()}
 	var asked []int
 	ordered := map[change.TableName]bool{}
 	for i, table := range tables {

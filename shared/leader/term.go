@@ -51,6 +51,11 @@ type term struct {
 	batches  uint64
 	// saved is the last position that was given to the saver.
 	saved json.RawMessage
+
+	// These serve numbering.go.
+	began      time.Time
+	recipe     string
+	announcing bool
 }
 
 // serve reads and commits side by side, until either fails or reading ends. It calls flowing once the source answers.
@@ -127,8 +132,8 @@ func (t *term) advance(ctx context.Context, batch *change.Batch, position Positi
 	if !batch.Empty() || markIsDue {
 		return t.commitChanges(ctx, batch, position)
 	}
-	if !bytes.Equal(position.Encoded, t.saved) {
-		t.save(position.Encoded, nil)
+	if !bytes.Equal(position.Encoded, t.saved) || t.redisHasLostMark(ctx) {
+		return t.save(ctx, position.Encoded, nil)
 	}
 	return nil
 }
@@ -137,8 +142,9 @@ func (t *term) commit(ctx context.Context, batch *change.Batch, position Positio
 	if err := t.place(ctx, batch); err != nil {
 		return err
 	}
-	batch.Follows, batch.Number = t.follows, t.batches
-	batch.Mark = change.Mark{ID: rand.Text(), Term: t.mark.Term, Source: position.Source, Position: position.Encoded, Seq: max(t.mark.Seq, t.placer.floor)}
+	if err := t.seal(ctx, batch, position); err != nil {
+		return err
+	}
 	// Fencing keeps the data right without this check. It keeps a stale leader from fencing the rightful one.
 	if err := t.held.Check(); err != nil {
 		return err
@@ -152,7 +158,9 @@ func (t *term) commit(ctx context.Context, batch *change.Batch, position Positio
 	}
 	t.follows, t.mark, t.markedAt = receipt.Mark.ID, receipt.Mark, time.Now()
 	t.batches++
-	t.save(position.Encoded, batch.Catalog)
+	if err := t.save(ctx, position.Encoded, batch.Catalog); err != nil {
+		return err
+	}
 	if t.source.Committed != nil {
 		t.source.Committed(t.mark)
 	}
@@ -163,9 +171,33 @@ func (t *term) commit(ctx context.Context, batch *change.Batch, position Positio
 	return nil
 }
 
-func (t *term) save(position json.RawMessage, changes change.Entries) {
+// seal gives the batch its mark.
+func (t *term) seal(ctx context.Context, batch *change.Batch, position Position) error {
+	if err := t.announce(ctx, batch); err != nil {
+		return err
+	}
+	batch.Follows, batch.Number = t.follows, t.batches
+	batch.Mark = change.Mark{ID: rand.Text(), Term: t.mark.Term, Source: position.Source, Position: position.Encoded, Seq: max(t.mark.Seq, t.placer.floor)}
+	if !t.pipeline.StateInRedis() {
+		return nil
+	}
+	t.number(batch)
+	if t.follows != "" {
+		return nil
+	}
+	// The very first mark has no messages. If only the queue had it, Redis would seem to be emptied.
+	return t.record(ctx, checkpoint.Progress{Mark: batch.Mark, Position: position.Encoded}, batch.Catalog)
+}
+
+// save waits for Redis, and can fail, only if the state lives there.
+func (t *term) save(ctx context.Context, position json.RawMessage, changes change.Entries) error {
 	t.saved = position
-	t.saver.Update(checkpoint.Progress{Mark: t.mark, Position: position}, changes)
+	progress := checkpoint.Progress{Mark: t.mark, Position: position}
+	if t.pipeline.StateInRedis() {
+		return t.record(ctx, progress, changes)
+	}
+	t.saver.Update(progress, changes)
+	return nil
 }
 
 // errSnapshotFailed ends a term, because the stream has already counted the refused rows as sent.

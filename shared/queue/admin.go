@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"binrelay/shared/change"
 )
 
 // Admin manages topics. Settings go by Kafka's names.
@@ -51,6 +53,8 @@ type Topic struct {
 	// ID tells the topic from an earlier one of that name.
 	ID         string
 	Partitions int32
+	// Queues says where the partitions lie, on a queue that needs that in a pin.
+	Queues change.Layout
 	// NoID says that the cluster has no such ids, so that ID is the same for every topic.
 	NoID bool
 	// MinReplicas and MaxReplicas differ only if the partitions do.

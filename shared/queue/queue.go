@@ -19,6 +19,8 @@ type Queue interface {
 	Groups
 	// State gives the stored state of the named pipeline, which may be another one in the cluster.
 	State(pipeline string) State
+	// Pinned returns a view that numbers a topic's partitions as the pins do. It needs no Close of its own.
+	Pinned(change.Pins) Queue
 	// NewSink makes no request. The caller must Reset the sink when it is done.
 	NewSink() Sink
 	// NewCopier fences the pipeline's earlier Copier. maxBytes is the most that the topic to be written takes at once.

@@ -8,6 +8,9 @@ import (
 
 // Sink delivers a pipeline's batches, and replaces its mark by compare-and-set. Only Catalog
 // may be called concurrently. After an error of another method, or of a Write, call Reset.
+//
+// Where the state lives in Redis, the leader does the compare-and-set and keeps the catalog. The sink
+// then takes any batch as following the current mark, and skips the messages that it holds already.
 type Sink interface {
 	// Fence ends every earlier writer of the pipeline, and returns the mark that they left.
 	Fence(context.Context) (change.Head, error)

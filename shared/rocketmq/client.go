@@ -96,8 +96,8 @@ func (c *Client) askNameServer(ctx context.Context, r request) (answer response,
 }
 
 func (c *Client) askBroker(ctx context.Context, broker Broker, r request) (response, error) {
-	if broker.Address == "" {
-		return response{}, fmt.Errorf("broker %s is away; start it, since its keys cannot go to another", broker.Name)
+	if err := broker.CheckPresent(); err != nil {
+		return response{}, err
 	}
 	answer, err := c.ask(ctx, broker.Address, brokerTimeout, r)
 	if err != nil {

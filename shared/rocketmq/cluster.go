@@ -22,6 +22,14 @@ type Broker struct {
 	Copies int
 }
 
+// CheckPresent fails if the master is away.
+func (b Broker) CheckPresent() error {
+	if b.Address == "" {
+		return fmt.Errorf("broker %s is away; start it, since its keys cannot go to another", b.Name)
+	}
+	return nil
+}
+
 // Brokers holds brokers by name.
 type Brokers map[string]Broker
 

@@ -34,7 +34,6 @@ const (
 	putTopic          = 17
 	getTopicConfigs   = 21
 	getBrokerConfig   = 26
-	searchOffset      = 29
 	getMaxOffset      = 30
 	getGroupOffsets   = 43
 	getRoute          = 105

@@ -34,15 +34,7 @@ func (c *Client) aboutQueue(code int, right string, queue Queue, more fields) re
 
 // End returns the offset after the last message that can be read. It may lag behind a send that was acknowledged.
 func (c *Client) End(ctx context.Context, queue Queue) (int64, error) {
-	return offsetOf(c.askBroker(ctx, queue.Broker, c.aboutQueue(getMaxOffset, "Get", queue, nil)))
-}
-
-// OffsetAt returns the offset of a message that was stored near the time.
-func (c *Client) OffsetAt(ctx context.Context, queue Queue, at time.Time) (int64, error) {
-	return offsetOf(c.askBroker(ctx, queue.Broker, c.aboutQueue(searchOffset, "Get", queue, fields{"timestamp": itoa(max(0, at.UnixMilli()))})))
-}
-
-func offsetOf(answer response, err error) (int64, error) {
+	answer, err := c.askBroker(ctx, queue.Broker, c.aboutQueue(getMaxOffset, "Get", queue, nil))
 	if err != nil {
 		return 0, err
 	}

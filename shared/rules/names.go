@@ -28,6 +28,9 @@ var (
 	endsInDigest  = regexp.MustCompile(fmt.Sprintf(`-[0-9a-f]{%d}$`, 2*digestBytes))
 )
 
+// sampleTable stands for any table where a template is checked.
+var sampleTable = change.TableName{Database: "d", Table: "t"}
+
 // TopicNames are the names that a rule offers a table.
 type TopicNames struct {
 	// Plain is the name to use unless another topic is in its way.
@@ -37,8 +40,8 @@ type TopicNames struct {
 	Distinct string
 }
 
-// TopicNames expands the rule's topic for a table. Both names are legal in
-// Kafka. They are part of the stored format: the same table and rule must give
+// TopicNames expands the rule's topic for a table. Both names are legal on
+// the queue. They are part of the stored format: the same table and rule must give
 // the same names in every release.
 func (r Rule) TopicNames(name change.TableName) TopicNames {
 	styled := r.style.name(name)
@@ -56,11 +59,11 @@ func (r Rule) TopicNames(name change.TableName) TopicNames {
 		Table:    name.Table + "\x00",
 	})))
 	suffix := "-" + hex.EncodeToString(digest[:digestBytes])
-	if isReserved(cleaned) {
+	if r.naming.isReserved(cleaned) {
 		cleaned = "-" + cleaned
 	}
-	distinct := cleaned[:min(len(cleaned), maxTopicLength-len(suffix))] + suffix
-	if cleaned != exact || CheckTopic(exact) != nil || endsInDigest.MatchString(exact) {
+	distinct := cleaned[:min(len(cleaned), r.naming.longest()-len(suffix))] + suffix
+	if cleaned != exact || r.naming.Check(exact) != nil || endsInDigest.MatchString(exact) {
 		return TopicNames{Plain: distinct, Distinct: distinct}
 	}
 	return TopicNames{Plain: exact, Distinct: distinct}

@@ -30,6 +30,7 @@ type Rule struct {
 
 	// The rest is filled in by Topics.
 	style            Style
+	naming           Naming
 	exact, exactCase bool
 }
 
@@ -106,7 +107,7 @@ func (r Rule) validate(prefix string) error {
 	if err := checkHash(r.Hash); err != nil || r.Topic == "" {
 		return err
 	}
-	if err := CheckTopic(expand(prefix+r.Topic, change.TableName{Database: "d", Table: "t"})); err != nil {
+	if err := CheckTopic(expand(prefix+r.Topic, sampleTable)); err != nil {
 		return fmt.Errorf("topic %q %w, and may use %s and %s", r.Topic, err, databaseField, tableField)
 	}
 	return nil

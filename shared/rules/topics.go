@@ -28,6 +28,8 @@ type Topics struct {
 	Exact    bool     `yaml:"exact,omitempty"`
 	Sizes    []Size   `yaml:"sizes,omitempty"`
 	Previous Previous `yaml:"previous,omitempty"`
+
+	naming Naming
 }
 
 // Creation says who makes a missing table topic.
@@ -64,8 +66,8 @@ func sizeOf(sizes []Size, spellings ...string) int32 {
 // For returns the rule that applies to the table, filled in with the defaults and the prefix.
 func (t Topics) For(name change.TableName) Rule {
 	rule := combine(t.Rules, name)
-	template := cmp.Or(rule.Topic, ownTopic)
-	rule.style, rule.exact = t.Style, t.Exact
+	template := cmp.Or(rule.Topic, t.naming.ownTopic())
+	rule.style, rule.naming, rule.exact = t.Style, t.naming, t.Exact
 	if rule.Partitions == 0 && len(t.Sizes) > 0 {
 		rule.Partitions = sizeOf(t.Sizes, spellings(template, name)...)
 		rule.exact = t.Exact || rule.Partitions > 0
@@ -99,7 +101,7 @@ func (t Topics) Validate() error {
 	if err := t.Previous.validate(t.Prefix); err != nil {
 		return fmt.Errorf("topics.previous.%w", err)
 	}
-	return nil
+	return t.naming.validate(t)
 }
 
 func checkHash(hash string) error {

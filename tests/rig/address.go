@@ -31,15 +31,16 @@ func ReserveAddr() (string, error) {
 	const lowest, highest, attempts = 12000, 32000, 100
 	var err error
 	for range attempts {
-		addr := &net.TCPAddr{IP: net.ParseIP(loopback), Port: lowest + rand.IntN(highest-lowest)}
-		if err = claim(addr); err == nil {
-			return addr.String(), nil
+		port := lowest + rand.IntN(highest-lowest)
+		if err = claimPort(port); err == nil {
+			return fmt.Sprintf("%s:%d", loopback, port), nil
 		}
 	}
 	return "", fmt.Errorf("find a free port: %w", err)
 }
 
-func claim(addr *net.TCPAddr) error {
+func claimPort(port int) error {
+	addr := &net.TCPAddr{IP: net.ParseIP(loopback), Port: port}
 	socket, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(addr.AddrPort()))
 	if err != nil {
 		return err

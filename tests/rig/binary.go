@@ -21,8 +21,12 @@ var binaries shared[string]
 // race detector if the tests do.
 func Binary(tb testing.TB) string {
 	tb.Helper()
+	return built(tb, hasRace())
+}
+
+func hasRace() bool {
 	info, ok := debug.ReadBuildInfo()
-	return built(tb, ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // ReleaseBinary is Binary without the race detector, for measurements and for tests that start it very often.

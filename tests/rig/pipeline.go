@@ -30,16 +30,27 @@ type Pipeline struct {
 	Binary string   // by default that of [Binary]
 	Env    []string // for the processes started from now on, as NAME=value
 
-	tb       testing.TB
-	mysql    *MySQL
-	kafka    *Kafka
-	settings *yaml.Node
+	tb    testing.TB
+	mysql *MySQL
+	queue Queue
+	// separator stands for the dots in the names of topics.
+	separator string
+	settings  *yaml.Node
+}
+
+// Queue is a *Kafka or a *RocketMQ.
+type Queue interface {
+	Read(tb testing.TB, topicPrefix string) []Record
+	Topics(tb testing.TB, prefix string) map[string]int
+	DeleteTopics(tb testing.TB, prefix string)
+	// attach makes the pipeline send there.
+	attach(*Pipeline)
 }
 
 // NewPipeline configures a pipeline between the servers, and starts nothing.
-func NewPipeline(tb testing.TB, mysql *MySQL, kafka *Kafka, redis *Redis) *Pipeline {
+func NewPipeline(tb testing.TB, mysql *MySQL, queue Queue, redis *Redis) *Pipeline {
 	tb.Helper()
-	p := NewDispatchPipeline(tb, kafka, redis)
+	p := NewDispatchPipeline(tb, queue, redis)
 	p.mysql = mysql
 	p.Configure(fmt.Sprintf("mysql: {address: %q, user: %s, password: %s}", mysql.Addr, User, Password))
 	assert.NoError(tb, mysql.execute(
@@ -50,24 +61,35 @@ func NewPipeline(tb testing.TB, mysql *MySQL, kafka *Kafka, redis *Redis) *Pipel
 }
 
 // NewDispatchPipeline is NewPipeline without a MySQL, and so without CatchUp.
-func NewDispatchPipeline(tb testing.TB, kafka *Kafka, redis *Redis) *Pipeline {
+func NewDispatchPipeline(tb testing.TB, queue Queue, redis *Redis) *Pipeline {
 	tb.Helper()
-	name := Unique("p")
-	p := &Pipeline{Name: name, Prefix: name + ".", tb: tb, kafka: kafka}
+	p := &Pipeline{Name: Unique("p"), tb: tb, queue: queue}
+	queue.attach(p)
+	p.Prefix = p.Name + p.separator
 	p.Configure(fmt.Sprintf(`
 name: %s
-kafka: {brokers: ["%s"]}
 redis: {url: %q}
 tables: {include: ['.*\..*']}
 topics: {prefix: %q, partitions: 3}`,
-		name, strings.Join(kafka.Brokers, `", "`), redis.URL, p.Prefix))
-	tb.Cleanup(func() {
-		if kafka.intact() {
-			kafka.DeleteTopics(tb, p.Prefix)
-			kafka.DeleteTopics(tb, "_binrelay."+name+".")
+		p.Name, redis.URL, p.Prefix))
+	return p
+}
+
+func (k *Kafka) attach(p *Pipeline) {
+	p.separator = "."
+	p.Configure(fmt.Sprintf(`kafka: {brokers: ["%s"]}`, strings.Join(k.Brokers, `", "`)))
+	name := p.Name
+	p.tb.Cleanup(func() {
+		if k.intact() {
+			k.DeleteTopics(p.tb, p.Prefix)
+			k.DeleteTopics(p.tb, "_binrelay."+name+".")
 		}
 	})
-	return p
+}
+
+// TopicOf puts the prefix before a name such as shop.orders, and on RocketMQ makes its dots underscores.
+func (p *Pipeline) TopicOf(name string) string {
+	return p.Prefix + strings.ReplaceAll(name, ".", p.separator)
 }
 
 // Configure merges YAML into the configuration of the processes started from now
@@ -101,7 +123,7 @@ func (p *Pipeline) Call(args ...string) Result {
 	return p.command(FreeAddr(p.tb), args).Call(p.tb)
 }
 
-// CatchUp returns once all that MySQL has committed is in Kafka. It fails the
+// CatchUp returns once all that MySQL has committed is in the queue. It fails the
 // test if relay ends first.
 func (p *Pipeline) CatchUp(relay *Process) {
 	p.tb.Helper()
@@ -118,8 +140,8 @@ func (p *Pipeline) TryCatchUp(relay *Process) error {
 		assert.NoError(p.tb, p.mysql.execute(fmt.Sprintf("INSERT INTO %s VALUES ('%s')", markerTable, marker)))
 		holdsMarker := func(r Record) bool { return bytes.Contains(r.Value, []byte(marker)) }
 		if err := relay.Await(patience, func() error {
-			if !slices.ContainsFunc(p.kafka.Read(p.tb, p.Prefix+markerTable), holdsMarker) {
-				return errors.New("the last row has not reached Kafka")
+			if !slices.ContainsFunc(p.queue.Read(p.tb, p.TopicOf(markerTable)), holdsMarker) {
+				return errors.New("the last row has not reached the queue")
 			}
 			return nil
 		}); err != nil {
@@ -132,14 +154,14 @@ func (p *Pipeline) TryCatchUp(relay *Process) error {
 // Records returns what [Kafka.Read] does for the pipeline's tables, without CatchUp's rows.
 func (p *Pipeline) Records() []Record {
 	p.tb.Helper()
-	return slices.DeleteFunc(p.kafka.Read(p.tb, p.Prefix), func(r Record) bool { return r.Topic == p.Prefix+markerTable })
+	return slices.DeleteFunc(p.queue.Read(p.tb, p.Prefix), func(r Record) bool { return r.Topic == p.TopicOf(markerTable) })
 }
 
 // Topics returns the partition count of each of the tables' topics, without CatchUp's.
 func (p *Pipeline) Topics() map[string]int {
 	p.tb.Helper()
-	topics := p.kafka.Topics(p.tb, p.Prefix)
-	delete(topics, p.Prefix+markerTable)
+	topics := p.queue.Topics(p.tb, p.Prefix)
+	delete(topics, p.TopicOf(markerTable))
 	return topics
 }
 
@@ -148,7 +170,7 @@ func (p *Pipeline) command(addr string, args []string) Command {
 	settings := merge(p.settings, p.parse(fmt.Sprintf("http: {listen: %q}", addr)))
 	settings = extend(settings, p.parse(`
 tables: {include: ['rig\.markers']}
-topics: {rules: [{tables: 'rig\.markers', topic: rig.markers, partitions: 1}]}`))
+topics: {rules: [{tables: 'rig\.markers', topic: rig`+p.separator+`markers, partitions: 1}]}`))
 	text, err := yaml.Marshal(settings)
 	assert.NoError(p.tb, err)
 	file := filepath.Join(p.tb.TempDir(), "binrelay.yaml")

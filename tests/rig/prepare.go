@@ -19,6 +19,9 @@ func Prepare(ctx context.Context) error {
 	if _, err := install.Redis(ctx); err != nil {
 		return err
 	}
+	if _, err := InstallRocketMQ(ctx); err != nil {
+		return err
+	}
 	if _, err := apacheKafka(); !errors.Is(err, errOnKfake) {
 		return err
 	}

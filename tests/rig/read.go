@@ -23,6 +23,7 @@ import (
 type Record struct {
 	Topic     string
 	Partition int32
+	Queue     string // on RocketMQ, as in broker-a:0
 	Offset    int64
 	Time      time.Time
 	Key       []byte

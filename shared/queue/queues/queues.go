@@ -11,13 +11,32 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/queue"
 	"binrelay/shared/queue/internal/kafkaqueue"
+	"binrelay/shared/queue/internal/redisstate"
+	"binrelay/shared/queue/internal/rocketqueue"
 )
 
 // Open gives the queue that the pipeline's settings name. It makes no
 // request, so an error is one of configuration. The caller must Close the queue.
 func Open(p config.Pipeline) (queue.Queue, error) {
+	if !p.StateInRedis() {
+		return OpenForHandler(p)
+	}
+	states, err := redisstate.Open(p.Redis)
+	if err != nil {
+		return nil, err
+	}
+	return open(p, states)
+}
+
+// OpenForHandler is Open without Redis. Where the state lives there, it gives only the queue's copy of the marks.
+func OpenForHandler(p config.Pipeline) (queue.Queue, error) { return open(p, nil) }
+
+func open(p config.Pipeline, states *redisstate.States) (queue.Queue, error) {
 	settings := queue.Settings{
 		Pipeline: p.Name, DeadLetterTopic: p.Messages.DeadLetterTopic, Replication: p.Topics.Replication, MaxBytes: int(p.Messages.MaxBytes),
+	}
+	if p.RocketMQ.On() {
+		return rocketqueue.Open(p.RocketMQ, settings, states)
 	}
 	return kafkaqueue.Open(p.Kafka, settings)
 }

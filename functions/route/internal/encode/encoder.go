@@ -111,6 +111,7 @@ func (e *Encoder) encodeChange(ctx context.Context, index int, c change.Change) 
 	e.stamp.Kind, e.stamp.Logged, e.stamp.GTIDs, e.omitted = c.Kind, c.Time, c.GTIDs, c.Omitted
 	e.stamp.Snapshot, e.stamp.Commit = c.Snapshot, c.Commit
 	to := e.destinations[c.Table]
+	e.out.table = &to.Name
 	if c.Kind.IsDDL() {
 		return e.encodeStatement(to, index)
 	}

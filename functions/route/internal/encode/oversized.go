@@ -65,7 +65,9 @@ func keyOf(to *destination, row *change.RowChange) []byte {
 // oversized refuses a message that does not fit.
 func (e *Encoder) oversized(to *destination, m draft, key []byte, size int) error {
 	limit := fmt.Sprintf("messages.max_bytes (%d)", e.settings.MaxBytes)
-	if size <= int(e.settings.MaxBytes) {
+	if to.Placement.Queues != "" && size > to.Placement.TopicMaxBytes-change.RecordOverhead {
+		limit = fmt.Sprintf("the brokers' maxMessageSize (%d, of which %d are overhead), and messages.max_bytes is %d", to.Placement.TopicMaxBytes, change.RecordOverhead, e.settings.MaxBytes)
+	} else if size <= int(e.settings.MaxBytes) {
 		limit = fmt.Sprintf("max.message.bytes or segment.bytes of topic %s (%d, of which %d are overhead)", m.topic, to.Placement.TopicMaxBytes, change.RecordOverhead)
 	}
 	return e.refuse(to, m, key, size, limit)

@@ -25,6 +25,8 @@ type records struct {
 	// text holds each message's sequence number, key and value, in that order.
 	text []byte
 	time time.Time
+	// table is that of the change in hand.
+	table *change.TableName
 	// list and headers hold the records that the outlet has yet to get.
 	list    []change.Record
 	headers []change.Header
@@ -99,6 +101,7 @@ func (r *records) add(m draft) {
 		Topic:     m.topic,
 		Partition: m.partition,
 		Time:      r.time,
+		Table:     r.table,
 		Key:       r.key(m),
 		Value:     r.text[m.valueStart:],
 		Headers:   r.headers[first:],

@@ -8,6 +8,7 @@ import (
 	"context"
 
 	"binrelay/shared/catalog"
+	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/kafka"
 	"binrelay/shared/queue"
@@ -30,6 +31,8 @@ func Open(cluster config.Kafka, settings queue.Settings) (queue.Queue, error) {
 }
 
 func (c *connection) State(pipeline string) queue.State { return catalog.NewStore(c.client, pipeline) }
+
+func (c *connection) Pinned(change.Pins) queue.Queue { return c }
 
 func (c *connection) NewSink() queue.Sink {
 	return &sink{connection: c, store: catalog.NewStore(c.client, c.settings.Pipeline)}

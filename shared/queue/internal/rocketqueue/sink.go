@@ -1,0 +1,108 @@
+package rocketqueue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"binrelay/shared/change"
+	"binrelay/shared/queue"
+	"binrelay/shared/rocketmq"
+)
+
+// sink implements queue.Sink. All that it remembers is a cache.
+type sink struct {
+	*connection
+	marks marks
+	// brokers is nil before the first write and after Reset. limit is the most that they take at once.
+	brokers rocketmq.Brokers
+	limit   int
+	// current is the id of the mark that this sink wrote last. lanes holds only for a batch that follows it.
+	current string
+	lanes   map[laneName]*lane
+	// deadLetters is the dead-letter topic's first queue, once it has been looked up.
+	deadLetters []change.Slot
+	// encoded has the messages that wait in the lanes, and properties those of the message in hand.
+	encoded    []byte
+	properties rocketmq.Properties
+
+	// mu guards ledAt, which says when each broker last showed no mark of a later term.
+	mu    sync.Mutex
+	ledAt map[string]time.Time
+}
+
+// Fence ends nobody. Earlier leaders stop once they see this one's first mark.
+func (s *sink) Fence(ctx context.Context) (change.Head, error) {
+	s.Reset()
+	last, hasRun, err := s.marks.latest(ctx)
+	// A topic that was made once may only seem missing, while its broker is away.
+	if name := s.settings.DeadLetterTopic; err == nil && name != "" && name != last.DeadLetterTopic {
+		if err = queue.Ensure(ctx, s, queue.Spec{Name: name, Partitions: 1}); err != nil {
+			err = fmt.Errorf("messages.dead_letter_topic: %w", err)
+		}
+	}
+	return change.Head{Mark: last.Mark, MarksExpired: hasRun && last.ID == ""}, err
+}
+
+func (s *sink) Catalog(context.Context) (change.Entries, error) { return nil, errInRedis }
+
+func (s *sink) Current(_ context.Context, expected string) (change.Mark, error) {
+	return change.Mark{ID: expected}, nil
+}
+
+func (s *sink) Begin(ctx context.Context, batch *change.Batch) (_ queue.Write, err error) {
+	if s.lanes == nil || batch.Follows != s.current {
+		s.lanes, s.ledAt = map[laneName]*lane{}, map[string]time.Time{}
+	}
+	s.current = ""
+	w := &write{sink: s, ctx: ctx, batch: batch, layouts: map[string][]change.Slot{}}
+	isNew := func(slot change.Slot) bool { return s.brokers[slot.Broker].Address == "" }
+	refresh := s.brokers == nil
+	for i := range batch.Tables {
+		if to := &batch.Tables[i].Placement; len(w.layouts[to.Topic]) < int(to.Partitions) {
+			w.layouts[to.Topic] = to.Queues.Slots()
+			refresh = refresh || slices.ContainsFunc(w.layouts[to.Topic], isNew)
+		}
+	}
+	if !refresh {
+		return w, nil
+	}
+	if s.brokers, err = s.client.Brokers(ctx); err == nil {
+		s.limit, err = s.connection.limit(ctx, s.brokers)
+	}
+	return w, err
+}
+
+func (s *sink) Healthy(ctx context.Context, _ *change.Batch) bool {
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, _, err := s.marks.latest(ctx)
+	return err == nil
+}
+
+func (s *sink) Reset() { s.brokers, s.lanes, s.deadLetters, s.encoded = nil, nil, nil, nil }
+
+// leadCheck is how long a look at a broker's marks holds. It is shorter than any lease, so a leader that wakes from a pause looks again.
+const leadCheck = 250 * time.Millisecond
+
+// checkLeads fails if a later leader has written a mark. It cannot stop a request that is already on its way.
+func (s *sink) checkLeads(ctx context.Context, broker rocketmq.Broker, term uint64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	if now.Sub(s.ledAt[broker.Name]) < leadCheck {
+		return nil
+	}
+	last, _, err := s.marks.latestOn(ctx, broker)
+	if err != nil {
+		return err
+	}
+	if last.Term > term {
+		return fmt.Errorf("another leader has written, in term %d", last.Term)
+	}
+	s.ledAt[broker.Name] = now
+	return nil
+}

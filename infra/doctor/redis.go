@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -51,8 +52,8 @@ func (r *report) checkRedis(ctx context.Context, pipeline config.Pipeline, timeo
 		r.Skip(checkEviction, "INFO fails: "+err.Error())
 		return
 	}
-	r.checkPersistence(ctx, client, info["Persistence"])
-	r.checkEviction(info["Memory"])
+	r.checkPersistence(ctx, client, info["Persistence"], pipeline.StateInRedis())
+	r.checkEviction(info["Memory"], pipeline.StateInRedis())
 }
 
 // infoOf asks the server that holds the key.
@@ -67,7 +68,7 @@ func infoOf(ctx context.Context, client redis.UniversalClient, key string) (info
 	return command.Val(), err
 }
 
-func (r *report) checkPersistence(ctx context.Context, client redis.UniversalClient, info map[string]string) {
+func (r *report) checkPersistence(ctx context.Context, client redis.UniversalClient, info map[string]string, holdsState bool) {
 	snapshots, err := client.ConfigGet(ctx, "save").Result()
 	switch {
 	case info["aof_last_write_status"] == "err" || info["rdb_last_bgsave_status"] == "err":
@@ -76,21 +77,27 @@ func (r *report) checkPersistence(ctx context.Context, client redis.UniversalCli
 		r.Pass(checkPersistence, "it keeps an append-only file")
 	case err != nil:
 		r.Skip(checkPersistence, "it keeps no append-only file, and does not tell whether it takes snapshots")
+	case snapshots["save"] != "" && holdsState:
+		r.Add(checkPersistence, checkup.Warning, "Redis only takes snapshots, so after a crash the relay reads the binlog again from the last one", "set appendonly yes")
 	case snapshots["save"] != "":
 		r.Pass(checkPersistence, "it takes snapshots")
+	case holdsState:
+		r.Add(checkPersistence, checkup.Problem, "Redis saves nothing, and has the only copy of the pins and the tables' definitions, so its restart can stop the pipeline", "set appendonly yes")
 	default:
 		r.Add(checkPersistence, checkup.Warning, "Redis saves nothing. That loses no change, since Kafka rebuilds the checkpoint, but leaves no copy should a state topic be deleted",
 			"set appendonly yes")
 	}
 }
 
-func (r *report) checkEviction(info map[string]string) {
+func (r *report) checkEviction(info map[string]string, holdsState bool) {
 	const remedy = "set maxmemory-policy noeviction, or use a Redis that is no cache"
 	switch policy := info["maxmemory_policy"]; {
 	case policy == "":
 		r.Skip(checkEviction, "the server does not tell its maxmemory-policy")
 	case policy == "noeviction":
 		r.Pass(checkEviction, "maxmemory-policy is noeviction")
+	case holdsState && strings.HasPrefix(policy, "allkeys"):
+		r.Add(checkEviction, checkup.Problem, fmt.Sprintf("maxmemory-policy %s may evict the checkpoint, which is the only copy of the pipeline's state", policy), remedy)
 	case info["maxmemory"] == "0":
 		r.Add(checkEviction, checkup.Warning, fmt.Sprintf("maxmemory-policy %s would evict the lease once a maxmemory is set", policy), remedy)
 	default:

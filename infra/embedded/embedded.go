@@ -52,6 +52,7 @@ func (s *Servers) Broker() config.Address { return config.Address(s.broker.Liste
 
 // Adapt points a pipeline at the servers, which have one replica to give.
 func (s *Servers) Adapt(pipeline *config.Pipeline) {
+	pipeline.RocketMQ = config.RocketMQ{}
 	pipeline.Kafka = config.Kafka{Brokers: []config.Address{s.Broker()}, Delivery: config.ExactlyOnce, Compression: "none"}
 	pipeline.Redis = config.Redis{URL: config.Secret("redis://" + s.redis.Addr()), Lease: pipeline.Redis.Lease}
 	pipeline.Functions.RouteURL, pipeline.Functions.DDLURL = "", "" // they would write to the real cluster

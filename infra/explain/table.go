@@ -26,9 +26,11 @@ type Table struct {
 	Rules      []string `json:"rules,omitempty"`
 	Topic      string   `json:"topic,omitempty"`
 	Partitions int32    `json:"partitions,omitempty"`
-	Key        []string `json:"key,omitempty"`
-	Hash       string   `json:"hash,omitempty"`
-	Pinned     bool     `json:"pinned"`
+	// Queues says where the partitions lie on RocketMQ.
+	Queues change.Layout `json:"queues,omitempty"`
+	Key    []string      `json:"key,omitempty"`
+	Hash   string        `json:"hash,omitempty"`
+	Pinned bool          `json:"pinned"`
 	// Columns are sent, and Withheld are not.
 	Columns  []string `json:"columns,omitempty"`
 	Withheld []string `json:"withheld,omitempty"`
@@ -77,7 +79,7 @@ func byPatterns(pipeline config.Pipeline, name change.TableName) Table {
 
 func (t *Table) place(pin change.Pin, definition *change.Definition, problem error) {
 	t.pin, t.definition = pin, definition
-	t.Topic, t.Partitions, t.Hash = pin.Topic, pin.Partitions, pin.Hash
+	t.Topic, t.Partitions, t.Queues, t.Hash = pin.Topic, pin.Partitions, pin.Queues, pin.Hash
 	if partition.UsesKey(pin.Hash, pin.KeyFrom) {
 		t.Key = pin.Key
 	}

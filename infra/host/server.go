@@ -37,7 +37,7 @@ func NewServer(host *Host, listen config.Address) (*Server, error) {
 		return nil, fmt.Errorf("http.listen: %w", err)
 	}
 	if host.settings.Token == "" && !address.IP.IsLoopback() {
-		return nil, fmt.Errorf("http.listen %s is not a loopback address, so anyone who reaches it could write to Kafka; "+
+		return nil, fmt.Errorf("http.listen %s is not a loopback address, so anyone who reaches it could write to the queue; "+
 			"set functions.token here and at the relay", listen)
 	}
 	s := &Server{host: host, address: address}

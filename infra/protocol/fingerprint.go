@@ -17,11 +17,13 @@ type Fingerprint string
 
 // FingerprintOf depends on the settings' values, not on how a file writes them.
 func FingerprintOf(pipeline config.Pipeline) Fingerprint {
-	return Fingerprint(strings.Join([]string{
-		digest("topics", pipeline.Topics),
-		digest("messages", pipeline.Messages),
-		digest("kafka.delivery", pipeline.Kafka.Delivery),
-	}, ","))
+	sections := []string{digest("topics", pipeline.Topics), digest("messages", pipeline.Messages)}
+	if r := pipeline.RocketMQ; r.On() {
+		sections = append(sections, digest("rocketmq", []string{r.Cluster, r.Namespace, r.Tag}))
+	} else {
+		sections = append(sections, digest("kafka.delivery", pipeline.Kafka.Delivery))
+	}
+	return Fingerprint(strings.Join(sections, ","))
 }
 
 // Differences names the sections in which other is unlike f.

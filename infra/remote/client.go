@@ -30,7 +30,8 @@ const (
 
 // client calls one function for one pipeline. It is safe for concurrent use.
 type client struct {
-	url string
+	stateInRedis bool
+	url          string
 	// peer names the function in errors, without the URL's query, which may hold a key.
 	peer    string
 	token   config.Secret
@@ -52,7 +53,7 @@ func newClient(pipeline config.Pipeline, setting string, address config.URL, tim
 	}
 	return &client{
 		url: string(address), peer: fmt.Sprintf("the function at %s (%s)", parsed.Host+parsed.Path, setting),
-		token: settings.Token, maxBody: int(settings.MaxBody),
+		token: settings.Token, maxBody: int(settings.MaxBody), stateInRedis: pipeline.StateInRedis(),
 		event: protocol.Event{
 			SpecVersion: protocol.SpecVersion, Source: "/binrelay/relay", Subject: pipeline.Name,
 			Rules: protocol.FingerprintOf(pipeline), MaxBody: strconv.Itoa(int(settings.MaxBody)),
@@ -68,9 +69,9 @@ func newClient(pipeline config.Pipeline, setting string, address config.URL, tim
 // Close ends the connections.
 func (c *client) Close() { c.http.CloseIdleConnections() }
 
-// call is repeated as a whole, parts included, which is harmless for every type.
+// call is repeated as a whole, parts included, wherever that is harmless.
 func (c *client) call(ctx context.Context, call protocol.Type, data protocol.Data) (protocol.Data, error) {
-	return repeat(ctx, func() (protocol.Data, error) {
+	try := func() (protocol.Data, error) {
 		sent, err := protocol.Split(data, c.maxBody, func(chunk []byte) (protocol.Part, error) { return c.putPart(ctx, chunk) })
 		if err != nil {
 			return protocol.Data{}, err
@@ -84,7 +85,12 @@ func (c *client) call(ctx context.Context, call protocol.Type, data protocol.Dat
 			return protocol.Data{}, fmt.Errorf("the answer of %s: %w", c.peer, err)
 		}
 		return parts.Join(func(part protocol.Part) ([]byte, error) { return c.getPart(ctx, part) })
-	})
+	}
+	// Another instance would not know what the failed call has sent. A new term makes them all look.
+	if call == protocol.Commit && c.stateInRedis {
+		return try()
+	}
+	return repeat(ctx, try)
 }
 
 // putPart and getPart repeat on their own too, or a call of many parts would never outlast occasional faults.

@@ -29,6 +29,13 @@ func (s *session) expectMoves(moves map[change.TableName]catalog.Break) {
 			s.voiding[id] = move
 		}
 		cause := "the checkpoint was moved"
+		// The target can have applied void numbers only before a Redis that holds the state was rolled back.
+		for name, seq := range s.stored.applied {
+			if move.Voids(seq) && !isNote(name) {
+				cause, move.Repeated = "Redis was rolled back", append(slices.Clip(move.Repeated), name)
+				move.Reshaped = move.Repeated
+			}
+		}
 		if move.Included {
 			cause = "tables that had been excluded were captured again"
 		} else if move.Transformed {

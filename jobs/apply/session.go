@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
@@ -109,7 +110,11 @@ func (s *session) round(ctx context.Context, mark catalog.StoredMark) error {
 		return errors.New("the pipeline has a new source, which must be checked against the target")
 	}
 	for name, seq := range s.stored.applied {
-		if seq > mark.Seq && !isNote(name) {
+		switch {
+		case seq <= mark.Seq || isNote(name):
+		case s.pipeline.StateInRedis():
+			return fmt.Errorf("the target has applied binrelay.seq %d, and Redis has gone back to %d; waiting for the relay to catch up", seq, mark.Seq)
+		default:
 			return fault.Permanentf("the target has applied binrelay.seq %d, but pipeline %s has sent only %d, so it has begun anew under an old name; "+
 				"delete its rows from the tables in database %q of the target, and load the target again", seq, s.pipeline.Name, mark.Seq, s.settings.StateDatabase)
 		}

@@ -42,7 +42,7 @@ type Client struct {
 
 // NewClient makes no request, so an error is one of configuration. The caller must Close it.
 func NewClient(pipeline config.Pipeline) (*Client, error) {
-	if !pipeline.ExactlyOnce() {
+	if !allowsSnapshots(pipeline) {
 		return nil, errNeedsExactlyOnce
 	}
 	client, err := lease.Connect(pipeline.Redis)

@@ -76,7 +76,7 @@ func (c *copier) report(err error) {
 }
 
 func (c *copier) copyChunk(ctx context.Context) (err error) {
-	if !c.stream.pipeline.ExactlyOnce() {
+	if !allowsSnapshots(c.stream.pipeline) {
 		return errNeedsExactlyOnce
 	}
 	if c.reader == nil {

@@ -25,6 +25,10 @@ import (
 // errNeedsExactlyOnce refuses snapshots where a stale leader could send a chunk after a newer change.
 var errNeedsExactlyOnce = errors.New("snapshots need kafka.delivery: exactly-once")
 
+// allowsSnapshots is also true where the state lives in Redis. The leader announces each chunk there, and
+// its successor numbers on above an unfinished one, so that a late chunk is dropped like any repeat.
+func allowsSnapshots(p config.Pipeline) bool { return p.ExactlyOnce() || p.StateInRedis() }
+
 // Source adds snapshots to the relay's changes. It implements leader.Source.
 type Source struct {
 	leader.Source
@@ -34,7 +38,7 @@ type Source struct {
 
 // NewSource makes no request, so an error is one of configuration.
 func NewSource(pipeline config.Pipeline, relay leader.Source, log *slog.Logger) (*Source, error) {
-	if pipeline.Snapshot.Initial && !pipeline.ExactlyOnce() {
+	if pipeline.Snapshot.Initial && !allowsSnapshots(pipeline) {
 		return nil, errors.New("snapshot.initial needs kafka.delivery: exactly-once; change one of them")
 	}
 	return &Source{relay, pipeline, log}, nil

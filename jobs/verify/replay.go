@@ -104,6 +104,9 @@ func (r *replay) admit(ctx context.Context, c *feed.Cursor) (bool, error) {
 }
 
 func (r *replay) take(m *message.Message) error {
+	if slices.ContainsFunc(r.breaks, func(b catalog.Break) bool { return b.Voids(m.Seq) }) {
+		return nil
+	}
 	if m.Kind.IsDDL() {
 		r.takeStatement(m)
 	} else if s := r.strands[m.Table]; s != nil && !m.Tombstone && m.Seq < s.ended.seq {

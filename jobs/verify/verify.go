@@ -68,6 +68,8 @@ type Verifier struct {
 	redis     redis.UniversalClient
 	// kin says, by name, what the other pipelines that wrote to the topics are.
 	kin map[string]lineage.Kin
+	// breaks say which sequence numbers were never committed.
+	breaks []catalog.Break
 }
 
 // New makes no request, so an error is one of configuration.
@@ -163,8 +165,10 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 	source, sourceErr := v.inspector.Source(ctx, mark)
 	snapshots, snapshotsErr := catalog.Snapshots.All(entries)
 	records, recordsErr := treat.Records.All(entries)
+	breaks, breaksErr := catalog.Breaks.All(entries)
+	v.breaks = slices.Collect(maps.Values(breaks))
 	deadLetters, err := v.countDeadLetters(ctx)
-	if err := errors.Join(sourceErr, snapshotsErr, recordsErr, err); err != nil {
+	if err := errors.Join(sourceErr, snapshotsErr, recordsErr, breaksErr, err); err != nil {
 		return nil, err
 	}
 	checks := map[string]*check{}

@@ -15,8 +15,10 @@ const (
 	firstVersion = 1
 	// secondVersion added shared values, and the marks and links that are written without transactions.
 	secondVersion = 2
+	// thirdVersion added the checkpoint that is the state of record.
+	thirdVersion = 3
 	// version is the newest that this release reads.
-	version = secondVersion
+	version = thirdVersion
 )
 
 type envelope[T any] struct {
@@ -26,6 +28,9 @@ type envelope[T any] struct {
 
 // Seal encodes a value for storing, with the format version.
 func Seal[T any](value T) []byte { return sealAs(firstVersion, value) }
+
+// SealRecord is Seal for a checkpoint that is the state of record, which an older release would take for a copy and overwrite.
+func SealRecord[T any](value T) []byte { return sealAs(thirdVersion, value) }
 
 func sealAs[T any](format int, value T) []byte {
 	sealed, err := json.Marshal(envelope[T]{format, value})

@@ -36,6 +36,13 @@ type Progress struct {
 	Position json.RawMessage `json:"position"`
 }
 
+func (p Progress) seal() []byte {
+	if p.Mark.Numbering != "" {
+		return catalog.SealRecord(p)
+	}
+	return catalog.Seal(p)
+}
+
 // Checkpoint is progress, and the whole catalog as of its mark.
 type Checkpoint struct {
 	Progress

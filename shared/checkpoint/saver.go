@@ -181,7 +181,7 @@ func (s *Saver) write(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	arguments := []string{s.held.Token, base, strconv.Itoa(drafted), markField, progress.Mark.ID, progressField, string(catalog.Seal(progress))}
+	arguments := []string{s.held.Token, base, strconv.Itoa(drafted), markField, progress.Mark.ID, progressField, string(progress.seal())}
 	switch outcome, err := save.Run(ctx, s.store.client, []string{s.held.Key, s.store.key, draft}, appendFields(arguments, entries)).Text(); {
 	case err != nil:
 		return s.store.explain(err)

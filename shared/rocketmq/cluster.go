@@ -171,6 +171,10 @@ func (c *Client) PutTopic(ctx context.Context, broker Broker, topic string, part
 // DeleteTopic deletes a topic's part on one broker.
 func (c *Client) DeleteTopic(ctx context.Context, broker Broker, topic string) error {
 	_, err := c.askBroker(ctx, broker, c.aboutTopic(deleteTopic, "Delete", topic, nil))
+	// Release 5.5 deletes the topic, and then fails to tell the timer wheel if that is turned off.
+	if err != nil && strings.Contains(err.Error(), "getTimerMessageStore()") {
+		return nil
+	}
 	return err
 }
 

@@ -44,7 +44,7 @@ type RefusalError struct {
 
 var (
 	// javaTrace is the stack frame that a server appends to an exception's text.
-	javaTrace = regexp.MustCompile(`(?s),? *(org\.apache|java)\.[\w.$]+\(.*|\s+(See|For more information).*`)
+	javaTrace = regexp.MustCompile(`(?s),? *[\w.$/<>]+\(\w+\.java:.*|\s+(See|For more information).*`)
 	// Release 4.9 answers all faults of access with code 1, and release 5 with code 16. Only the remark tells them apart.
 	loginRemark  = regexp.MustCompile(`(?i)signature|No acl config|No accessKey|is not found|not found\.|is disabled|username cannot|authenticat`)
 	deniedRemark = regexp.MustCompile(`(?i)AclException|has no permission|authoriz`)

@@ -37,11 +37,10 @@ func InstallRocketMQ(ctx context.Context) (install.Program, error) {
 type RocketMQ struct {
 	NameServer *RocketMQServer
 	Brokers    []*RocketMQServer
-	// Namespace is that of the topics which Read and Topics see, and of the pipelines that are made from now on.
-	Namespace string
 
-	options RocketMQOptions
-	java    install.Program
+	namespace string
+	options   RocketMQOptions
+	java      install.Program
 }
 
 // RocketMQServer is a name server or a broker. It can be stopped, killed, paused and started again.
@@ -80,6 +79,13 @@ func StartRocketMQ(tb testing.TB, options RocketMQOptions) *RocketMQ {
 	assert.NoError(tb, err)
 	tb.Cleanup(r.Close)
 	return r
+}
+
+// In returns the same cluster, seen in a namespace.
+func (r *RocketMQ) In(namespace string) *RocketMQ {
+	view := *r
+	view.namespace = namespace
+	return &view
 }
 
 // AddBroker starts one more broker.
@@ -231,7 +237,7 @@ func (r *RocketMQ) configure(s *RocketMQServer, class string, jvm []string, sett
 
 // Settings are those of a client that may do everything.
 func (r *RocketMQ) Settings() config.RocketMQ {
-	settings := config.RocketMQ{NameServers: []config.Address{config.Address(r.NameServer.Addr)}, Namespace: r.Namespace}
+	settings := config.RocketMQ{NameServers: []config.Address{config.Address(r.NameServer.Addr)}, Namespace: r.namespace}
 	if r.options.Accounts != "" {
 		settings.AccessKey, settings.SecretKey = RocketMQAdmin, Password
 	}

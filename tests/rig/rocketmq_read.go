@@ -123,5 +123,5 @@ func (r *RocketMQ) attach(p *Pipeline) {
 	p.separator = "_"
 	settings := r.Settings()
 	p.Configure(fmt.Sprintf("rocketmq: {name_servers: [%q], namespace: %q, access_key: %q, secret_key: %q}",
-		r.NameServer.Addr, r.Namespace, settings.AccessKey, string(settings.SecretKey)))
+		r.NameServer.Addr, r.namespace, settings.AccessKey, string(settings.SecretKey)))
 }

@@ -17,7 +17,7 @@ import (
 func doctorCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "doctor",
-		Short:   "Check MySQL, Kafka, Redis and the patterns, and give the remedy for each problem",
+		Short:   "Check MySQL, the queue, Redis and the patterns, and give the remedy for each problem",
 		Example: "  binrelay doctor -c binrelay.yaml",
 		Args:    cobra.NoArgs,
 	}

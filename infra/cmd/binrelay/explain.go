@@ -71,6 +71,7 @@ func printExplainedTable(out io.Writer, report explain.Report) error {
 	if t.Topic != "" {
 		line("Topic", t.Topic)
 		line("Partitions", fmt.Sprint(t.Partitions))
+		line("Queues", string(t.Queues))
 		line("Key", cmp.Or(strings.Join(t.Key, ", "), "none"))
 		line("Hash", t.Hash)
 		line("Pin", describePin(t))

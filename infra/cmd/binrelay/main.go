@@ -75,7 +75,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "binrelay",
-		Short:         "Send each MySQL table's changes to its own Kafka topic, exactly once",
+		Short:         "Send each MySQL table's changes to its own topic in Kafka or RocketMQ",
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,

@@ -15,7 +15,7 @@ import (
 func tailCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tail DATABASE.TABLE",
-		Short: "Print a table's changes as they reach Kafka",
+		Short: "Print a table's changes as they reach the queue",
 		Example: "  binrelay tail shop.orders -c binrelay.yaml\n  binrelay tail shop.orders --last 20 -c binrelay.yaml\n" +
 			"  binrelay tail shop.orders --since 2h --follow=false --json -c binrelay.yaml",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -27,7 +27,7 @@ func tailCommand(load loader) *cobra.Command {
 	}
 	var options tail.Options
 	asJSON, choose, flags := jsonFlag(cmd), onePipeline(cmd, load), cmd.Flags()
-	since := flags.String("since", "", "begin with what Kafka got since this `time`: 10m, 2d, 2026-01-31T00:00:00Z or earliest")
+	since := flags.String("since", "", "begin with what the queue got since this `time`: 10m, 2d, 2026-01-31T00:00:00Z or earliest")
 	flags.IntVarP(&options.Last, "last", "n", 0, "begin with this many earlier changes")
 	flags.IntVar(&options.Count, "count", 0, "end after this many changes")
 	flags.BoolVarP(&options.Follow, "follow", "f", true, "wait for new changes; --follow=false ends where the topic does")

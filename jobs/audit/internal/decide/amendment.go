@@ -88,7 +88,7 @@ func (m Amendment) Reinstate(s *Survey, refused []Finding, decided time.Time) {
 func (m Amendment) Repin(g Guard, f Finding) error {
 	o := g.owned[f.Topic]
 	for name, pin := range o.pins {
-		pin.Partitions = f.Plan.Partitions
+		pin.Partitions, pin.Queues = f.Plan.Partitions, o.Queues.First(f.Plan.Partitions)
 		m.pin(name, pin)
 	}
 	for _, table := range f.Plan.Tables {

@@ -102,7 +102,9 @@ func (g Guard) forbids(f Finding) string {
 	repins := o != nil && (f.Kind == config.Undersized || f.Kind == config.Misrouted || f.Action == Move)
 	_, hasTarget := g.Survey.Topics[cmp.Or(f.Plan.Target, f.Topic)]
 	switch {
-	case (retires || repins) && !g.Survey.Settings.ExactlyOnce:
+	case f.Action == Move && g.Survey.Settings.StateInRedis:
+		return "moving a topic's messages needs transactions and fencing, which RocketMQ lacks; keep the table on its topic in topics.rules"
+	case (retires || repins) && !g.Survey.Settings.ExactlyOnce && !g.Survey.Settings.StateInRedis:
 		return "this repair needs kafka.delivery: exactly-once"
 	case f.Action == Adopt && g.Survey.Mark.ID == "":
 		return "the pipeline has no catalog until binrelay run has started once"

@@ -30,11 +30,13 @@ type Settings struct {
 	Hash            string
 	DeadLetterTopic string
 	ExactlyOnce     bool
+	// StateInRedis says that the queue has no transactions, but that the leader voids what an earlier one left unfinished.
+	StateInRedis bool
 }
 
 // SettingsOf picks them from all of a pipeline's settings.
 func SettingsOf(p config.Pipeline) Settings {
-	return Settings{p.Name, p.Tables, p.Topics, p.Audit, p.Messages.Hash(), p.Messages.DeadLetterTopic, p.ExactlyOnce()}
+	return Settings{p.Name, p.Tables, p.Topics, p.Audit, p.Messages.Hash(), p.Messages.DeadLetterTopic, p.ExactlyOnce(), p.StateInRedis()}
 }
 
 // Survey is a pipeline as it was seen at one time. Findings are a function of it alone.

@@ -130,7 +130,7 @@ func (r *Run) retire(ctx context.Context, g decide.Guard, due []decide.Finding) 
 		return change.Entries(m), nil
 	})
 	if err != nil {
-		r.Log.Warn("topics that Kafka would not delete stay marked as retired until their next change", "error", err)
+		r.Log.Warn("topics that the brokers would not delete stay marked as retired until their next change", "error", err)
 	}
 }
 

@@ -79,7 +79,7 @@ func (c *connection) NewSink() queue.Sink {
 }
 
 func (c *connection) NewCopier(context.Context, int) (queue.Copier, error) {
-	return nil, fault.Permanentf("moving a topic's messages needs transactions and fencing, which RocketMQ lacks; let the tables switch to the new topic instead")
+	return nil, fault.Permanentf("moving a topic's messages needs transactions and fencing, which RocketMQ lacks; keep the table on its topic in topics.rules")
 }
 
 func (c *connection) Ping(ctx context.Context) error {

@@ -1,0 +1,148 @@
+package rocketmq_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
+	"binrelay/tests/rig"
+)
+
+// A rolled-back Redis leaves the queue ahead of the checkpoint, as a crash does, only further.
+func TestARolledBackRedisRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	for _, pack := range []bool{false, true} {
+		f := newRelayed(t)
+		f.Configure(fmt.Sprintf("messages: {pack: %t}", pack))
+		f.Begin()
+		restore := f.backUp()
+		relay := f.Start()
+		f.insert("t", 500)
+		f.Exec("CREATE TABLE u LIKE t") // whose pin Redis loses
+		f.insert("u", 500)
+		f.CatchUp(relay)
+		relay.Kill()
+		restore()
+		assert.NoError(t, f.redis.Del(t.Context(), "binrelay:{"+f.Name+"}:lease").Err())
+		f.insert("u", 500)
+		assert.Contains(t, f.RelayAll(), "the queue is ahead of the checkpoint")
+		f.wantEachRowOnce()
+		assert.Equal(t, f.progress().Mark.Seq, uint64(1500+1+4)) // with the CREATE and CatchUp's rows
+	}
+}
+
+func TestAnEmptiedRedisSkipsNothing(t *testing.T) {
+	t.Parallel()
+	f := newRelayed(t)
+	empty := func() { assert.NoError(t, f.redis.Del(t.Context(), f.checkpointKey()).Err()) }
+	relay := f.Start()
+	restore := f.backUp()
+	empty()
+	rig.WaitFor(t, "the leader to fill Redis again", func() bool { return f.progress().Mark.ID != "" })
+	f.insert("t", 10)
+	f.CatchUp(relay)
+	relay.Stop()
+
+	empty()
+	f.insert("t", 10)
+	f.WantStop("Redis has lost its checkpoint", "restore Redis from a backup", "last position")
+	f.Run("verify", 1, "Redis has no checkpoint")
+	assert.Equal(t, f.progress().Mark.ID, "")
+	restore()
+	f.RelayAll()
+	f.wantEachRowOnce()
+}
+
+func TestALeaderOutlivesARedisThatRestartsEmpty(t *testing.T) {
+	t.Parallel()
+	f := with(t, fixture.Options{RocketMQ: rig.SharedRocketMQ(t).In(rig.Unique("ns")), Redis: rig.StartRedis(t)})
+	f.Configure("redis: {lease: 1s}")
+	leader, standby := f.Start(), f.Start()
+	f.insert("t", 10)
+	f.CatchUp(leader)
+	f.Redis.Kill(t)
+	f.insert("t", 10)
+	rig.WaitFor(t, "the leader to lose its lease", func() bool { return rig.Ready(t.Context(), leader.Addr) != nil })
+	f.Redis.Start(t)
+	f.CatchUp(leader)
+	assert.Contains(t, leader.Log(), "restoring it from memory")
+	assert.NoError(t, standby.AwaitReady())
+	f.wantEachRowOnce()
+}
+
+// Without the gap, u's changes would take the numbers of t's in their shared queues, and be skipped.
+func TestOtherSettingsGiveRepeatsNewNumbers(t *testing.T) {
+	t.Parallel()
+	f := newRelayed(t)
+	f.Configure(`topics: {rules: [{tables: 'DB\..*', topic: all}]}`)
+	f.Exec("CREATE TABLE u LIKE t")
+	f.Begin()
+	restore := f.backUp()
+	f.insert("t", 100)
+	f.RelayAll()
+	restore()
+	f.insert("u", 20)
+	f.Configure(`tables: {exclude: ['DB\.t']}`)
+	assert.Contains(t, f.RelayAll(), "binrelay.seq leaves a gap")
+	f.wantEachRowOnce()
+}
+
+func TestALostSnapshotChunkCostsNoChange(t *testing.T) {
+	t.Parallel()
+	f := newRelayed(t)
+	early, late := f.copyTo(rig.SharedMySQL(t, rig.MySQL84, "--server-id=77")), rig.SharedMySQL(t, rig.MySQL84, "--server-id=78")
+	early.Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
+	f.insert("t", 200)
+	f.Begin()
+	restore := f.backUp()
+	relay := f.Start()
+	f.Run("snapshot DB.t", 0)
+	f.Exec("UPDATE t SET v = 'b' WHERE id <= 5")
+	f.CatchUp(relay)
+	f.Run("apply --once", 0)
+	relay.Stop()
+
+	restore()
+	f.Exec("UPDATE t SET v = 'c' WHERE id <= 50")
+	relay = f.Start()
+	f.Run("snapshot DB.t", 0)
+	f.CatchUp(relay)
+	assert.Equal(t, len(f.Messages()), 200+5+5+50+200)
+	f.Run("verify DB.t", 0)
+	f.Run("apply --once", 1, "Redis was rolled back", "apply.skip_repeats")
+
+	fresh := f.copyTo(late)
+	fresh.Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
+	f.Run("apply --once", 0)
+	f.wantCopied(fresh, "SELECT * FROM t ORDER BY id")
+}
+
+func TestABrokerThatIsAwayOrNewMovesNoKey(t *testing.T) {
+	rig.Thorough(t)
+	t.Parallel()
+	rocket := rig.StartRocketMQ(t, rig.RocketMQOptions{Brokers: 2})
+	f := with(t, fixture.Options{RocketMQ: rocket})
+	target := f.copyTo(rig.SharedMySQL(t, rig.MySQL84, "--server-id=77"))
+	target.Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
+	relay := f.Start()
+	f.insert("t", 100)
+	f.CatchUp(relay)
+	f.Run("apply --once", 0)
+
+	rocket.Brokers[0].Kill(t)
+	f.Exec("UPDATE t SET v = 'b'")
+	rig.WaitFor(t, "the relay to wait for the broker", func() bool { return strings.Contains(relay.Log(), "broker broker-a is away") })
+	f.Run("doctor", 3, "keys are pinned to broker-a")
+	rocket.Brokers[0].Start(t)
+	rocket.AddBroker(t)
+	rocket.CreateTopic(t, f.Topic("DB.t"), 4) // so that clients would number every queue of broker-b anew
+	relay.Stop()
+	f.Exec("UPDATE t SET v = 'c'")
+	assert.Equal(t, strings.Contains(f.RelayAll(), "a topic was deleted"), false)
+	assert.Equal(t, f.wantKeysInPlace(), 3)
+	assert.Equal(t, len(f.Messages()), 300)
+	f.Run("apply --once", 0)
+	f.wantCopied(target, "SELECT * FROM t ORDER BY id")
+}

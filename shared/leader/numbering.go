@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -97,10 +98,10 @@ func (t *term) number(batch *change.Batch) {
 		mark.Numbering = t.recipe + mark.ID
 	case t.mustRenumber():
 		mark.Numbering, mark.Seq = t.recipe+mark.ID, max(mark.Seq, max(t.mark.Seq, mark.Reached)+renumberingGap)
-		if batch.Catalog == nil {
-			batch.Catalog = change.Entries{}
-		}
-		catalog.Breaks.Put(batch.Catalog, change.TableName{Database: rand.Text()}, &catalog.Break{Seq: t.mark.Seq, Void: mark.Seq - t.mark.Seq})
+		changes := change.Entries{} // the batch's own may be a request's, which must stay as Redis has it
+		catalog.Breaks.Put(changes, change.TableName{Database: rand.Text()}, &catalog.Break{Seq: t.mark.Seq, Void: mark.Seq - t.mark.Seq})
+		maps.Copy(changes, batch.Catalog)
+		batch.Catalog = changes
 		t.log.Info("binrelay.seq leaves a gap, since a repeat might not keep its number", "after", t.mark.Seq, "above", mark.Seq)
 	}
 	if len(batch.Catalog) > 0 || mark.CatalogID == "" {

@@ -214,6 +214,7 @@ func (r *RocketMQ) configure(s *RocketMQServer, class string, jvm []string, sett
 	err = os.Mkdir(conf, 0o750)
 	for name, content := range map[string]string{
 		"server.conf": properties.String(), "logback_namesrv.xml": quietLog, "logback_broker.xml": quietLog,
+		"tools.yml":     fmt.Sprintf("{accessKey: %s, secretKey: %s}", RocketMQAdmin, Password),
 		"shaded.xml":    strings.Replace(quietLog, "ch.qos", "org.apache.rocketmq.logging.ch.qos", 1),
 		"plain_acl.yml": fmt.Sprintf("accounts:\n- {accessKey: %s, secretKey: %s, admin: true}\n%s\n", RocketMQAdmin, Password, r.options.Accounts),
 	} {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"binrelay/shared/rocketmq"
+	"binrelay/tests/assert"
 )
 
 // queuesOf lists the queues of the topics that start with prefix, by topic, broker and id. It asks the brokers, since routes lag.
@@ -124,4 +125,15 @@ func (r *RocketMQ) attach(p *Pipeline) {
 	settings := r.Settings()
 	p.Configure(fmt.Sprintf("rocketmq: {name_servers: [%q], namespace: %q, access_key: %q, secret_key: %q}",
 		r.NameServer.Addr, r.namespace, settings.AccessKey, string(settings.SecretKey)))
+}
+
+// Admin runs a command of mqadmin as the administrator, and returns what it printed.
+func (r *RocketMQ) Admin(tb testing.TB, args ...string) string {
+	tb.Helper()
+	home := r.NameServer.dir
+	out, err := r.java.Run(tb.Context(), slices.Concat(quickJVM, []string{
+		"-Duser.home=" + home, "-Drocketmq.home.dir=" + home, "org.apache.rocketmq.tools.command.MQAdminStartup",
+	}, args, []string{"-n", r.NameServer.Addr})...)
+	assert.NoError(tb, err)
+	return out
 }

@@ -2,6 +2,7 @@ package rocketmq_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"binrelay/tests/assert"
@@ -19,6 +20,11 @@ func TestLoginsRightsAndCertificates(t *testing.T) {
 	f := with(t, fixture.Options{RocketMQ: rig.StartRocketMQ(t, rig.RocketMQOptions{
 		Accounts: accounts, Certificate: authority.Issue(t, "rocketmq"), Settings: map[string]string{"autoCreateTopicEnable": "true", "maxMessageSize": "100000"},
 	})})
+	if strings.HasPrefix(rig.RocketMQVersion(), "5") { // where the accounts' file cannot give the right Get
+		for user, actions := range map[string]string{"onlyreads": "Sub,Get", "noadmin": "Pub,Sub,Get"} {
+			t.Log(f.rocket.Admin(t, "createAcl", "-b", f.rocket.Brokers[0].Addr, "-s", "User:"+user, "-r", "Topic:*", "-a", actions, "-d", "Allow"))
+		}
+	}
 	trust := func(a *rig.Authority) { f.Configure(fmt.Sprintf("rocketmq: {tls: {ca_file: %q}}", a.CertFile)) }
 	login := func(key, secret string) {
 		f.Configure(fmt.Sprintf("rocketmq: {access_key: %s, secret_key: %s}", key, secret))

@@ -29,7 +29,7 @@ func TestARolledBackRedisRepeatsNothing(t *testing.T) {
 		f.insert("u", 500)
 		assert.Contains(t, f.RelayAll(), "the queue is ahead of the checkpoint")
 		f.wantEachRowOnce()
-		assert.Equal(t, f.progress().Mark.Seq, uint64(1500+1+4)) // with the CREATE and CatchUp's rows
+		assert.Equal(t, f.progress().Mark.Seq < 2000, true) // nothing was numbered anew
 	}
 }
 

@@ -71,7 +71,9 @@ func printExplainedTable(out io.Writer, report explain.Report) error {
 	if t.Topic != "" {
 		line("Topic", t.Topic)
 		line("Partitions", fmt.Sprint(t.Partitions))
-		line("Queues", string(t.Queues))
+		if t.Queues != "" {
+			line("Queues", string(t.Queues))
+		}
 		line("Key", cmp.Or(strings.Join(t.Key, ", "), "none"))
 		line("Hash", t.Hash)
 		line("Pin", describePin(t))

@@ -92,7 +92,7 @@ func (k *checker) checkRights(ctx context.Context, needs queue.Needs) {
 		return k.lacking(ctx, name, needs.Creates || !isTables)
 	})
 	k.Fail(checkRights, k.Explain(err))
-	for _, right := range []string{"Create", "Pub", "Sub"} {
+	for _, right := range []string{"Create", "Pub", "Sub", "Get"} {
 		var topics []string
 		for i, name := range names {
 			if slices.Contains(lacks[i], right) {
@@ -117,6 +117,8 @@ func (k *checker) lacking(ctx context.Context, topic string, creates bool) (righ
 	try("Pub", k.client.TrySend(ctx, broker, stored(topic), 0))
 	_, _, err := k.client.Read(ctx, rocketmq.Queue{Topic: stored(topic), Broker: broker, ID: change.MaxPartitions}, 0, 1)
 	try("Sub", err)
+	_, err = k.client.End(ctx, rocketmq.Queue{Topic: stored(topic), Broker: broker})
+	try("Get", err)
 	if creates && !k.existing.Has(topic) {
 		try("Create", k.client.PutTopic(ctx, broker, stored(topic)+".", rocketmq.TopicConfig{})) // no topic can have a dot
 	}

@@ -10,7 +10,7 @@ IN_DEPLOY = $(filter ./... ./tests/... ./tests/deploy%,$(PACKAGES))
 DEPLOY   := cd tests/deploy && GOWORK=off
 
 # The slowest packages start first, so that the run does not end with one of them alone.
-SLOWEST = $(if $(filter ./... ./tests/...,$(PACKAGES)),$(addprefix ./tests/,faults cases pipeline copies audit tools status secured snapshots))
+SLOWEST = $(if $(filter ./... ./tests/...,$(PACKAGES)),$(addprefix ./tests/,faults cases pipeline rocketmq copies audit tools status secured snapshots))
 
 # Servers and tools are installed here. The default is Go's os.UserCacheDir.
 ifeq ($(shell uname),Darwin)
@@ -49,9 +49,12 @@ test:
 	$(if $(IN_MAIN),go run ./tests/rig/cmd/share go test -p 4 -timeout 20m $(TESTFLAGS) $(SLOWEST) $(IN_MAIN))
 	$(if $(IN_DEPLOY),$(DEPLOY) go test -timeout 20m $(TESTFLAGS) ./...)
 
-# All five servers, with minimal and with full row metadata, and the slow tests.
+ON_ROCKETMQ = $(sort $(dir $(shell grep -rl --include='*_test.go' rig.MainIsolated ./tests)))
+
+# All five servers, with minimal and with full row metadata, the slow tests, and the older RocketMQ.
 test-all:
 	BINRELAY_TEST_ALL=true BINRELAY_TEST_MYSQL=all BINRELAY_TEST_ROW_METADATA=minimal,full $(MAKE) test TESTFLAGS='-timeout 120m $(TESTFLAGS)'
+	BINRELAY_TEST_ALL=true BINRELAY_TEST_ROCKETMQ=4.9.7 go test -timeout 60m $(TESTFLAGS) $(ON_ROCKETMQ)
 
 # Over 200 faults against the release binary, with counts and takeover times. SEED=n repeats an order.
 SEED ?= $(shell date +%s)

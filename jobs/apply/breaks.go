@@ -38,6 +38,8 @@ func (s *session) expectMoves(moves map[change.TableName]catalog.Break) {
 		}
 		if move.Included {
 			cause = "tables that had been excluded were captured again"
+		} else if move.Lost {
+			cause = "a broker has lost what it acknowledged"
 		} else if move.Transformed {
 			cause = "a filter or a hashed key in transforms was changed"
 		}

@@ -31,6 +31,8 @@ type Break struct {
 	RepeatsAny bool `json:"repeats_any,omitempty"`
 	// Included says that the filter had left out the skipped tables until here. Otherwise the checkpoint was moved.
 	Included bool `json:"included,omitempty"`
+	// Lost says that a broker has lost messages after Seq, and that nothing was moved.
+	Lost bool `json:"lost,omitempty"`
 	// Transformed says that the transforms of the skipped tables changed here, so that other rows or keys are sent.
 	Transformed bool `json:"transformed,omitempty"`
 }

@@ -25,6 +25,8 @@ type Mark struct {
 	Numbering string `json:"numbering,omitempty"`
 	// Reached is the highest Seq of an earlier mark that Redis never got or has lost.
 	Reached uint64 `json:"reached,omitempty"`
+	// Brokers names those that have acknowledged a copy of the mark, on a queue that gives one to each.
+	Brokers []string `json:"brokers,omitempty"`
 }
 
 // Entries are encoded catalog entries by key: all of them, or those that
@@ -47,6 +49,8 @@ type Head struct {
 	Mark Mark `json:"mark"`
 	// CatalogLost says that the catalog topic is not the one the mark was written with.
 	CatalogLost bool `json:"catalog_lost"`
+	// ByBroker has each broker's last mark, on a queue that gives a copy to each.
+	ByBroker map[string]Mark `json:"by_broker,omitempty"`
 	// MarksExpired says that the pipeline has written marks, and that retention has deleted them all.
 	MarksExpired bool `json:"marks_expired,omitempty"`
 	// Underreplicated says that a state topic has fewer replicas than it would be created with.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/fault"
@@ -35,6 +36,7 @@ func (o *office) inheritFromRedis(head change.Head, saved checkpoint.Checkpoint)
 	}
 	mark := &from.Mark
 	from.follows = mark.ID
+	o.noteLosses(head, from)
 	switch {
 	case mark.ID == "" && (last.ID != "" || head.MarksExpired):
 		return inheritance{}, emptied(last)
@@ -49,6 +51,17 @@ func (o *office) inheritFromRedis(head change.Head, saved checkpoint.Checkpoint)
 		}
 	}
 	return from, nil
+}
+
+// noteLosses finds the brokers that no longer have a mark which they acknowledged. They may lack the messages before it too.
+func (o *office) noteLosses(head change.Head, from inheritance) {
+	for _, broker := range from.Mark.Brokers {
+		if kept, known := head.ByBroker[broker]; known && isAhead(from.Mark, kept) && kept.Seq < from.Mark.Seq {
+			o.log.Error("a broker has lost what it acknowledged, so changes may be missing; send them again with binrelay checkpoint set",
+				"broker", broker, "after_seq", kept.Seq, "after_position", string(kept.Position))
+			catalog.Breaks.Put(from.unwritten, change.TableName{Database: from.Mark.ID + broker}, &catalog.Break{Seq: kept.Seq, SkipsAny: true, Lost: true})
+		}
+	}
 }
 
 func isAhead(a, b change.Mark) bool { return a.Term > b.Term || a.Term == b.Term && a.Seq > b.Seq }

@@ -220,10 +220,10 @@ func (r *RocketMQ) configure(s *RocketMQServer, class string, jvm []string, sett
 	} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(conf, name), []byte(content), 0o600))
 	}
-	s.program = r.java
+	s.program, s.slack = r.java, 2*patience // it loads thousands of classes, while other packages' tests keep the cores busy
 	s.args = slices.Concat(jvm, []string{
 		"-Duser.home=" + s.dir, "-Drocketmq.home.dir=" + s.dir, "-Djava.io.tmpdir=" + s.dir, "-Drmq.logback.configurationFile=" + filepath.Join(conf, "shaded.xml"),
-		"-Drocketmq.broker.diskSpaceWarningLevelRatio=0.99",
+		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Drocketmq.broker.diskSpaceWarningLevelRatio=0.99",
 	})
 	// Without these, 4.9 cannot free the files of a deleted topic.
 	for _, opened := range []string{"java.nio", "sun.nio.ch", "jdk.internal.ref"} {

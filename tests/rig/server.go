@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"binrelay/tests/assert"
 	"binrelay/tests/rig/install"
@@ -20,6 +21,8 @@ type server struct {
 	env     []string
 	dir     string
 	probe   func() error // nil once the server answers
+	// slack is added to the wait for a start.
+	slack   time.Duration
 	process *process.Process
 }
 
@@ -79,5 +82,5 @@ func (s *server) spawn() error {
 }
 
 func (s *server) await() error {
-	return s.process.Await(patience, s.probe)
+	return s.process.Await(patience+s.slack, s.probe)
 }

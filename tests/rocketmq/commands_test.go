@@ -3,12 +3,15 @@ package rocketmq_test
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"binrelay/shared/rocketmq"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
+	"binrelay/tests/rig/process"
 )
 
 func TestTheCommands(t *testing.T) {
@@ -93,6 +96,45 @@ func TestTheAuditorGrowsOnceTheGroupsHaveCaughtUp(t *testing.T) {
 
 	f.Configure(`topics: {rules: [{tables: 'DB\.t', topic: elsewhere}]}`)
 	f.Run("audit --apply", 3, "needs transactions and fencing, which RocketMQ lacks")
+}
+
+const subscriberSource = `
+public class Subscriber {
+	public static void main(String[] args) throws Exception {
+		var consumer = new org.apache.rocketmq.client.consumer.DefaultLitePullConsumer("broadcast");
+		consumer.setMessageModel(Enum.valueOf(consumer.getMessageModel().getDeclaringClass(), "BROADCASTING"));
+		consumer.setNamesrvAddr(args[0]);
+		consumer.setHeartbeatBrokerInterval(200);
+		consumer.subscribe(args[1], "*");
+		consumer.start();
+		while (true) {
+			for (var message : consumer.poll()) System.out.println("got " + message.getKeys());
+		}
+	}
+}`
+
+// A broadcasting consumer stores no offset on the broker, so only its connection shows it.
+func TestTheAuditorSeesAConnectedConsumer(t *testing.T) {
+	rig.Thorough(t)
+	t.Parallel()
+	namespace := rig.Unique("ns")
+	f := with(t, fixture.Options{RocketMQ: rig.SharedRocketMQ(t).In(namespace)})
+	f.Start()
+	java, err := rig.InstallRocketMQ(t.Context())
+	assert.NoError(t, err)
+	java, err = java.WithClass(t.Context(), "Subscriber", subscriberSource)
+	assert.NoError(t, err)
+	home := t.TempDir()
+	consumer, err := process.Start(java.Command(t.Context(), "-XX:TieredStopAtLevel=1", "-Duser.home="+home,
+		"Subscriber", f.rocket.NameServer.Addr, namespace+"%"+f.Topic("DB.t")), filepath.Join(home, "log"))
+	assert.NoError(t, err)
+	t.Cleanup(consumer.Kill)
+	rig.WaitFor(t, "the consumer to get a row", func() bool {
+		f.insert("t", 1)
+		return strings.Contains(consumer.Log(), "got ")
+	})
+	f.Configure(`audit: {idle_after: 1ms, grace: 0s}`)
+	f.auditUntil("audit", "groups with a member or an offset on it: broadcast")
 }
 
 func TestTheAuditorRetiresOnlyWhatNobodyReads(t *testing.T) {

@@ -20,10 +20,13 @@ func TestLoginsRightsAndCertificates(t *testing.T) {
 	f := with(t, fixture.Options{RocketMQ: rig.StartRocketMQ(t, rig.RocketMQOptions{
 		Accounts: accounts, Certificate: authority.Issue(t, "rocketmq"), Settings: map[string]string{"autoCreateTopicEnable": "true", "maxMessageSize": "100000"},
 	})})
-	if strings.HasPrefix(rig.RocketMQVersion(), "5") { // where the accounts' file cannot give the right Get
-		for user, actions := range map[string]string{"onlyreads": "Sub,Get", "noadmin": "Pub,Sub,Get"} {
-			t.Log(f.rocket.Admin(t, "createAcl", "-b", f.rocket.Brokers[0].Addr, "-s", "User:"+user, "-r", "Topic:*", "-a", actions, "-d", "Allow"))
-		}
+	grant := func(user, resource, actions string) {
+		assert.Contains(t, f.rocket.Admin(t, "updateAcl", "-b", f.rocket.Brokers[0].Addr, "-s", "User:"+user, "-r", resource, "-a", actions, "-d", "Allow"), "success")
+	}
+	isRelease5 := strings.HasPrefix(rig.RocketMQVersion(), "5")
+	if isRelease5 { // where the accounts' file cannot give the right Get
+		grant("onlyreads", "Topic:*", "Sub,Get")
+		grant("noadmin", "Topic:*", "Pub,Sub,Get")
 	}
 	trust := func(a *rig.Authority) { f.Configure(fmt.Sprintf("rocketmq: {tls: {ca_file: %q}}", a.CertFile)) }
 	login := func(key, secret string) {
@@ -57,4 +60,19 @@ func TestLoginsRightsAndCertificates(t *testing.T) {
 	f.RelayAll()
 	f.WantTopics(map[string]int{"DB.t": 3, "DB.u": 4})
 	f.wantEachRowOnce()
+
+	if isRelease5 {
+		grant("noadmin", "Topic:*", "Pub,Sub,Get,Create,List,Delete")
+		grant("noadmin", "Group:*", "Sub,Get,List")
+		grant("noadmin", "Cluster:*", "Get")
+	} else {
+		login(rig.RocketMQAdmin, rig.Password)
+	}
+	f.Configure(`{topics: {create: admin}, audit: {idle_after: 1ms, grace: 0s, protect: ['rig\..*', 'DB\.t']}}`)
+	f.Exec("CREATE TABLE w LIKE t", "DROP TABLE w", "DROP TABLE u")
+	f.CatchUp(f.Start())
+	rig.WaitFor(t, "the auditor to delete the topics", func() bool {
+		t.Log(f.Call("audit", "--apply=idle"))
+		return len(f.Topics()) == 1
+	})
 }

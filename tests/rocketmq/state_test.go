@@ -1,10 +1,13 @@
 package rocketmq_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
+	"binrelay/shared/rocketmq"
 	"binrelay/tests/assert"
 	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
@@ -117,6 +120,28 @@ func TestALostSnapshotChunkCostsNoChange(t *testing.T) {
 	fresh.Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
 	f.Run("apply --once", 0)
 	f.wantCopied(fresh, "SELECT * FROM t ORDER BY id")
+}
+
+// A kill leaves a broker's page cache alone, so the test itself takes the last marks away, as a power cut would.
+func TestABrokerThatLostAcknowledgedMessagesIsNoticed(t *testing.T) {
+	t.Parallel()
+	f := newRelayed(t)
+	f.copyTo(rig.SharedMySQL(t, rig.MySQL84, "--server-id=77")).Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
+	f.Begin()
+	f.insert("t", 10)
+	f.RelayAll()
+	topic := "_binrelay_" + f.Name + "_marks"
+	first := rocketmq.AppendMessage(nil, f.rocket.Read(t, topic)[0].Value, nil)
+	f.rocket.Do(t, func(ctx context.Context, client *rocketmq.Client, brokers rocketmq.Brokers) error {
+		broker := brokers["broker-b"]
+		deleted := client.DeleteTopic(ctx, broker, topic)
+		created := client.PutTopic(ctx, broker, topic, rocketmq.TopicConfig{ReadQueues: 1, WriteQueues: 1, Permissions: rocketmq.Readable | rocketmq.Writable})
+		_, err := client.Send(ctx, rocketmq.Queue{Topic: topic, Broker: broker}, first)
+		return errors.Join(deleted, created, err)
+	})
+	assert.Contains(t, f.RelayAll(), "a broker has lost what it acknowledged", "broker=broker-b after_seq=0")
+	f.Run("apply --once", 1, "a broker has lost what it acknowledged after binrelay.seq 0")
+	assert.Equal(t, strings.Contains(f.RelayAll(), "has lost"), false)
 }
 
 func TestABrokerThatIsAwayOrNewMovesNoKey(t *testing.T) {

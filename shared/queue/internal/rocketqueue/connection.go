@@ -69,8 +69,8 @@ func (c *connection) State(pipeline string) queue.State {
 
 func (c *connection) inRedis(pipeline string) *redisstate.State {
 	return c.states.Of(pipeline, func(ctx context.Context) (bool, error) {
-		_, hasRun, err := c.marksOf(pipeline).latest(ctx)
-		return hasRun, err
+		found, err := c.marksOf(pipeline).survey(ctx)
+		return found.hasRun, err
 	})
 }
 

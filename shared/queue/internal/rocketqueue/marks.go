@@ -44,20 +44,31 @@ func (m marks) on(broker rocketmq.Broker) rocketmq.Queue {
 	return rocketmq.Queue{Topic: m.topic, Broker: broker}
 }
 
-// latest returns the latest mark on any broker that is present. It is zero, with hasRun true, if retention has deleted all.
-func (m marks) latest(ctx context.Context) (last markRecord, hasRun bool, err error) {
+// survey is what the brokers that are present have of a state topic.
+type survey struct {
+	// last is zero, although hasRun is true, if retention has deleted all marks.
+	last     markRecord
+	byBroker map[string]change.Mark
+	hasRun   bool
+}
+
+func (m marks) survey(ctx context.Context) (survey, error) {
 	brokers, err := m.client.Brokers(ctx)
 	if err != nil {
-		return last, false, err
+		return survey{}, err
 	}
+	s := survey{byBroker: map[string]change.Mark{}}
 	for _, broker := range brokers.Present() {
 		found, end, err := m.latestOn(ctx, broker)
 		if err != nil {
-			return last, false, err
+			return survey{}, err
 		}
-		last, hasRun = laterOf(last, found), hasRun || end > 0
+		s.last, s.hasRun = laterOf(s.last, found), s.hasRun || end > 0
+		if found.ID != "" {
+			s.byBroker[broker.Name] = found.Mark
+		}
 	}
-	return last, hasRun, nil
+	return s, nil
 }
 
 func (m marks) latestOn(ctx context.Context, broker rocketmq.Broker) (last markRecord, end int64, err error) {
@@ -139,8 +150,8 @@ func readRange(ctx context.Context, client *rocketmq.Client, queue rocketmq.Queu
 var errInRedis = fault.Permanentf("on RocketMQ the catalogs are in Redis, which the handlers do not read")
 
 func (m marks) LastMark(ctx context.Context, _ catalog.Reach) (catalog.StoredMark, error) {
-	last, _, err := m.latest(ctx)
-	return catalog.StoredMark{Mark: last.Mark}, err
+	found, err := m.survey(ctx)
+	return catalog.StoredMark{Mark: found.last.Mark}, err
 }
 
 func (marks) Entries(context.Context, catalog.Reach) (change.Entries, error) { return nil, errInRedis }

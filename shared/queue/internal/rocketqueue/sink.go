@@ -36,14 +36,14 @@ type sink struct {
 // Fence ends nobody. Earlier leaders stop once they see this one's first mark.
 func (s *sink) Fence(ctx context.Context) (change.Head, error) {
 	s.Reset()
-	last, hasRun, err := s.marks.latest(ctx)
+	found, err := s.marks.survey(ctx)
 	// A topic that was made once may only seem missing, while its broker is away.
-	if name := s.settings.DeadLetterTopic; err == nil && name != "" && name != last.DeadLetterTopic {
+	if name := s.settings.DeadLetterTopic; err == nil && name != "" && name != found.last.DeadLetterTopic {
 		if err = queue.Ensure(ctx, s, queue.Spec{Name: name, Partitions: 1}); err != nil {
 			err = fmt.Errorf("messages.dead_letter_topic: %w", err)
 		}
 	}
-	return change.Head{Mark: last.Mark, MarksExpired: hasRun && last.ID == ""}, err
+	return change.Head{Mark: found.last.Mark, ByBroker: found.byBroker, MarksExpired: found.hasRun && found.last.ID == ""}, err
 }
 
 func (s *sink) Catalog(context.Context) (change.Entries, error) { return nil, errInRedis }
@@ -79,7 +79,7 @@ func (s *sink) Healthy(ctx context.Context, _ *change.Batch) bool {
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_, _, err := s.marks.latest(ctx)
+	_, err := s.marks.survey(ctx)
 	return err == nil
 }
 

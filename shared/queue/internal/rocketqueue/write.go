@@ -107,7 +107,8 @@ func (w *write) Commit(seq uint64) (change.Mark, error) {
 	}
 	mark := markRecord{w.batch.Mark, w.batch.Number, w.settings.DeadLetterTopic}
 	mark.Seq = seq
-	denials, err := forEach(w.brokers.Present(), func(broker rocketmq.Broker) (denial, err error) {
+	present := w.brokers.Present()
+	denials, err := forEach(present, func(broker rocketmq.Broker) (denial, err error) {
 		if err = w.checkLeads(w.ctx, broker, mark.Term); err == nil {
 			err = w.marks.write(w.ctx, broker, mark)
 		}
@@ -122,6 +123,11 @@ func (w *write) Commit(seq uint64) (change.Mark, error) {
 	}
 	if err != nil {
 		return change.Mark{}, err
+	}
+	for i, broker := range present {
+		if denials[i] == nil {
+			mark.Brokers = append(mark.Brokers, broker.Name)
+		}
 	}
 	w.current = mark.ID
 	return mark.Mark, nil

@@ -27,6 +27,8 @@ type Handler struct {
 	maxBytes int
 	queue    queue.Queue
 	state    queue.State
+
+	deadLetterTopic string
 }
 
 // New makes no request. The caller must Close the handler.
@@ -35,7 +37,7 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), q, q.State(pipeline.Name)}, nil
+	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), q, q.State(pipeline.Name), pipeline.Messages.DeadLetterTopic}, nil
 }
 
 // Close ends the handler's connections.

@@ -16,15 +16,30 @@ type namer struct {
 	owners map[string]change.TableName
 	// spellings holds the names that are taken, by their folded form.
 	spellings map[string]string
+	// spared has the folded names that no value of a routing column may take.
+	spared map[string]bool
 }
 
 func newNamer(topics rules.Topics, pins map[change.TableName]change.Pin, existing queue.Topics) namer {
-	n := namer{topics, map[string]change.TableName{}, map[string]string{}}
+	n := namer{topics, map[string]change.TableName{}, map[string]string{}, map[string]bool{}}
 	for table, pin := range pins {
 		n.owners[pin.Topic], n.spellings[fold(pin.Topic)] = table, pin.Topic
 	}
 	for topic := range existing {
 		n.spellings[fold(topic)] = topic
+	}
+	return n
+}
+
+// sparing keeps values from the dead-letter topic, from the topics that rules name outright, and from those of retired tables.
+func (n namer) sparing(deadLetterTopic string, stored change.Pins) namer {
+	for _, topic := range append(n.topics.Outright(), deadLetterTopic) {
+		n.spared[fold(topic)] = true
+	}
+	for name, pin := range stored {
+		if pin.Retired && name.Database != "" && name.Branch == "" {
+			n.spared[fold(pin.Topic)] = true
+		}
 	}
 	return n
 }
@@ -37,7 +52,8 @@ func (n namer) choose(table change.TableName, rule rules.Rule) (string, error) {
 	topic := names.Plain
 	// A table that once needed its distinct name keeps it, even if its pin was never saved.
 	_, hasDistinct := n.spellings[fold(names.Distinct)]
-	if names.Distinct != "" && (hasDistinct || n.collides(topic) || n.sharedByAccident(rule, names)) {
+	isSpared := rule.RoutingColumn() != "" && n.spared[fold(topic)]
+	if names.Distinct != "" && (hasDistinct || isSpared || n.collides(topic) || n.sharedByAccident(table, rule, names)) {
 		topic = names.Distinct
 	}
 	if n.collides(topic) {
@@ -59,11 +75,15 @@ func (n namer) collides(topic string) bool {
 	return found && taken != topic
 }
 
-// sharedByAccident finds a_b + c and a + b_c under a rule such as {database}_{table}.
-func (n namer) sharedByAccident(rule rules.Rule, names rules.TopicNames) bool {
+// sharedByAccident finds a_b + c and a + b_c under a rule such as {database}_{table},
+// and a value whose topic would be that of a table or of another value.
+func (n namer) sharedByAccident(table change.TableName, rule rules.Rule, names rules.TopicNames) bool {
 	owner, owned := n.owners[names.Plain]
-	if !owned || n.topics.For(owner).Topic != rule.Topic {
+	if !owned {
 		return false
+	}
+	if theirs := n.topics.For(owner); theirs.Topic != rule.Topic {
+		return owner.Branch != table.Branch && rule.RoutingColumn()+theirs.RoutingColumn() != ""
 	}
 	return rule.TopicNames(owner).Distinct != names.Distinct
 }

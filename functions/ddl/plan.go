@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -55,24 +56,27 @@ func (h *Handler) plan(ctx context.Context, order change.Order) (plan, queue.Top
 	maps.DeleteFunc(standing, func(_ string, topic queue.Topic) bool { return p.retired.has(topic) })
 	legacy, err := h.findLegacy(ctx, topics, p.order, standing)
 	if err == nil {
-		err = p.place(topics, h.hash, legacy, existing)
+		err = p.place(topics, h.hash, legacy, newNamer(topics, p.order.Pins, existing).sparing(h.deadLetterTopic, p.stored), existing)
 	}
 	return p, existing, err
 }
 
-func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, existing queue.Topics) error {
+func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, names namer, existing queue.Topics) error {
 	pins := map[change.TableName]change.Pin{}
 	maps.Copy(pins, p.order.Pins)
-	names := newNamer(topics, p.order.Pins, existing)
 	for _, table := range p.order.Tables {
 		rule := topics.For(table.Name)
 		pin, pinned := pins[table.Name]
-		if table.Gone && !pinned && p.stored[table.Name].Retired {
-			p.pins = append(p.pins, change.Pin{}) // its end is no reason to bring a deleted topic back
+		whole, needsTopic, err := p.withoutTopic(rule, table, pinned)
+		if err != nil {
+			return err
+		} else if !needsTopic {
+			p.pins = append(p.pins, whole)
 			continue
 		}
-		var err error
+		pinned = pinned && pin.Routing == nil
 		if !pinned {
+			pin = change.Pin{}
 			if former, inherits := legacy.ruleFor(topics, table); inherits {
 				rule, pin.Inherited = former, true
 				pin.Topic, err = names.take(table.Name, rule.Topic), checkInherited(rule, existing[rule.Topic])
@@ -93,12 +97,35 @@ func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, exis
 			p.topics[pin.Topic] = need{table: table.Name, rule: rule, pinned: p.order.Pins[names.owners[pin.Topic]]}
 		}
 	}
-	if count := p.countTopics(existing); count > topics.Max && p.addsTopic() {
-		return fault.Permanentf("the rules ask for %d topics, more than topics.max (%d); "+
-			"narrow tables.include, let tables share a topic in topics.rules, "+
-			"retire the topics of dropped tables with binrelay audit --apply=idle, or raise topics.max", count, topics.Max)
+	return p.checkCount(topics.Max, existing)
+}
+
+// withoutTopic returns the pin of a table that needs no topic.
+func (p *plan) withoutTopic(rule rules.Rule, table change.Table, pinned bool) (pin change.Pin, needsTopic bool, err error) {
+	// A table's end is no reason to bring a deleted topic back, and for a branch no statement is.
+	if !pinned && p.stored[table.Name].Retired && (table.Gone || table.Name.Branch != "" && table.Definition == nil) {
+		return pin, false, nil
 	}
-	return nil
+	if table.Name.Branch == "" {
+		pin, err = rule.Route(p.order.Pins, table)
+	}
+	return pin, pin.Routing == nil, err
+}
+
+func (p *plan) checkCount(most int, existing queue.Topics) error {
+	count := p.countTopics(existing)
+	if count <= most || !p.addsTopic() {
+		return nil
+	}
+	var cause string
+	for _, n := range p.topics {
+		if n.pinned.Topic == "" && n.table.Branch != "" {
+			cause = fmt.Sprintf(", since table %q has a new value in its routing column", n.table)
+		}
+	}
+	return fault.Permanentf("the rules ask for %d topics, more than topics.max (%d)%s; "+
+		"narrow tables.include, let tables share a topic in topics.rules, "+
+		"retire the topics of dropped tables with binrelay audit --apply=idle, or raise topics.max", count, most, cause)
 }
 
 // countTopics leaves out a topic that is gone together with its tables.
@@ -108,7 +135,7 @@ func (p *plan) countTopics(existing queue.Topics) int {
 		counted[name] = true
 	}
 	for _, pin := range p.order.Pins {
-		if pin.Gone == nil || existing.Has(pin.Topic) {
+		if pin.Routing == nil && pin.Gone == nil || existing.Has(pin.Topic) {
 			counted[pin.Topic] = true
 		}
 	}
@@ -137,7 +164,7 @@ func (p *plan) result(topics queue.Topics, limits map[string]int) (change.Provis
 	}
 	for i, table := range p.order.Tables {
 		if p.pins[i].Topic == "" {
-			result.Placements = append(result.Placements, change.Placement{})
+			result.Placements = append(result.Placements, change.Placement{Pin: p.pins[i]})
 			continue
 		}
 		pin := complete(p.pins[i])

@@ -64,10 +64,10 @@ func (c *cluster) checkTopics(ctx context.Context, describe describer) {
 	if err == nil {
 		pins, err = catalog.Pins.All(entries)
 	}
-	tables := change.WithoutRetired(describe(entries), pins)
+	tables := change.WithoutRetired(change.WithBranches(describe(entries), pins), pins)
 	for i, table := range tables {
 		// The ddl handler would report only the first table whose key stops the relay.
-		if _, err := c.pipeline.Topics.WithKey(pins[table.Name], table); err != nil {
+		if err := c.pipeline.Topics.Check(pins, table); err != nil {
 			c.Fail(check, err)
 			tables[i].Definition = nil
 		}
@@ -79,6 +79,9 @@ func (c *cluster) checkTopics(ctx context.Context, describe describer) {
 	}
 	for i, table := range tables {
 		rule := c.pipeline.Topics.For(table.Name)
+		if err == nil && provision.Placements[i].Topic == "" || err != nil && table.Name.Branch == "" && rule.Routes() {
+			continue // only its branches have topics
+		}
 		spec := queue.Spec{Name: rule.TopicNames(table.Name).Plain, Partitions: rule.Partitions, Replication: rule.Replication, Settings: rule.Settings}
 		if err == nil {
 			spec.Name, c.layout.pins[table.Name] = provision.Placements[i].Topic, provision.Placements[i].Pin

@@ -121,14 +121,15 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 		}
 		table, _, _ := capture.DescribeSent(s.withheld, s.definitions, name) // listColumns reports a doubt
 		table.Definition = table.Definition.Sent()
-		pin := s.pins[name]
-		if pin.Retired {
-			pin = change.Pin{}
-		}
-		if _, problems[name] = s.pipeline.Topics.WithKey(pin, table); problems[name] != nil {
+		if problems[name] = s.pipeline.Topics.Check(s.pins, table); problems[name] != nil {
 			table.Definition = nil
 		}
 		index[name], order.Tables = len(order.Tables), append(order.Tables, table)
+	}
+	for _, table := range change.WithoutRetired(change.WithBranches(order.Tables, s.pins), s.pins) {
+		if table.Name.Branch != "" {
+			order.Tables = append(order.Tables, table)
+		}
 	}
 	// The limits are lifted so that they hide no table. stops reports them.
 	unlimited := s.pipeline
@@ -140,7 +141,7 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 	report := Report{Pipeline: s.pipeline.Name, Tables: []Table{}, Creates: []string{}}
 	missing, used, exists := set(provision.Created), map[string]bool{}, set(s.names)
 	for i, placement := range provision.Placements {
-		if name := order.Tables[i].Name; exists[name] && !s.pins[name].Retired && !used[placement.Topic] {
+		if name := order.Tables[i].Name; exists[name.Whole()] && !s.pins[name].Retired && placement.Topic != "" && !used[placement.Topic] {
 			used[placement.Topic] = true
 			if missing[placement.Topic] {
 				report.Creates = append(report.Creates, placement.Topic)
@@ -156,7 +157,11 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 		}
 		if i, captured := index[name]; captured {
 			table.place(provision.Placements[i].Pin, order.Tables[i].Definition, problems[name])
-			table.compare(s.pins[name], topics.For(name), s.pipeline.Messages)
+			if table.pin.Routing != nil {
+				table.route(s.pins, topics.For(name), s.pipeline.Messages.Hash())
+			} else {
+				table.compare(s.pins[name], topics.For(name), s.pipeline.Messages)
+			}
 			table.listColumns(s.withheld, s.definitions)
 		}
 		report.Tables = append(report.Tables, table)

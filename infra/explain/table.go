@@ -36,6 +36,9 @@ type Table struct {
 	Withheld []string `json:"withheld,omitempty"`
 	// Transforms has the conditions first, and then the hidden columns.
 	Transforms []Transform `json:"transforms,omitempty"`
+	// Routing is set for a routed table. Topic is then the pattern of its topics' names, and Branches has those that it has so far.
+	Routing  *change.Routing `json:"routing,omitempty"`
+	Branches []Branch        `json:"branches,omitempty"`
 	// Overruled lists what the rules ask for and the pin does not let happen.
 	Overruled []string `json:"overruled,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
@@ -148,6 +151,8 @@ func (t *Table) Locate(values []string) error {
 	switch {
 	case !t.Captured:
 		return fmt.Errorf("table %q is not captured, so its rows go to no partition", t.TableName)
+	case t.Routing != nil:
+		return fmt.Errorf("table %q is routed, so its key alone does not say where a row goes", t.TableName)
 	case t.pin.KeyFrom == "" && t.definition == nil:
 		return fmt.Errorf("the key of table %q is not known", t.TableName)
 	case len(t.Key) == 0:

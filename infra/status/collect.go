@@ -106,8 +106,8 @@ func (o *Observer) listTopics(ctx context.Context, entries change.Entries, exist
 	}
 	tables := map[string][]string{}
 	for _, name := range slices.SortedFunc(maps.Keys(pins), change.TableName.Compare) {
-		if pin := pins[name]; !pin.Retired {
-			tables[pin.Topic] = append(tables[pin.Topic], name.String())
+		if pin := pins[name]; !pin.Retired && pin.Routing == nil {
+			tables[pin.Topic] = append(tables[pin.Topic], name.Label())
 		}
 	}
 	// After an error, the topics that did not answer are missing from the result.

@@ -3,10 +3,12 @@
 package tail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"binrelay/infra/explain"
@@ -61,20 +63,28 @@ func Open(ctx context.Context, pipeline config.Pipeline, typed string) (*Tail, e
 		return nil, err
 	}
 	names := explain.Pinned(pins)
-	i := slices.IndexFunc(names, func(name change.TableName) bool { return name.String() == typed })
+	i := slices.IndexFunc(names, func(name change.TableName) bool {
+		return name.Label() == typed || name.Branch != "" && pins[name].Topic == typed
+	})
 	if i < 0 {
 		return nil, fmt.Errorf("pipeline %s has %w for %q%s", pipeline.Name, ErrNoTopic, typed, whyNot(pins, typed))
 	}
-	t := &Tail{Table: names[i], Topic: pins[names[i]].Topic, feed: feed.New(pipeline.Name, pipeline.Messages)}
+	if routing := pins[names[i].Whole()].Routing; routing != nil && routing.Outbox != nil {
+		return nil, fmt.Errorf("%w has the changes of table %q, which is an outbox; read its events with any consumer", ErrNoTopic, names[i])
+	} else if routing != nil && names[i].Branch == "" {
+		return nil, fmt.Errorf("%w has all of table %q, which is routed by the column %q; name one of its topics instead: %s",
+			ErrNoTopic, names[i], routing.Column, cmp.Or(strings.Join(pins.TopicsOf(names[i]), ", "), "it has none yet"))
+	}
+	t := &Tail{Table: names[i].Whole(), Topic: pins[names[i]].Topic, feed: feed.New(pipeline.Name, pipeline.Messages)}
 	t.feed.Timeout = requestLimit
-	t.shared = slices.ContainsFunc(names, func(other change.TableName) bool { return other != t.Table && pins[other].Topic == t.Topic })
+	t.shared = slices.ContainsFunc(names, func(other change.TableName) bool { return other.Whole() != t.Table && pins[other].Topic == t.Topic })
 	t.queue, err = queues.Open(pipeline)
 	return t, err
 }
 
 func whyNot(pins change.Pins, typed string) string {
 	for name := range pins {
-		if name.String() == typed {
+		if name.Label() == typed {
 			return ": it was retired, and comes back with the table's next change"
 		}
 	}

@@ -167,7 +167,7 @@ func (s *session) readCatalog(ctx context.Context, mark catalog.StoredMark) erro
 	}
 	s.targets, s.sources = map[change.TableName]change.TableName{}, map[change.TableName][]change.TableName{}
 	for name := range s.view.Pins {
-		if target, mapped := s.targetOf(name); mapped {
+		if target, mapped := s.targetOf(name); mapped && name.Branch == "" {
 			s.targets[name] = target
 			s.addSource(name)
 		}

@@ -27,7 +27,10 @@ const (
 func (s *session) openCursors(ctx context.Context) (wanted map[string]int32, err error) {
 	wanted = map[string]int32{}
 	for name, target := range s.targets {
-		if pin := s.view.Pins[name]; !pin.Retired {
+		if pin := s.view.Pins[name]; pin.Routing != nil {
+			return nil, fault.Permanentf("table %q is an outbox or is routed by a column, so no topic has its whole history; "+
+				"leave it out of apply.tables, or copy it with a second pipeline that does not route it", name)
+		} else if !pin.Retired {
 			if err := s.checkTarget(name, target); err != nil {
 				return nil, err
 			}

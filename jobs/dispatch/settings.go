@@ -32,6 +32,8 @@ func checkSettings(pipeline config.Pipeline) error {
 	}
 	for i, rule := range pipeline.Topics.Rules {
 		switch {
+		case rule.Routes():
+			return fmt.Errorf("topics.rules[%d] has outbox or {row.COLUMN}, which %s", i, untouched)
 		case len(rule.Columns) > 0:
 			return fmt.Errorf("topics.rules[%d].columns %s", i, untouched)
 		case len(rule.DropColumns) > 0:

@@ -22,7 +22,7 @@ func (i Inspector) CheckRules(ctx context.Context, mark change.Mark) error {
 		if table.Definition != nil && len(table.Definition.Columns) == 0 {
 			return fault.Permanentf("the rule of table %q leaves no column; correct columns or drop_columns in topics.rules", table.Name)
 		}
-		if _, err := i.Pipeline.Topics.For(table.Name).WithKey(pins[table.Name], table); err != nil {
+		if err := i.Pipeline.Topics.Check(pins, table); err != nil {
 			return err
 		}
 	}

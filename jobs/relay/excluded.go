@@ -24,7 +24,7 @@ func (r *Relay) noteExclusions(stored change.Entries, seq uint64, changes change
 	}
 	for name, pin := range pins {
 		_, known := before[name]
-		if !known && !r.pipeline.Tables.Captures(name) && name != change.RetirementName(pin.Topic) {
+		if !known && !r.pipeline.Tables.Captures(name) && name != change.RetirementName(pin.Topic) && name.Branch == "" {
 			excluded.Put(changes, name, &struct{}{})
 		}
 	}

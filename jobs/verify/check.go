@@ -16,7 +16,7 @@ import (
 
 const chunkRows, chunkBytes = 4000, 4 << 20
 
-// check compares the tables of one topic, which it reads once for all of them.
+// check compares the tables of one topic, which it reads once for all of them, or one routed table with all its topics.
 type check struct {
 	*Verifier
 	// mark is the relay's mark at the time when the tables' definitions were read.
@@ -26,7 +26,7 @@ type check struct {
 	pins       change.Pins
 	source     database.Source
 	transforms transform.Chain
-	topic      string
+	topics     []string
 	tables     []*table
 
 	sorted sorter
@@ -46,7 +46,7 @@ func (c *check) run(ctx context.Context) ([]Report, error) {
 	for _, t := range c.tables {
 		strands = append(strands, t.strands[0])
 	}
-	topic, suspects := c.newReplay(c.topic, strands...), c.tables
+	topic, suspects := c.newReplays(c.topics, strands...), c.tables
 	for scans := 1; ; scans++ {
 		if err := c.scan(ctx, suspects); err != nil {
 			return nil, err
@@ -62,7 +62,7 @@ func (c *check) run(ctx context.Context) ([]Report, error) {
 
 // settle reads the topic and judges the tables. If rows disagree, it waits until the relay has sent
 // all that was logged before the scan ended, and judges again. settled is false if that wait ran out.
-func (c *check) settle(ctx context.Context, topic *replay) (reports []Report, settled bool, err error) {
+func (c *check) settle(ctx context.Context, topic replays) (reports []Report, settled bool, err error) {
 	reached, err := c.inspector.End(ctx, c.mark)
 	if err != nil {
 		return nil, false, err
@@ -83,7 +83,7 @@ func (c *check) settle(ctx context.Context, topic *replay) (reports []Report, se
 	}
 }
 
-func (c *check) readAndJudge(ctx context.Context, topic *replay) ([]Report, error) {
+func (c *check) readAndJudge(ctx context.Context, topic replays) ([]Report, error) {
 	if err := topic.toEnd(ctx); err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (c *check) readAndJudge(ctx context.Context, topic *replay) ([]Report, erro
 		if err := c.followRenames(ctx, t); err != nil {
 			return nil, err
 		}
-		judges[i] = &judge{table: t, history: t.history(c.pipeline.Messages, c.mark.Seq), start: c.start, limit: c.options.Limit, report: newReport(t.Name, c.topic)}
+		judges[i] = &judge{table: t, history: t.history(c.pipeline.Messages, c.mark.Seq), start: c.start, limit: c.options.Limit, report: newReport(t.Name, t.strands[0].topic)}
 	}
 	err := c.sorted.each(func(record []byte) {
 		e := parseEntry(record)
@@ -102,7 +102,7 @@ func (c *check) readAndJudge(ctx context.Context, topic *replay) ([]Report, erro
 	for i, j := range judges {
 		reports[i] = j.conclude()
 		if j.unread != nil {
-			reports[i] = newReport(j.Name, c.topic, fmt.Sprintf("it cannot be read as the relay knows it: %v; run the check again once the relay has caught up", j.unread))
+			reports[i] = newReport(j.Name, j.strands[0].topic, fmt.Sprintf("it cannot be read as the relay knows it: %v; run the check again once the relay has caught up", j.unread))
 		}
 	}
 	return reports, err

@@ -25,6 +25,7 @@ const forever = math.MaxUint64
 type strand struct {
 	table *table
 	name  change.TableName
+	// topic is for people. It lists all the topics of a routed table.
 	topic string
 	// number is the strand's index in its table.
 	number uint8
@@ -58,14 +59,16 @@ type statement struct {
 	sql  string
 }
 
-func newStrand(t *table, name change.TableName, topic string) *strand {
-	return &strand{table: t, name: name, topic: topic, number: uint8(len(t.strands)), ended: statement{seq: forever}, firstRow: forever, others: map[string]other{}}
+func newStrand(t *table, name change.TableName, topics []string) *strand {
+	return &strand{table: t, name: name, topic: strings.Join(topics, ", "), number: uint8(len(t.strands)), ended: statement{seq: forever}, firstRow: forever, others: map[string]other{}}
 }
 
 func (s *strand) note(st statement) {
 	// A rename sends a message for each name in it, so the rename that ended the strand may also have a slightly lower seq.
 	isEnd := st.sql == s.ended.sql && st.seq+uint64(2*len(st.Renames)) >= s.ended.seq
-	if st.seq < s.ended.seq && !isEnd {
+	// Each of a routed table's topics has the statement.
+	isKnown := slices.ContainsFunc(s.statements, func(other statement) bool { return other.seq == st.seq })
+	if st.seq < s.ended.seq && !isEnd && !isKnown {
 		s.statements = append(s.statements, st)
 	}
 }

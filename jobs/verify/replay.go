@@ -11,6 +11,7 @@ import (
 	"binrelay/shared/format/message"
 	"binrelay/shared/lineage"
 	"binrelay/shared/queue"
+	"binrelay/shared/routing"
 )
 
 // replay reads one topic for some strands. Each call of toEnd goes on from where the last one stopped.
@@ -30,6 +31,39 @@ func (c *check) newReplay(topic string, strands ...*strand) *replay {
 		r.strands[s.name] = s
 	}
 	return r
+}
+
+// replays reads several topics for the same strands.
+type replays []*replay
+
+func (c *check) newReplays(topics []string, strands ...*strand) (all replays) {
+	for _, topic := range topics {
+		all = append(all, c.newReplay(topic, strands...))
+	}
+	return all
+}
+
+func (all replays) toEnd(ctx context.Context) error {
+	for _, r := range all {
+		if err := r.toEnd(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// belongs reports whether a row is in the topic of its branch. A row in another topic does not count.
+func (r *replay) belongs(s *strand, row *change.RowChange) bool {
+	routed := r.pins[s.name].Routing
+	if routed == nil {
+		return true
+	}
+	i := s.table.Definition.Index(routed.Column)
+	if i < 0 || s.table.lossy[i] != nil {
+		return true
+	}
+	text, state := row.At(i)
+	return state == change.Absent || r.pins[s.name.On(routing.Branch(&s.table.Definition.Columns[i], text, state))].Topic == r.topic
 }
 
 func (r *replay) toEnd(ctx context.Context) error {
@@ -141,6 +175,8 @@ func (r *replay) takeRows(s *strand, m *message.Message) error {
 	for i := range rows {
 		row, what := &rows[i], inserted
 		switch {
+		case !r.belongs(s, row):
+			continue
 		case m.Kind == change.Delete:
 			what = deleted
 		case m.Kind == change.Update && len(t.key) > 0 && !slices.ContainsFunc(t.key, row.Changed):
@@ -164,13 +200,13 @@ func (r *replay) takeRows(s *strand, m *message.Message) error {
 func (c *check) followRenames(ctx context.Context, t *table) error {
 	for len(t.strands) < math.MaxUint8 {
 		rename, from := t.strands[len(t.strands)-1].beginning()
-		pin, pinned := c.pins[from]
-		if !pinned || pin.Retired {
+		topics := c.pins.TopicsOf(from)
+		if len(topics) == 0 {
 			break
 		}
-		earlier := newStrand(t, from, pin.Topic)
+		earlier := newStrand(t, from, topics)
 		earlier.ended, t.strands = rename, append(t.strands, earlier)
-		if err := c.newReplay(pin.Topic, earlier).toEnd(ctx); err != nil {
+		if err := c.newReplays(topics, earlier).toEnd(ctx); err != nil {
 			return err
 		}
 	}

@@ -48,13 +48,17 @@ var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 // A row without a key is shown by the beginnings of its first cells.
 const shownColumns, shownBytes = 4, 32
 
-func (v *Verifier) newTable(index int, inMySQL change.Table, sent *change.Definition, pin change.Pin) *table {
+func (v *Verifier) newTable(index int, inMySQL change.Table, sent *change.Definition, pin change.Pin, topics []string) *table {
 	t := &table{Table: change.Table{Name: inMySQL.Name, Definition: sent}, inMySQL: inMySQL, index: uint32(index)}
-	t.strands = []*strand{newStrand(t, t.Name, pin.Topic)}
+	t.strands = []*strand{newStrand(t, t.Name, topics)}
 	names := sent.PrimaryKey
 	if len(names) > 0 && v.pipeline.Messages.Pack {
 		// Packed rows have no order across partitions, so a row that moves to another partition counts as two rows.
 		names = slices.Concat(names, pin.Key)
+	}
+	if len(names) > 0 && pin.Routing != nil {
+		// A row that stays behind in the topic of its old value then counts as an extra row.
+		names = slices.Concat(names, []string{pin.Routing.Column})
 	}
 	for _, name := range names {
 		if i := sent.Index(name); i >= 0 && !slices.Contains(t.key, i) {

@@ -175,18 +175,27 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 	for _, described := range tables {
 		pin := pins[described.Name]
 		switch {
-		case pin.Topic == "" || pin.Retired:
+		case pin.Routing != nil && pin.Routing.Outbox != nil:
+			// An outbox is left out unless it is asked for, or no run over all tables could ever succeed.
+			if len(v.options.Tables) > 0 {
+				done(newReport(described.Name, "", "it is an outbox, whose topics have events and not its rows"))
+			}
+		case pin.Routing == nil && (pin.Topic == "" || pin.Retired):
 			done(newReport(described.Name, "", "it has no topic: the relay has not met it yet, or the auditor has retired it; "+takeSnapshot))
 		case slices.ContainsFunc(unseen, func(t change.Table) bool { return t.Name == described.Name }):
 			done(newReport(described.Name, pin.Topic, "MySQL does not show it, and the relay has not seen it dropped; grant mysql.user SELECT on it, or let the relay catch up"))
 		case described.Definition == nil:
 			done(newReport(described.Name, pin.Topic, "the relay does not know its definition yet"))
 		default:
-			if checks[pin.Topic] == nil {
-				checks[pin.Topic] = &check{Verifier: v, mark: mark, pins: pins, source: source, transforms: chain, topic: pin.Topic, sorted: sorter{memory: v.options.Memory}}
+			topics, group := change.Pins(pins).TopicsOf(described.Name), pin.Topic
+			if pin.Routing != nil {
+				group = described.Name.Database + "\x00" + described.Name.Table // a check of its own
 			}
-			c := checks[pin.Topic]
-			t := v.newTable(len(c.tables), described, sent[described.Name], pin)
+			if checks[group] == nil {
+				checks[group] = &check{Verifier: v, mark: mark, pins: pins, source: source, transforms: chain, topics: topics, sorted: sorter{memory: v.options.Memory}}
+			}
+			c := checks[group]
+			t := v.newTable(len(c.tables), described, sent[described.Name], pin, topics)
 			t.deadLetters, t.snapshot = deadLetters[t.Name], snapshots[t.Name]
 			t.transformed = records[t.Name]
 			c.tables = append(c.tables, t)
@@ -202,7 +211,7 @@ func (v *Verifier) unseen(listed []change.Table, pins change.Pins, entries chang
 		seen[table.Name] = true
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(pins), change.TableName.Compare) {
-		if !seen[name] && !pins[name].Retired && catalog.Tracks(entries, name) && v.pipeline.Tables.Captures(name) {
+		if !seen[name] && name.Branch == "" && !pins[name].Retired && catalog.Tracks(entries, name) && v.pipeline.Tables.Captures(name) {
 			tables = append(tables, change.Table{Name: name})
 		}
 	}

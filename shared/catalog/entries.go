@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"strings"
@@ -21,12 +22,24 @@ func (s Section[T]) Put(changes change.Entries, name change.TableName, value *T)
 	key := s.key(name)
 	changes[key] = nil
 	if value != nil {
-		changes[key] = Seal(value)
+		changes[key] = sealAs(versionOf(name, value), value)
 	}
 }
 
 func (s Section[T]) key(name change.TableName) string {
-	return string(s) + "/" + url.PathEscape(name.Database) + "/" + url.PathEscape(name.Table)
+	key := string(s) + "/" + url.PathEscape(name.Database) + "/" + url.PathEscape(name.Table)
+	if name.Branch != "" {
+		key += "/" + url.PathEscape(name.Branch)
+	}
+	return key
+}
+
+// versionOf keeps an older release from a routed table, whose branches it would take for tables.
+func versionOf[T any](name change.TableName, value *T) int {
+	if pin, isPin := any(value).(*change.Pin); name.Branch != "" || isPin && pin.Routing != nil {
+		return thirdVersion
+	}
+	return firstVersion
 }
 
 // One decodes a table's entry. It is nil if there is none.
@@ -70,10 +83,12 @@ func (s Section[T]) each(entries change.Entries, visit func(name change.TableNam
 
 func parseName(path string) (name change.TableName, err error) {
 	database, table, _ := strings.Cut(path, "/")
-	if name.Database, err = url.PathUnescape(database); err == nil {
-		name.Table, err = url.PathUnescape(table)
-	}
-	return name, err
+	table, branch, _ := strings.Cut(table, "/")
+	var errs [3]error
+	name.Database, errs[0] = url.PathUnescape(database)
+	name.Table, errs[1] = url.PathUnescape(table)
+	name.Branch, errs[2] = url.PathUnescape(branch)
+	return name, cmp.Or(errs[:]...)
 }
 
 // Forget records in a set of changes the removal of what outlasts a dropped table: its pin and its last snapshot.
@@ -84,7 +99,7 @@ func Forget(changes change.Entries, name change.TableName) {
 
 // Tracks reports whether a catalog has a definition, known or not, for the table.
 func Tracks(entries change.Entries, name change.TableName) bool {
-	return entries[Section[struct{}]("table").key(name)] != nil
+	return entries[Section[struct{}]("table").key(name.Whole())] != nil
 }
 
 // PinChanges decodes the pins in a set of changes, and lists the tables whose pins it removes.

@@ -16,7 +16,7 @@ import (
 
 // Neighbour is another pipeline in the same cluster, running or not.
 type Neighbour struct {
-	// Pins leaves out those that are retired.
+	// Pins leaves out those that are retired, or have no topic.
 	Pins change.Pins
 	// Entries holds the further sections of its catalog that were asked for.
 	Entries change.Entries

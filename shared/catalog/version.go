@@ -15,7 +15,7 @@ const (
 	firstVersion = 1
 	// secondVersion added shared values, and the marks and links that are written without transactions.
 	secondVersion = 2
-	// thirdVersion added the checkpoint that is the state of record.
+	// thirdVersion added the checkpoint that is the state of record, and the pins of routed tables.
 	thirdVersion = 3
 	// version is the newest that this release reads.
 	version = thirdVersion

@@ -32,6 +32,18 @@ type Table struct {
 	// for that, so its placement is zero if it never had one.
 	Gone      bool      `json:"gone,omitempty"`
 	Placement Placement `json:"placement,omitzero"`
+	// Outbox is set for a branch of an outbox table, whose rows are sent as events.
+	Outbox *Outbox `json:"outbox,omitempty"`
+	// Renamed is set by a source for the table of a statement. It stays in the source's process.
+	Renamed Renamed `json:"-"`
+}
+
+// Renamed says which names a statement has changed.
+type Renamed struct {
+	// From is the table's name before the statement.
+	From TableName
+	// Columns has the new names by the old ones.
+	Columns map[string]string
 }
 
 // Change is one changed row, or one statement addressed to one table.

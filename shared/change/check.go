@@ -24,8 +24,8 @@ func (b *Batch) checkHead() error {
 
 func (o Order) check() error {
 	for name, pin := range o.Pins {
-		// A retired pin places nothing, and a retirement pin has no partitions.
-		if err := pin.check(); err != nil && !pin.Retired {
+		// A retired pin places nothing, and a retirement pin has no partitions. Nor has that of a routed table.
+		if err := pin.check(); err != nil && !pin.Retired && pin.Routing == nil {
 			return fmt.Errorf("table %q: %w", name, err)
 		}
 	}

@@ -192,8 +192,8 @@ func (p *parser) change() error {
 		return fmt.Errorf("kind %d or flags %d are unknown", kind, flags)
 	case table >= uint64(len(p.batch.Tables)):
 		return fmt.Errorf("there is no table %d", table)
-	case c.Joined && (c.Kind.IsDDL() || c.Kind != p.previous.Kind || c.Table != p.previous.Table):
-		return errors.New("it is joined to something other than a row of its kind and table")
+	case c.Joined && !p.joins(c):
+		return errors.New("it is joined to something other than a row of its table")
 	case c.Kind.IsDDL():
 		c.Index, err = p.statement()
 	default:
@@ -202,6 +202,16 @@ func (p *parser) change() error {
 	}
 	p.batch.Changes, p.previous = append(p.batch.Changes, c), c
 	return err
+}
+
+// joins reports whether a change can be of one event with the change before. An event's rows may
+// go to several branches, and a filter or a routing column may give them different kinds.
+func (p *parser) joins(c Change) bool {
+	if c.Kind.IsDDL() || p.previous.Kind == 0 || p.previous.Kind.IsDDL() {
+		return false
+	}
+	name := p.batch.Tables[c.Table].Name
+	return c.Table == p.previous.Table || name.Branch != "" && name.Whole() == p.batch.Tables[p.previous.Table].Name.Whole()
 }
 
 func (p *parser) statement() (int32, error) {

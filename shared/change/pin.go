@@ -31,6 +31,8 @@ type Pin struct {
 	Floor uint64 `json:"floor,omitempty"`
 	// Gone is set from the statement that dropped or renamed the table until its name is used again.
 	Gone *Departure `json:"gone,omitempty"`
+	// Routing is set in the pin of a routed table. That pin has no topic, since each branch has a pin of its own.
+	Routing *Routing `json:"routing,omitempty"`
 }
 
 // Departure is how a table ceased to be under its name. Its JSON form is stored.

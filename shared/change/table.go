@@ -13,15 +13,17 @@ import (
 type TableName struct {
 	Database string `json:"database"`
 	Table    string `json:"table"`
+	// Branch, if set, narrows the name to the rows of a routed table that have one value; see BranchOf.
+	Branch string `json:"branch,omitempty"`
 }
 
-// String gives the form that patterns match. It is ambiguous when a name
+// String gives the form that patterns match. It has no branch, and is ambiguous when a name
 // holds a dot, so it must never serve as a key.
 func (n TableName) String() string { return n.Database + "." + n.Table }
 
-// Compare orders names by database, then by table.
+// Compare orders names by database, then by table, then by branch.
 func (n TableName) Compare(other TableName) int {
-	return cmp.Or(cmp.Compare(n.Database, other.Database), cmp.Compare(n.Table, other.Table))
+	return cmp.Or(cmp.Compare(n.Database, other.Database), cmp.Compare(n.Table, other.Table), cmp.Compare(n.Branch, other.Branch))
 }
 
 // Definition is a table's shape at one place in the binlog. It is never

@@ -80,7 +80,7 @@ func (p *placer) expire(now time.Time) change.Entries {
 	}
 	changes := change.Entries{}
 	for _, name := range slices.SortedFunc(maps.Keys(expired), change.TableName.Compare) {
-		if claim := claimOf(name); !kept[claim] {
+		if claim := claimOf(name); !kept[claim] && claim.topic != "" {
 			kept[claim] = true
 			continue
 		}

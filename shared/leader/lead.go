@@ -7,6 +7,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/lease"
+	"binrelay/shared/routing"
 	"binrelay/shared/transform/transforms"
 )
 
@@ -42,7 +43,7 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 		return err
 	}
 	defer t.saver.Stop()
-	t.source, t.transforms = opening, chain
+	t.source, t.transforms, t.router = opening, chain, routing.New(c.pipeline.Topics, c.log)
 	c.pace.govern(opening.Limit)
 	// Once this is committed, no start of the pipeline is from "now".
 	first, position := opening.Stream.Take(&change.Batch{})
@@ -53,7 +54,7 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 		return err
 	}
 	first.Catalog = existing.Catalog
-	if err := t.placer.place(reading, change.WithoutRetired(existing.Tables, t.placer.pins), first.Catalog); err != nil {
+	if err := t.placeExisting(reading, existing); err != nil {
 		return err
 	}
 	if err := t.commit(writing, first, position); err != nil {

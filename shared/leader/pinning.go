@@ -28,6 +28,15 @@ func (t *term) place(ctx context.Context, batch *change.Batch) error {
 	return nil
 }
 
+// placeExisting provisions the tables that a term begins with, and the branches that they have.
+func (t *term) placeExisting(ctx context.Context, existing *change.Batch) error {
+	pins := t.placer.pins
+	if err := t.router.Split(existing, pins); err != nil {
+		return err
+	}
+	return t.placer.place(ctx, change.WithoutRetired(change.WithBranches(existing.Tables, pins), pins), existing.Catalog)
+}
+
 // approach delays a permanent fault in a batch that drops tables: the next term sends the events before the fault
 // one by one. The auditor can then make room under topics.max, which the batch as a whole might never fit.
 func (t *term) approach(batch *change.Batch, err error) error {

@@ -62,6 +62,9 @@ func (p *placer) place(ctx context.Context, tables []change.Table, changes chang
 	var asked []int
 	ordered := map[change.TableName]bool{}
 	for i, table := range tables {
+		if table.Placement.Routing != nil {
+			continue // only its branches have topics
+		}
 		last, placed := p.placed[table.Name]
 		pin, pinned := p.pins[table.Name]
 		if pin.Gone != nil && !table.Gone {

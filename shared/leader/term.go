@@ -15,6 +15,7 @@ import (
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/control"
 	"binrelay/shared/lease"
+	"binrelay/shared/routing"
 	"binrelay/shared/transform"
 )
 
@@ -39,6 +40,7 @@ type term struct {
 	*office
 	held   *lease.Lease
 	placer *placer
+	router *routing.Router
 	saver  *checkpoint.Saver
 	// source is zero, and transforms is empty, when an Amender stands in for the leader.
 	source     Opening
@@ -121,10 +123,13 @@ func (t *term) answer(ctx context.Context, request control.Request) error {
 	return nil
 }
 
-// advance transforms and commits a batch of the stream. If nothing is left to send, it only saves the position.
+// advance transforms, routes and commits a batch of the stream. If nothing is left to send, it only saves the position.
 func (t *term) advance(ctx context.Context, batch *change.Batch, position Position) error {
 	batch.Mark = t.mark
 	batch, err := t.transforms.Apply(batch)
+	if err == nil {
+		err = t.router.Split(batch, t.placer.pins)
+	}
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,10 @@ func (MissingKey) Choices() []string {
 // WithKey returns the pin with a key that suits the table. A pinned key stays
 // for as long as it keeps each row in one partition.
 func (r Rule) WithKey(pin change.Pin, table change.Table) (change.Pin, error) {
+	if table.Outbox != nil {
+		pin.Key, pin.KeyFrom = []string{table.Outbox.Key}, change.RuleKey
+		return pin, nil
+	}
 	if table.Fresh && pin.KeyFrom == change.PrimaryKey {
 		pin.Key, pin.KeyFrom = nil, ""
 	}

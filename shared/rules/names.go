@@ -44,6 +44,9 @@ type TopicNames struct {
 // the queue. They are part of the stored format: the same table and rule must give
 // the same names in every release.
 func (r Rule) TopicNames(name change.TableName) TopicNames {
+	if r.column != "" {
+		return r.branchNames(name)
+	}
 	styled := r.style.name(name)
 	exact := expand(r.Topic, styled)
 	if !strings.Contains(r.Topic, "{") {
@@ -91,5 +94,6 @@ func isReserved(topic string) bool {
 }
 
 func expand(template string, name change.TableName) string {
-	return strings.NewReplacer(databaseField, name.Database, tableField, name.Table).Replace(template)
+	template = rowField.ReplaceAllLiteralString(template, branchField)
+	return strings.NewReplacer(databaseField, name.Database, tableField, name.Table, branchField, name.Branch).Replace(template)
 }

@@ -25,7 +25,7 @@ type Previous struct {
 // Former returns the table's rule as the previous program would have followed it, once for
 // each spelling that its topic may have. Each rule's Topic is that whole name.
 func (t Topics) Former(name change.TableName) []Rule {
-	if t.Previous.Hash == "" {
+	if t.Previous.Hash == "" || name.Branch != "" {
 		return nil
 	}
 	rule, then := t.For(name), combine(t.Previous.Rules, name)
@@ -63,6 +63,9 @@ func (p Previous) validate(prefix string) error {
 	for i, rule := range p.Rules {
 		if len(rule.Columns)+len(rule.DropColumns)+len(rule.Settings) > 0 || rule.Replication > 0 {
 			return fmt.Errorf("rules[%d] may only place rows; give columns, settings and replication in topics.rules", i)
+		}
+		if rule.Routes() {
+			return fmt.Errorf("rules[%d] cannot have outbox or {row.COLUMN}; give those in topics.rules, which adopts the topics that exist", i)
 		}
 	}
 	return validateLists(p.Hash, p.Rules, p.Sizes, prefix)

@@ -25,6 +25,9 @@ type Rule struct {
 	DropColumns []string          `yaml:"drop_columns"`
 	// PartialKey keeps what is sent of the primary key as the table's key.
 	PartialKey bool `yaml:"partial_key,omitempty"`
+	// Outbox sends the table's inserts as events, which are made of the OutboxColumns.
+	Outbox        bool          `yaml:"outbox,omitempty"`
+	OutboxColumns OutboxColumns `yaml:"outbox_columns,omitempty"`
 	// Continue lets later rules that match fill in what this one leaves unset.
 	Continue bool `yaml:"continue,omitempty"`
 
@@ -32,6 +35,8 @@ type Rule struct {
 	style            Style
 	naming           Naming
 	exact, exactCase bool
+	// column is the one that Topic routes by, if any.
+	column string
 }
 
 // Matches goes by the rule's own patterns, whatever rules precede it.
@@ -76,6 +81,9 @@ func combine(rules []Rule, name change.TableName) Rule {
 			r.Key, r.MissingKey = later.Key, later.MissingKey
 		}
 		r.Hash = cmp.Or(r.Hash, later.Hash)
+		if !r.Outbox {
+			r.Outbox, r.OutboxColumns = later.Outbox, later.OutboxColumns
+		}
 		if !r.Selects() {
 			r.Columns, r.DropColumns, r.PartialKey = later.Columns, later.DropColumns, later.PartialKey
 		}
@@ -104,11 +112,11 @@ func (r Rule) validate(prefix string) error {
 			return fmt.Errorf("key names the column %q, which the rule drops; keep it or choose another key", column)
 		}
 	}
-	if err := checkHash(r.Hash); err != nil || r.Topic == "" {
+	if err := cmp.Or(checkHash(r.Hash), r.validateRouting()); err != nil || r.Topic == "" {
 		return err
 	}
 	if err := CheckTopic(expand(prefix+r.Topic, sampleTable)); err != nil {
-		return fmt.Errorf("topic %q %w, and may use %s and %s", r.Topic, err, databaseField, tableField)
+		return fmt.Errorf("topic %q %w, and may use %s, %s and {row.COLUMN}", r.Topic, err, databaseField, tableField)
 	}
 	return nil
 }

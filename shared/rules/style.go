@@ -25,6 +25,10 @@ func (Style) Choices() []string {
 }
 
 func (s Style) template(topic string) string {
+	return s.dots(rowField.ReplaceAllLiteralString(topic, branchField))
+}
+
+func (s Style) dots(topic string) string {
 	if s == CanalStyle {
 		return strings.ReplaceAll(topic, ".", "_")
 	}
@@ -33,13 +37,13 @@ func (s Style) template(topic string) string {
 
 func (s Style) name(name change.TableName) change.TableName {
 	if s == CanalStyle {
-		return lowered(change.TableName{Database: s.template(name.Database), Table: s.template(name.Table)})
+		return lowered(change.TableName{Database: s.dots(name.Database), Table: s.dots(name.Table), Branch: name.Branch})
 	}
 	return name
 }
 
 func lowered(name change.TableName) change.TableName {
-	return change.TableName{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table)}
+	return change.TableName{Database: strings.ToLower(name.Database), Table: strings.ToLower(name.Table), Branch: name.Branch}
 }
 
 // Styled settles AutoStyle: by what the pins record, or before there are any by the topics that exist.

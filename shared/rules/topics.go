@@ -65,7 +65,7 @@ func sizeOf(sizes []Size, spellings ...string) int32 {
 
 // For returns the rule that applies to the table, filled in with the defaults and the prefix.
 func (t Topics) For(name change.TableName) Rule {
-	rule := combine(t.Rules, name)
+	rule := combine(t.Rules, name).withRouting(t.naming)
 	template := cmp.Or(rule.Topic, t.naming.ownTopic())
 	rule.style, rule.naming, rule.exact = t.Style, t.naming, t.Exact
 	if rule.Partitions == 0 && len(t.Sizes) > 0 {

@@ -22,7 +22,8 @@ type provisioned struct {
 	change.TableName
 	Topic      string `json:"topic"`
 	Partitions int32  `json:"partitions"`
-	// Outcome is created, existed, or restored for a pinned topic that had been deleted.
+	// Outcome is created, existed, or restored for a pinned topic that had been deleted. It is routed
+	// for a table whose topics are created as its rows need them; Topic is then the pattern of their names.
 	Outcome string `json:"outcome"`
 }
 
@@ -66,12 +67,14 @@ func provision(ctx context.Context, pipeline config.Pipeline) ([]provisioned, er
 	if err != nil {
 		return nil, err
 	}
-	tables = change.WithoutRetired(tables, pins)
+	tables = change.WithoutRetired(change.WithBranches(tables, pins), pins)
 	result, err := handler.Provision(ctx, change.Order{Tables: tables, Pins: pins})
 	var lines []provisioned
 	for i, placement := range result.Placements {
 		line := provisioned{pipeline.Name, tables[i].Name, placement.Topic, placement.Partitions, "existed"}
-		if slices.Contains(result.Lost, line.Topic) {
+		if placement.Routing != nil {
+			line.Topic, line.Outcome = pipeline.Topics.For(line.TableName).TopicNames(line.TableName).Plain, "routed"
+		} else if slices.Contains(result.Lost, line.Topic) {
 			line.Outcome = "restored"
 		} else if slices.Contains(result.Created, line.Topic) {
 			line.Outcome = "created"
@@ -89,7 +92,7 @@ func printProvisioned(out io.Writer, report []provisioned) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TABLE\tTOPIC\tPARTITIONS\tOUTCOME")
 	for _, line := range report {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", printable(line.String()), line.Topic, line.Partitions, line.Outcome)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", printable(line.Label()), printable(line.Topic), line.Partitions, line.Outcome)
 	}
 	return table.Flush()
 }

@@ -33,7 +33,7 @@ func (w *writer) keepsOpen(t *transaction, e entry) bool {
 		return true
 	}
 	f := t.feeds[e.ref]
-	return w.seen[f.name] < w.sent[f.name] || !f.sendsAny(e)
+	return w.seen[f.name] < w.sent[f.name] || f.isOutbox && !w.overfull() || !f.sendsAny(e)
 }
 
 func (w *writer) markCommit() {

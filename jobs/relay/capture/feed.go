@@ -33,6 +33,8 @@ type feed struct {
 	overhead int
 	// skipped is true for the kinds that messages.skip names.
 	skipped [change.Delete + 1]bool
+	// isOutbox says that the rows are sent as events, which cannot mark the end of a transaction.
+	isOutbox bool
 }
 
 func (f *feed) open(e entry) (rows.Event, error) {
@@ -148,6 +150,7 @@ func (r *Reader) newFeed(ctx context.Context, name change.TableName, tableMap *r
 	if f.plan != nil {
 		f.overhead += f.plan.Growth()
 	}
+	f.isOutbox = r.Pipeline.Topics.For(name).Outbox
 	for kind := change.Insert; kind <= change.Delete; kind++ {
 		f.skipped[kind] = r.Pipeline.Messages.Skips(kind)
 	}

@@ -83,7 +83,9 @@ func (r *Reader) address(st schema.Statement, before []change.TableName, changes
 	for _, name := range after {
 		_, changed := changes.Tables[name]
 		// No definition: the key is pinned at the first row, since an ALTER may yet add it.
-		add(name, change.Table{Name: name, Fresh: changed && st.Kind == change.CreateTable})
+		add(name, change.Table{
+			Name: name, Fresh: changed && st.Kind == change.CreateTable, Renamed: change.Renamed{From: predecessor(st, name), Columns: st.RenamedColumns()},
+		})
 	}
 	for _, name := range before {
 		if !slices.Contains(after, name) {

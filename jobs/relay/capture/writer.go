@@ -135,7 +135,10 @@ func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
 			w.event.Preceding = preceding + uint64(seen-first)
 			next.Event = w.addEvent(e)
 		}
-		w.lastRow, batch.Changes = len(batch.Changes), append(batch.Changes, next)
+		if !f.isOutbox {
+			w.lastRow = len(batch.Changes)
+		}
+		batch.Changes = append(batch.Changes, next)
 		w.out.Overhead += w.overheadOf(f, &next)
 		next.Joined = true
 	}

@@ -3,6 +3,7 @@ package reposition
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
+	"binrelay/shared/routing"
 	"binrelay/shared/transform"
 	"binrelay/shared/transform/transforms"
 )
@@ -47,6 +49,7 @@ type rehearsal struct {
 	handlers   Handlers
 	reader     *capture.Reader
 	transforms transform.Chain
+	router     *routing.Router
 	pins       change.Pins
 	placed     map[change.TableName]change.Table
 	batch      *change.Batch
@@ -60,6 +63,7 @@ func (m *Mover) rehearse(ctx context.Context, from origin, handlers Handlers) (s
 		return stop{}, err
 	}
 	r := &rehearsal{handlers: handlers, placed: map[change.TableName]change.Table{}, batch: &change.Batch{}, stop: stop{after: from.Position.Point}}
+	r.router = routing.New(m.pipeline.Topics, slog.New(slog.DiscardHandler))
 	if r.pins, err = catalog.Pins.All(from.entries); err != nil {
 		return stop{}, err
 	}
@@ -146,10 +150,18 @@ func (r *rehearsal) send(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("skipping would not help: %w", err)
 	}
-	for i, table := range sent.Tables {
+	for _, table := range sent.Tables {
 		if !slices.Contains(r.tables, table.Name) {
 			r.tables = append(r.tables, table.Name)
 		}
+	}
+	if err := r.router.Split(sent, r.pins); errors.Is(err, routing.ErrPartial) {
+		r.cause, r.refused = cmp.Or(r.cause, err), r.refused || r.cause == nil
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("skipping would not help: %w", err)
+	}
+	for i := range sent.Tables {
 		if err := r.place(ctx, &sent.Tables[i]); err != nil {
 			return fmt.Errorf("skipping would not help: %w", err)
 		}
@@ -162,6 +174,9 @@ func (r *rehearsal) send(ctx context.Context) error {
 }
 
 func (r *rehearsal) place(ctx context.Context, table *change.Table) error {
+	if table.Placement.Routing != nil {
+		return nil
+	}
 	if last, placed := r.placed[table.Name]; placed && last.Definition.Equal(table.Definition) {
 		table.Placement = last.Placement
 		return nil

@@ -86,3 +86,26 @@ func (h *Hasher) Partition(row *change.RowChange, count int32) int32 {
 	h.record.Key = h.AppendKey(h.record.Key[:0], row)
 	return int32(h.kafka.Partition(&h.record, int(count)))
 }
+
+// BareHasher partitions rows by Kafka's murmur2 of their key's bare text. It is not safe for concurrent use.
+type BareHasher struct{ *Hasher }
+
+// NewBareHasher prepares the hash of the named columns.
+func NewBareHasher(definition *change.Definition, names []string) (BareHasher, error) {
+	h, err := NewHasher(definition, names, Options{})
+	h.record.Key = []byte{} // a nil key would get a random partition
+	return BareHasher{h}, err
+}
+
+// Partition places a row among count partitions. A NULL counts as empty, which keeps such rows in order.
+func (h BareHasher) Partition(row *change.RowChange, count int32) int32 {
+	h.record.Key = h.record.Key[:0]
+	for n, i := range h.indexes {
+		if text, _ := row.At(i); len(h.fields[n].Labels) > 0 {
+			h.record.Key = h.fields[n].Column.Column.AppendLabels(h.record.Key, text)
+		} else {
+			h.record.Key = append(h.record.Key, text...)
+		}
+	}
+	return int32(h.kafka.Partition(&h.record, int(count)))
+}

@@ -21,6 +21,9 @@ const (
 	CanalTable = "canal-table"
 )
 
+// Outbox is Kafka's murmur2 of the key's bare text, as for the events of Debezium's outbox router.
+const Outbox = "debezium-outbox"
+
 const fixedPrefix = "partition:"
 
 // Fixed names the hash that sends every row to one partition.
@@ -40,7 +43,7 @@ func Check(hash string) error {
 	_, isFixed := parseFixed(hash)
 	_, isMaxwell := maxwell.ParseHash(hash)
 	_, isDebezium := debezium.ParseHash(hash)
-	if isFixed || isMaxwell || isDebezium || hash == Canal || hash == CanalKey || hash == CanalTable {
+	if isFixed || isMaxwell || isDebezium || hash == Canal || hash == CanalKey || hash == CanalTable || hash == Outbox {
 		return nil
 	}
 	return fmt.Errorf("%q is none of canal, canal-key, canal-table, partition:N, debezium, debezium:DECIMALS:TIMES, "+
@@ -98,6 +101,10 @@ func New(name change.TableName, pin change.Pin, definition *change.Definition) (
 	}
 	if options, is := debezium.ParseHash(pin.Hash); is {
 		h, err := debezium.NewHasher(definition, pin.Key, options)
+		return Placer{func(_ *message.Stamp, row *change.RowChange) int32 { return h.Partition(row, count) }, h.MovesKey}, err
+	}
+	if pin.Hash == Outbox {
+		h, err := debezium.NewBareHasher(definition, pin.Key)
 		return Placer{func(_ *message.Stamp, row *change.RowChange) int32 { return h.Partition(row, count) }, h.MovesKey}, err
 	}
 	if partition, is := parseFixed(pin.Hash); is {

@@ -124,6 +124,8 @@ func (s Subject) check(column change.Column, h Hiding, primaryKey []string) erro
 	isKey := containsFold(primaryKey, column.Name) || containsFold(s.Rule.Key, column.Name)
 	switch {
 	case h.Column == "": // no transform hides it
+	case containsFold(s.namesOf(column.Name), s.Rule.RoutingColumn()):
+		return s.RoutingError(h, column.Name)
 	case isKey && h.Action != rules.Hash:
 		return s.KeyError(h, column.Name)
 	case h.Action == rules.KeepLast && column.Spelling() == change.Bytes:
@@ -131,6 +133,12 @@ func (s Subject) check(column change.Column, h Hiding, primaryKey []string) erro
 			h.Entry.SettingOf(h.Use), column.Name, s.Name, column.Type)
 	}
 	return nil
+}
+
+// RoutingError refuses to hide a routing column. Even its hash would not do, since a new hashing.key would move rows between topics.
+func (s Subject) RoutingError(h Hiding, column string) error {
+	return fault.Permanentf("%s: column %q of table %q chooses its topics, so its values would show in the names of topics; route by another column, or do not hide it",
+		h.Entry.SettingOf(h.Use), column, s.Name)
 }
 
 // KeyError refuses to hide a column of the table's key by anything but a hash.

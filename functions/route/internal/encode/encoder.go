@@ -31,10 +31,11 @@ type Encoder struct {
 	deadLetters  int
 	// told holds, by topic, the index of the last statement that was sent there.
 	told map[string]int32
-	// row, keys and meter are kept here so that they are not allocated for each change.
-	row   [1]change.RowChange
-	keys  [2][]byte
-	meter message.Meter
+	// row, keys, headers and meter are kept here so that they are not allocated for each change.
+	row     [1]change.RowChange
+	keys    [2][]byte
+	headers []change.Header
+	meter   message.Meter
 }
 
 // Outlet takes a batch's records while the rest is encoded. queue.Write says what its methods promise.
@@ -101,19 +102,27 @@ func (e *Encoder) Encode(ctx context.Context, batch *change.Batch, seq uint64, n
 func (e *Encoder) letGo() { e.batch, e.row[0] = nil, change.RowChange{} }
 
 func (e *Encoder) encodeChange(ctx context.Context, index int, c change.Change) error {
-	e.stamp.Row++
-	if !c.Joined {
+	to := e.destinations[c.Table]
+	// The delete and the insert that take a row to another branch are one row of the event.
+	if to.Name.Branch == "" || c.Kind != change.Insert || index == 0 || e.batch.Changes[index-1].Kind != change.Delete {
+		e.stamp.Row++
+	}
+	if !c.Joined || to != e.packs.to {
 		if err := e.flushPacks(); err != nil {
 			return err
 		}
+	}
+	if !c.Joined {
 		e.stamp.Event, e.stamp.Row = e.batch.EventOf(c), 0
 	}
 	e.stamp.Kind, e.stamp.Logged, e.stamp.GTIDs, e.omitted = c.Kind, c.Time, c.GTIDs, c.Omitted
 	e.stamp.Snapshot, e.stamp.Commit = c.Snapshot, c.Commit
-	to := e.destinations[c.Table]
 	e.out.table = &to.Name
 	if c.Kind.IsDDL() {
 		return e.encodeStatement(to, index)
+	}
+	if to.Outbox != nil {
+		return e.encodeEvent(to, c)
 	}
 	if to.format == nil {
 		if err := e.prepare(ctx, to); err != nil {
@@ -128,12 +137,21 @@ func (e *Encoder) encodeChange(ctx context.Context, index int, c change.Change) 
 }
 
 func (e *Encoder) encodeStatement(to *destination, index int) error {
-	if !e.format.Tells(e.stamp.Kind) || to.Placement.Topic == "" || e.alreadySent(index) {
+	if !e.format.Tells(e.stamp.Kind) || to.Outbox != nil {
+		return nil
+	}
+	// A routed table's statement has one number in all its branches, since a repeat may meet more of them.
+	if routing := to.Placement.Routing; routing != nil && routing.Outbox == nil {
+		e.seq++
+	}
+	if to.Placement.Topic == "" || e.alreadySent(index) {
 		return nil
 	}
 	c := e.batch.Changes[index]
 	statement := e.batch.Statements[c.Index]
-	e.seq++
+	if to.Name.Branch == "" {
+		e.seq++
+	}
 	m := e.out.begin(to.Placement.Topic, 0, e.seq)
 	e.out.text = e.format.AppendStatementKey(e.out.text, statement.Subject, e.seq)
 	m.valueStart = len(e.out.text)

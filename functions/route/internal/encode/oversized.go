@@ -89,7 +89,7 @@ func (e *Encoder) refuse(to *destination, m draft, key []byte, size int, limit s
 		}
 		return err
 	}
-	n := notice{to.Name, key, m.topic, m.partition, size, "larger than " + limit}
+	n := notice{to.Name.Whole(), key, m.topic, m.partition, size, "larger than " + limit}
 	value, err := json.Marshal(n)
 	if len(key)+len(value) > e.out.outlet.DeadLetterLimit()-change.RecordOverhead { // the key itself is too large
 		n.Key = []byte("null")

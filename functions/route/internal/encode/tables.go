@@ -18,6 +18,8 @@ type destination struct {
 	placer partition.Placer
 	// overhead estimates what a row's message adds to its cells.
 	overhead int
+	// events takes the place of the format in a branch of an outbox.
+	events *eventColumns
 }
 
 // mostKnown bounds the overhead of all known tables, of which each takes about ten times that in memory.

@@ -84,7 +84,7 @@ func (m Amendment) Reinstate(s *Survey, refused []Finding, decided time.Time) {
 	}
 }
 
-// Repin is a Switch within one topic, to more partitions or to the keys of today's rules.
+// Repin is a Switch within one topic, to more partitions or to the keys of today's rules. It also takes a table off the topic that they route.
 func (m Amendment) Repin(g Guard, f Finding) error {
 	o := g.owned[f.Topic]
 	for name, pin := range o.pins {
@@ -93,6 +93,10 @@ func (m Amendment) Repin(g Guard, f Finding) error {
 	}
 	for _, table := range f.Plan.Tables {
 		pin, err := g.Survey.rekeyed(o.pins[table.Name], table)
+		if g.Survey.isUndivided(table.Name) {
+			pin, err = g.Survey.Settings.Topics.For(table.Name).Route(nil, table)
+			o.note.Left, o.note.Flag = append(o.note.Left, table.Name), nil
+		}
 		if err != nil {
 			return err
 		}

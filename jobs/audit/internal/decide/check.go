@@ -15,7 +15,7 @@ import (
 // Check returns the findings, each with the next phase of its repair. No safeguard has vetted them yet.
 func (s *Survey) Check(adopt rules.Patterns) []Finding {
 	owned := s.ownedTopics()
-	findings := s.checkTables(owned)
+	findings := slices.Concat(s.checkTables(owned), s.checkRoutingColumns())
 	names := slices.Sorted(maps.Keys(owned))
 	for _, name := range names {
 		o := owned[name]
@@ -47,6 +47,9 @@ func (s *Survey) checkTables(owned map[string]*ownedTopic) []Finding {
 	homeless := map[string][]change.Table{}
 	for _, table := range s.Tables {
 		pin, pinned := s.Ledger.Pins[table.Name]
+		if s.isRouted(table.Name) {
+			continue
+		}
 		if !pinned {
 			pin.Topic = s.home(table.Name)
 		}

@@ -13,6 +13,12 @@ import (
 
 // checkRoute compares a topic's pins with the rules. It finds one difference at a time: first a topic, then the keys.
 func (s *Survey) checkRoute(o *ownedTopic, owned map[string]*ownedTopic) []Finding {
+	if undivided := s.undivided(o); len(undivided) > 0 {
+		return []Finding{{
+			Kind: config.Misrouted, Topic: o.Name, Action: Switch, Plan: Plan{Target: o.Name, Partitions: o.inUse, Tables: undivided},
+			Detail: fmt.Sprintf("the rules route %s to several topics; earlier messages stay behind, so take a snapshot after the switch", tableList(undivided)),
+		}}
+	}
 	first := slices.IndexFunc(o.tables, func(t change.Table) bool { return !s.atHome(t.Name, o.Name) })
 	if first < 0 {
 		return s.checkKeys(o)
@@ -81,7 +87,7 @@ func (s *Survey) checkKeys(o *ownedTopic) []Finding {
 func (s *Survey) rekeyed(pin change.Pin, table change.Table) (change.Pin, error) {
 	rule := s.Settings.Topics.For(table.Name)
 	pin.Hash, pin.Inherited = cmp.Or(rule.Hash, s.Settings.Hash), false
-	if pin.KeyFrom == "" || table.Definition == nil {
+	if pin.KeyFrom == "" || table.Definition == nil || table.Outbox != nil {
 		return pin, nil
 	}
 	pin.Key, pin.KeyFrom = nil, ""

@@ -126,7 +126,7 @@ func listed(names []string) string {
 func tableList(tables []change.Table) string {
 	names := make([]string, len(tables))
 	for i, table := range tables {
-		names[i] = table.Name.String()
+		names[i] = table.Name.Label()
 	}
 	return listed(names)
 }

@@ -128,7 +128,10 @@ func (s *Survey) Tidied() (changes change.Entries, absent []string) {
 	orphaned, forgotten := map[string]bool{}, map[string]bool{}
 	for name, pin := range s.Ledger.Pins {
 		t, exists := s.Topics[pin.Topic]
-		if name == change.RetirementName(pin.Topic) {
+		if pin.Routing != nil && s.spent(name, pin) {
+			catalog.Forget(changes, name)
+		}
+		if name == change.RetirementName(pin.Topic) || pin.Routing != nil {
 			continue
 		}
 		if exists {
@@ -164,7 +167,7 @@ func (s *Survey) Tidied() (changes change.Entries, absent []string) {
 // spent reports whether a pin on a deleted topic can be removed.
 func (s *Survey) spent(name change.TableName, pin change.Pin) bool {
 	if pin.Retired {
-		return !s.lists(name) // it only keeps the next start from creating the topic
+		return !s.lists(name) || s.longRetired(name, pin) // it only keeps the next start from creating the topic
 	}
 	// The table may be in the middle of being reloaded from a dump.
 	reloading := pin.Gone != nil && s.Now.Sub(pin.Gone.At) < time.Duration(s.Settings.Audit.Grace)

@@ -46,7 +46,7 @@ type Survey struct {
 	// Mark is zero if the pipeline has never run.
 	Mark   change.Mark
 	Ledger Ledger
-	// Tables are the captured tables that the server lists, in the order of their names. It hides those that the account may not read.
+	// Tables are the captured tables that the server lists, with their branches, in the order of their names. It hides those that the account may not read.
 	Tables []change.Table
 	// Topics has all of the cluster's. Only those that OwnNames lists are measured.
 	Topics     map[string]Topic
@@ -162,7 +162,7 @@ func (o *ownedTopic) users() []change.TableName {
 func (o *ownedTopic) left() bool { return len(o.pins) == 0 && len(o.note.Left) > 0 }
 
 func (s *Survey) lists(name change.TableName) bool {
-	_, found := slices.BinarySearchFunc(s.Tables, name, func(t change.Table, name change.TableName) int { return t.Name.Compare(name) })
+	_, found := slices.BinarySearchFunc(s.Tables, name.Whole(), func(t change.Table, name change.TableName) int { return t.Name.Compare(name) })
 	return found
 }
 

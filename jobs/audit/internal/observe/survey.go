@@ -66,6 +66,7 @@ func (o Observer) Survey(ctx context.Context, forget []string) (*decide.Survey, 
 	for i := range s.Tables {
 		s.Tables[i].Definition = s.Tables[i].Definition.Sent()
 	}
+	s.Tables = change.WithBranches(s.Tables, s.Ledger.Pins)
 	slices.SortFunc(s.Tables, func(a, b change.Table) int { return a.Name.Compare(b.Name) })
 	// Last, so that whatever the catalog or MySQL has shown has had time to get its topic.
 	described, err := o.Queue.Describe(ctx)

@@ -128,6 +128,9 @@ func (l *ledger) sweep(changes change.Entries) {
 }
 
 func (l *ledger) checkKeys(name change.TableName, plan *treat.Plan, key []string) error {
+	if routing := l.pins[name].Routing; routing != nil && plan != nil && plan.HidingOf(routing.Column).Action != rules.Filter {
+		return plan.RoutingError(plan.HidingOf(routing.Column), routing.Column)
+	}
 	for _, column := range l.pins[name].Key {
 		if plan != nil && plan.HidingOf(column).Action != rules.Filter && plan.HidingOf(column).Action != rules.Hash {
 			return plan.KeyError(plan.HidingOf(column), column)
@@ -147,12 +150,12 @@ func (l *ledger) checkKeys(name change.TableName, plan *treat.Plan, key []string
 	}
 	return fault.Permanentf("%s, so the rows of table %q would get other values of (%s), and move to other partitions; go back to the earlier settings, "+
 		"or set hashing.accept_new_keys: %s, delete topic %s and take a snapshot", cause, name, strings.Join(slices.Compact(slices.Sorted(slices.Values(key))), ", "),
-		l.code, l.pins[name].Topic)
+		l.code, strings.Join(l.pins.TopicsOf(name), ", "))
 }
 
 func (l *ledger) report(name change.TableName, earlier, now treat.Record) {
 	const resend = "earlier messages stay as they are; `binrelay snapshot` sends the rows afresh"
-	log := l.log.With("table", name.String(), "topic", l.pins[name].Topic)
+	log := l.log.With("table", name.String(), "topic", strings.Join(l.pins.TopicsOf(name), ", "))
 	if now.Filter != earlier.Filter {
 		log.Warn("a table's filter has changed, so its topic no longer matches the condition", "remedy", treat.Realign)
 	}

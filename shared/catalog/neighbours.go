@@ -77,6 +77,6 @@ func NeighbourOf(entries change.Entries, sections []string) (n Neighbour, err er
 	n.Entries = entries
 	n.Pins, err = Pins.All(entries)
 	maps.DeleteFunc(entries, func(key string, _ []byte) bool { return !inSections(key, sections) })
-	maps.DeleteFunc(n.Pins, func(_ change.TableName, pin change.Pin) bool { return pin.Retired })
+	maps.DeleteFunc(n.Pins, func(_ change.TableName, pin change.Pin) bool { return pin.Retired || pin.Routing != nil })
 	return n, err
 }

@@ -83,5 +83,5 @@ func TestOnlyARepairChangesHowATableIsRouted(t *testing.T) {
 	repairUntil(f, "misrouted", func(rig.Result) bool { return !strings.Contains(f.Call("audit").Stdout, "misrouted") })
 	f.Exec("DELETE FROM orders WHERE id = 2")
 	f.CatchUp(relay)
-	f.Run("tail "+f.Topic("whole")+" --last 2", 0, "id=4", "DELETE")
+	f.Run("tail "+f.Topic("whole")+" --last 2 --count 2", 0, "id=4", "DELETE")
 }

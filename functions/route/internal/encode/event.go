@@ -51,6 +51,9 @@ func (e *Encoder) encodeEvent(to *destination, c change.Change) error {
 	e.row[0] = change.RowChange{Row: row}
 	number := to.placer.Partition(&e.stamp, &e.row[0])
 	m := change.Message{Time: e.stamp.Built, Key: to.cell(row, to.events.key), Value: to.cell(row, to.events.payload), Headers: e.headers[:0]}
+	if m.Value == nil && to.Placement.Queues != "" {
+		m.Value = []byte{} // RocketMQ has no null, and its sink leaves a tombstone out
+	}
 	for i, column := range to.events.headerColumns {
 		value := to.cell(row, column)
 		// As Kafka Connect writes a binary header.

@@ -51,6 +51,9 @@ func (c *connection) look(ctx context.Context) (scene, error) {
 	}
 	s := scene{pins: map[string]change.Pin{}}
 	for _, pin := range pins {
+		if pin.Routing != nil {
+			continue // only its branches have topics
+		}
 		other, met := s.pins[pin.Topic]
 		if !met || other.Retired && !pin.Retired || other.Retired == pin.Retired && pin.Partitions > other.Partitions {
 			s.pins[pin.Topic] = pin

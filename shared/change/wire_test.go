@@ -19,8 +19,10 @@ const roomy = 1 << 20
 var (
 	sampleName = change.TableName{Database: "d.b", Table: "表"}
 	samplePin  = change.Pin{Topic: "d.t", TopicID: "id", Partitions: 3, Hash: "canal", Key: []string{"ID"}, KeyFrom: change.PrimaryKey, Retired: true, Style: "canal", Inherited: true,
-		Floor: 9, Gone: &change.Departure{At: time.Unix(1, 0).UTC(), RenamedTo: sampleName}}
-	sampleMark = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c"}
+		Floor: 9, Gone: &change.Departure{At: time.Unix(1, 0).UTC(), RenamedTo: sampleName.On("eu")},
+		Routing: &change.Routing{Column: "e", Asked: "was", Outbox: sampleOutbox}, Queues: "a:0-2"}
+	sampleOutbox = &change.Outbox{Key: "id", Payload: "b", Headers: map[string]string{"id": "e"}}
+	sampleMark   = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c", Numbering: "n", Reached: 8, Brokers: []string{"a"}}
 )
 
 func sampleTables() []change.Table {
@@ -31,7 +33,7 @@ func sampleTables() []change.Table {
 			{Name: "e", Type: "enum", FullType: "enum('a')", Charset: "latin1", Labels: []string{"a"}},
 			{Name: "b", Type: "blob", FullType: "blob"},
 		}},
-	}, {Name: change.TableName{Database: "d", Table: "gone"}, Gone: true}}
+	}, {Name: change.TableName{Database: "d", Table: "gone", Branch: "eu"}, Gone: true, Outbox: sampleOutbox}}
 }
 
 // sampleBatch sets every field somewhere.
@@ -99,7 +101,9 @@ func wantCarried[T any](t *testing.T, sent, received T, err error) {
 	t.Helper()
 	set := map[string]bool{}
 	noteFields(reflect.ValueOf(sent), set)
-	delete(set, "Definition.Treatment") // it must never cross
+	for _, local := range []string{"Definition.Treatment", "Table.Renamed", "Renamed.From", "Renamed.Columns"} {
+		delete(set, local) // these stay in the relay
+	}
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		if !set[name] {
 			t.Errorf("the sample leaves %s unset; set it, to show that it reaches a function", name)
@@ -124,9 +128,9 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 	received, err := change.ParseBatch(wireOf(t, sampleBatch(), roomy))
 	wantCarried(t, sampleBatch(), received, err)
 	pins := change.Pins{sampleName: samplePin, {Database: "d", Table: "b.表"}: samplePin}
-	wantCarriedAsJSON(t, change.Order{Tables: sampleTables(), Pins: pins, ByRules: true, Style: "canal"})
+	wantCarriedAsJSON(t, change.Order{Tables: sampleTables(), Pins: pins, ByRules: true, Style: "canal", Replays: true})
 	wantCarriedAsJSON(t, change.Provision{Placements: []change.Placement{sampleTables()[0].Placement}, Pins: pins, Created: []string{"a"}, Lost: []string{"b"}, Warnings: []string{"c"}})
-	wantCarriedAsJSON(t, change.Head{Mark: sampleMark, CatalogLost: true, Underreplicated: true})
+	wantCarriedAsJSON(t, change.Head{Mark: sampleMark, CatalogLost: true, Underreplicated: true, MarksExpired: true, ByBroker: map[string]change.Mark{"a": sampleMark}})
 	wantCarriedAsJSON(t, change.Receipt{Conflict: true, Mark: sampleMark, DeadLetters: 1})
 }
 

@@ -71,7 +71,7 @@ func (l legacy) ruleFor(topics rules.Topics, table change.Table) (rules.Rule, bo
 
 // checkInherited refuses a count that the topic cannot have served. On one partition every count places alike.
 func checkInherited(rule rules.Rule, topic queue.Topic) error {
-	if size := topic.Partitions; size > 1 && size < rule.Partitions {
+	if size := topic.Partitions; size > 1 && size < rule.Partitions && !rule.Wraps() {
 		return fault.Permanentf("topic %s has messages in %d partitions, but the configuration says that they were spread over %d, so keys could move; "+
 			"correct canal.mq.partitionsNum or topics.previous.partitions, or add the partitions", topic.Name, size, rule.Partitions)
 	}

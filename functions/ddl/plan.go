@@ -24,6 +24,8 @@ type plan struct {
 	// pins has one for each of the order's tables. The topics' ids and counts are not final.
 	pins   []change.Pin
 	topics map[string]need
+	// placedBy has the rule of each table that had no pin.
+	placedBy map[change.TableName]rules.Rule
 	// cluster names all topics that existed beforehand.
 	cluster  []string
 	warnings []string
@@ -50,7 +52,7 @@ func (h *Handler) plan(ctx context.Context, order change.Order) (plan, queue.Top
 	topics := h.topics
 	topics.Style = cmp.Or(rules.Style(order.Style), topics.Style)
 	topics = topics.Styled(order.Pins, order.Tables, existing.Has)
-	p := plan{stored: order.Pins, topics: map[string]need{}, cluster: existing.Names()}
+	p := plan{stored: order.Pins, topics: map[string]need{}, placedBy: map[change.TableName]rules.Rule{}, cluster: existing.Names()}
 	p.order, p.retired = settleRetired(order, existing)
 	standing := maps.Clone(existing)
 	maps.DeleteFunc(standing, func(_ string, topic queue.Topic) bool { return p.retired.has(topic) })
@@ -84,6 +86,7 @@ func (p *plan) place(topics rules.Topics, formatHash string, legacy legacy, name
 				pin.Topic, err = names.choose(table.Name, rule)
 			}
 			pin.Hash, pin.Style = cmp.Or(rule.Hash, formatHash), string(topics.Style)
+			p.placedBy[table.Name] = rule
 		}
 		if err == nil {
 			pin, err = topics.WithKey(pin, table)
@@ -168,6 +171,9 @@ func (p *plan) result(topics queue.Topics, limits map[string]int) (change.Provis
 			continue
 		}
 		pin := complete(p.pins[i])
+		if rule, isNew := p.placedBy[table.Name]; isNew {
+			pin.Hash = rule.HashOn(pin.Partitions, pin.Hash)
+		}
 		if least := partition.Least(pin.Hash); pin.Partitions < least {
 			return change.Provision{}, fault.Permanentf("table %q is to go to partition %d, but topic %s has only %d in use; add partitions, or choose another",
 				table.Name, least-1, pin.Topic, pin.Partitions)

@@ -141,7 +141,7 @@ func (t *Table) compare(stored change.Pin, rule rules.Rule, messages config.Mess
 	if t.definition != nil && !slices.EqualFunc(fresh.Key, t.pin.Key, strings.EqualFold) {
 		t.Overruled = append(t.Overruled, "key ("+strings.Join(fresh.Key, ", ")+")")
 	}
-	if hash := cmp.Or(rule.Hash, messages.Hash()); hash != t.Hash {
+	if hash := cmp.Or(rule.Hash, messages.Hash()); hash != t.Hash && rule.HashOn(t.Partitions, hash) != t.Hash {
 		t.Overruled = append(t.Overruled, "hash "+hash)
 	}
 }

@@ -27,6 +27,8 @@ type canalFolder struct {
 	notices []string
 	// given holds every key with a value, and read those that were asked for.
 	given, read map[string]bool
+	// toRocketMQ is true if canal.serverMode is rocketMQ, and false if it is kafka.
+	toRocketMQ bool
 }
 
 // canalFolderOf returns the conf folder that a path stands for, if it does.
@@ -112,7 +114,7 @@ func (f *canalFolder) keys(path string, server *canalKeys) (*canalKeys, error) {
 		maps.Copy(k.entries, own)
 	}
 	for name, value := range f.environ {
-		if strings.HasPrefix(name, "canal.") || strings.HasPrefix(name, "kafka.") {
+		if strings.HasPrefix(name, "canal.") || isProducerKey(name) {
 			k.entries[name] = properties.Entry{Key: name, Where: "the environment", Value: value, Meant: value, Literal: value}
 		}
 	}
@@ -126,16 +128,24 @@ func (f *canalFolder) keys(path string, server *canalKeys) (*canalKeys, error) {
 // common reads what all destinations share.
 func (k *canalKeys) common() file {
 	common := defaultFile()
-	if mode := k.text("canal.serverMode"); mode == "" {
+	switch mode := k.text("canal.serverMode"); strings.ToLower(mode) {
+	case "":
 		k.notice("%s does not set canal.serverMode; kafka is assumed", k.file)
-	} else if !strings.EqualFold(mode, "kafka") {
-		k.failf("canal.serverMode", "is %q, but binrelay writes only to Kafka; set it to kafka once the consumers read from there", mode)
+	case "kafka":
+	case "rocketmq":
+		k.toRocketMQ = true
+	default:
+		k.failf("canal.serverMode", "is %q, but binrelay writes only to Kafka and RocketMQ; set it to kafka or rocketMQ once the consumers read from there", mode)
 	}
 	k.refuse()
 	if port := k.number("canal.metrics.pull.port", 0, 65535); port > 0 {
 		common.HTTP.Listen = Address("127.0.0.1:" + strconv.Itoa(int(port)))
 	}
-	k.kafka(&common.Kafka)
+	if k.toRocketMQ {
+		k.rocketMQ(&common.RocketMQ)
+	} else {
+		k.kafka(&common.Kafka)
+	}
 	common.Messages.Pack = true
 	if !k.flag("canal.mq.flatMessage", true) {
 		common.Messages.Format = CanalProtobuf

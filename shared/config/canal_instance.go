@@ -90,17 +90,27 @@ func (k *canalKeys) filters(p *Pipeline) {
 // routing gives the rules what the author meant, and topics.previous what Canal made of it.
 func (k *canalKeys) routing(topics *rules.Topics) {
 	const most = 65535
+	if k.toRocketMQ {
+		k.checkRocketMQTopic()
+	}
 	fixed, count := int32(k.number("canal.mq.partition", 0, most)), int32(k.number(countKey, 1, most))
 	meant := k.placement(canallist.Meant, k.list, fixed)
 	topics.Rules, topics.Hash, topics.Sizes = append(topics.Rules, meant.Rules...), meant.Hash, meant.Sizes
 	topics.Previous = k.placement(canallist.Literal, k.literal, fixed)
 	topics.Previous.ExactCase = k.flag("canal.mq.flatMessage", true)
-	if k.literal(hashKey) != "" {
+	// Canal sends a row whose partition a RocketMQ topic lacks to the remainder's queue.
+	topics.Wrap = k.toRocketMQ
+	byQueues := k.toRocketMQ && k.flag(dynamicQueuesKey, false)
+	if k.literal(hashKey) != "" && !byQueues {
 		topics.Previous.Partitions = max(count, 1)
 	}
 	switch {
 	case k.list(hashKey) == "":
 		topics.Partitions = max(count, fixed+1)
+	case byQueues:
+		topics.Partitions = cmp.Or(count, topics.Partitions)
+		k.notice("%s: a table keeps the queues that its topic had at first; to use queues that are added later, raise %s and run binrelay audit --apply=undersized",
+			k.where(dynamicQueuesKey), countKey)
 	case count > 0:
 		topics.Partitions, topics.Exact = count, true
 	default:
@@ -143,6 +153,9 @@ func (k *canalKeys) style() rules.Style {
 		k.notice("%s is only the fallback, for tables that dynamicTopic does not match", k.where(topicKey))
 	default:
 		k.notice("%s is unset, so a table that dynamicTopic does not match gets a topic of its own", k.where(topicKey))
+	}
+	if k.toRocketMQ {
+		return rules.CanalStyle // its names have no dots
 	}
 	if !k.overridden("BINRELAY_TOPICS_STYLE") {
 		k.notice("%s: topics are named like shop_orders, as by Canal since 1.1.5, if a captured table has such a topic at the first start, "+

@@ -256,7 +256,13 @@ func TestCanalRefusalsNameTheKey(t *testing.T) {
 		bomb += fmt.Sprintf("\nk.%d=%s", i, strings.Repeat(fmt.Sprintf("${k.%d}", i+1), 10))
 	}
 	for _, c := range []struct{ server, instance, want string }{
-		{"canal.serverMode=rocketMQ", "", "canal.properties:2: canal.serverMode"},
+		{"canal.serverMode=rabbitMQ", "", "canal.properties:2: canal.serverMode"},
+		{"canal.serverMode=rocketMQ", "", "rocketmq.namesrv.addr: is missing"},
+		{toRocketMQ + "canal.mq.servers=127.0.0.1", "", "canal.mq.servers: write host:port"},
+		{toRocketMQ + "canal.mq.namespace=a%b", "", "canal.properties:4: canal.mq.namespace"},
+		{toRocketMQ + "rocketmq.tag={table}", "", "canal.properties:4: rocketmq.tag"},
+		{toRocketMQ, "canal.mq.topic=cdc.all", "instance.properties:2: canal.mq.topic: must be"},
+		{toRocketMQ, "canal.mq.topic=prod%all", "rocketmq.namespace=prod"},
 		{"canal.admin.manager=127.0.0.1:8089", "", "canal.admin.manager"},
 		{"canal.auto.reset.latest.pos.mode=true", "", "canal.auto.reset.latest.pos.mode"},
 		{"canal.destinations=../x", "", "canal.destinations"},

@@ -45,6 +45,9 @@ var canalRefusals = []canalRefusal{
 
 func (k *canalKeys) refuse() {
 	for _, r := range canalRefusals {
+		if k.toRocketMQ && strings.Contains(r.key, "kafka.") {
+			continue
+		}
 		if value := k.text(r.key); value != "" && !strings.EqualFold(value, r.harmless) && !k.overridden(r.unless) {
 			k.failf(r.key, "%s", r.remedy)
 		}
@@ -52,7 +55,7 @@ func (k *canalKeys) refuse() {
 }
 
 var (
-	canalServerOnly = regexp.MustCompile(`^(kafka\..*|canal\.(serverMode|destinations|mq\.(flatMessage|database\.hash|servers|compressionType)))$`)
+	canalServerOnly = regexp.MustCompile(`^((kafka|rocketmq)\..*|canal\.(serverMode|destinations|mq\.(flatMessage|database\.hash|servers|compressionType|namespace|accessChannel)))$`)
 
 	// canalInert matches Canal's keys for tuning, for its own housekeeping and for other queues.
 	canalInert = regexp.MustCompile(`^(` + strings.Join([]string{
@@ -62,11 +65,15 @@ var (
 		`canal\.instance\.(memory|detecting|network|parser|tsdb|rds|binlog|global|standby)\..*`,
 		`canal\.instance\.(mysql\.slaveId|transaction\.size|fallbackIntervalInSeconds|get\.ddl\.isolation|connectionCharset|defaultDatabaseName|pwdPublicKey)`,
 		`canal\.instance\.(filter\.(druid\.ddl|query\.d[cm]l|transaction\.entry)|master\.\w+KeyStore\w+|[\w-]+\.lazy)`,
-		`canal\.mq\.(acks|retries|batchSize|lingerMs|maxRequestSize|bufferMemory|canalBatchSize|canalGetTimeout|timeout|transaction)`,
-		`canal\.mq\.(accessChannel|producerGroup|namespace|vhost|exchange|username|password|aliyunuid|enableDynamicQueuePartition)`,
+		`canal\.mq\.(acks|retries|compressionType|batchSize|lingerMs|maxRequestSize|bufferMemory|canalBatchSize|canalGetTimeout|timeout|transaction)`,
+		`canal\.mq\.(accessChannel|producerGroup|namespace|vhost|exchange|username|password|aliyunuid|enableDynamicQueuePartition|enableMessageTrace|customizedTraceTopic)`,
 		`canal\.mq\.(parallelThreadSize|(build|send)\.thread\.size|kafka\.kerberos\..*)`,
 	}, "|") + `)$`)
 )
+
+func isProducerKey(key string) bool {
+	return strings.HasPrefix(key, "kafka.") || strings.HasPrefix(key, "rocketmq.")
+}
 
 // noticeUnread names, once, the keys that no setting was made of.
 func (f *canalFolder) noticeUnread() {
@@ -77,11 +84,11 @@ func (f *canalFolder) noticeUnread() {
 		if !f.given[key] || f.read[key] {
 			continue
 		}
-		// All of kafka.* is inert, so only nearness tells a slip there.
+		// All of a producer's keys are inert, so only nearness tells a slip there.
 		isInert := canalInert.MatchString(key)
 		nearest, distance := Nearest(key, known)
 		switch {
-		case distance <= typoDistance && (!isInert || strings.HasPrefix(key, "kafka.")):
+		case distance <= typoDistance && (!isInert || isProducerKey(key)):
 			f.notice("%s is unknown to Canal too, and is ignored; did you mean %s?", key, nearest)
 		case isInert:
 			inert = append(inert, key)

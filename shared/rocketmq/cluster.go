@@ -1,12 +1,14 @@
 package rocketmq
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -126,17 +128,36 @@ func (c *Client) Topics(ctx context.Context) ([]string, error) {
 	return topics, err
 }
 
-// Route returns a topic's parts on the brokers that are registered, in the order of their
-// names. It is empty if there are none. It shows a change up to some seconds late.
+// Route returns a topic's parts on the brokers that are registered, in the order in which Java's
+// producer lists them. It is empty if there are none. It shows a change up to some seconds late.
 func (c *Client) Route(ctx context.Context, topic string) ([]TopicConfig, error) {
 	route, err := decode[struct {
 		Parts []TopicConfig `json:"queueDatas"`
+		Order string        `json:"orderTopicConf"`
 	}](c.askNameServer(ctx, request{code: getRoute, fields: fields{"topic": c.qualify(topic)}}))
 	if errors.Is(err, ErrNoTopic) {
 		return nil, nil
 	}
-	slices.SortFunc(route.Parts, func(a, b TopicConfig) int { return strings.Compare(a.Broker, b.Broker) })
+	sortParts(route.Parts, route.Order)
 	return route.Parts, err
+}
+
+// sortParts goes by the brokers' names, unless the name server has an order for the topic, such as
+// "broker-b:4;broker-a:4". A producer then uses only the queues that the order counts.
+func sortParts(parts []TopicConfig, order string) {
+	ranks, counts := map[string]int{}, map[string]int32{}
+	for rank, item := range strings.Split(order, ";") {
+		broker, digits, _ := strings.Cut(item, ":")
+		if count, err := strconv.ParseUint(digits, 10, 30); err == nil {
+			ranks[broker], counts[broker] = rank, int32(count)
+		}
+	}
+	slices.SortFunc(parts, func(a, b TopicConfig) int {
+		return cmp.Or(cmp.Compare(ranks[a.Broker], ranks[b.Broker]), strings.Compare(a.Broker, b.Broker))
+	})
+	for i := 0; i < len(parts) && len(counts) > 0; i++ {
+		parts[i].WriteQueues = min(parts[i].WriteQueues, counts[parts[i].Broker])
+	}
 }
 
 // TopicConfigs returns the namespace's topics as one broker has them at this moment.

@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format/partition"
 )
 
 // Rule varies the settings for some tables. What it leaves unset comes from Topics.
@@ -32,9 +33,9 @@ type Rule struct {
 	Continue bool `yaml:"continue,omitempty"`
 
 	// The rest is filled in by Topics.
-	style            Style
-	naming           Naming
-	exact, exactCase bool
+	style                  Style
+	naming                 Naming
+	exact, exactCase, wrap bool
 	// column is the one that Topic routes by, if any.
 	column string
 }
@@ -51,6 +52,21 @@ func (r Rule) InUse(size int32) int32 {
 	}
 	return size
 }
+
+// HashOn returns the hash of a new pin that uses so many partitions. The format's hash serves if the rule names none.
+func (r Rule) HashOn(partitions int32, formatHash string) string {
+	hash := cmp.Or(r.Hash, formatHash)
+	switch {
+	case !r.wrap || partitions < 1:
+		return hash
+	case r.exact:
+		return partition.Wrap(hash, r.Partitions, partitions)
+	}
+	return partition.Wrap(hash, partitions, partitions)
+}
+
+// Wraps reports whether the rule can be followed on a topic with fewer partitions than it asks for.
+func (r Rule) Wraps() bool { return r.wrap }
 
 // matching returns the indexes of the rules that apply to a table.
 func matching(rules []Rule, name change.TableName) []int {

@@ -25,7 +25,9 @@ type Topics struct {
 	// Hash replaces that of the message format.
 	Hash string `yaml:"hash,omitempty"`
 	// Exact leaves unused what an adopted topic has beyond Partitions.
-	Exact    bool     `yaml:"exact,omitempty"`
+	Exact bool `yaml:"exact,omitempty"`
+	// Wrap keeps to the rules' count on a topic that has fewer partitions, and takes the remainder.
+	Wrap     bool     `yaml:"wrap,omitempty"`
 	Sizes    []Size   `yaml:"sizes,omitempty"`
 	Previous Previous `yaml:"previous,omitempty"`
 
@@ -67,7 +69,7 @@ func sizeOf(sizes []Size, spellings ...string) int32 {
 func (t Topics) For(name change.TableName) Rule {
 	rule := combine(t.Rules, name).withRouting(t.naming)
 	template := cmp.Or(rule.Topic, t.naming.ownTopic())
-	rule.style, rule.naming, rule.exact = t.Style, t.naming, t.Exact
+	rule.style, rule.naming, rule.exact, rule.wrap = t.Style, t.naming, t.Exact, t.Wrap
 	if rule.Partitions == 0 && len(t.Sizes) > 0 {
 		rule.Partitions = sizeOf(t.Sizes, spellings(template, name)...)
 		rule.exact = t.Exact || rule.Partitions > 0

@@ -43,7 +43,7 @@ func Check(hash string) error {
 	_, isFixed := parseFixed(hash)
 	_, isMaxwell := maxwell.ParseHash(hash)
 	_, isDebezium := debezium.ParseHash(hash)
-	if isFixed || isMaxwell || isDebezium || hash == Canal || hash == CanalKey || hash == CanalTable || hash == Outbox {
+	if plain, _ := Unwrap(hash); isFixed || isMaxwell || isDebezium || isCanals(plain) || hash == Outbox {
 		return nil
 	}
 	return fmt.Errorf("%q is none of canal, canal-key, canal-table, partition:N, debezium, debezium:DECIMALS:TIMES, "+
@@ -56,6 +56,7 @@ func UsesKey(hash string, from change.KeyOrigin) bool {
 		options, _ := maxwell.ParseHash(hash)
 		return from == change.RuleKey || options.PartitionBy == maxwell.ByPrimaryKey
 	}
+	hash, _ = Unwrap(hash)
 	return hash != CanalTable && !strings.HasPrefix(hash, fixedPrefix)
 }
 
@@ -77,7 +78,7 @@ func Least(hash string) int32 {
 // ForDDL gives the one partition that gets a table's DDL. It is the first, unless
 // all rows go to one whose number is fixed or, as in Maxwell, hashed from a name.
 func ForDDL(name change.TableName, pin change.Pin) int32 {
-	if _, isCanal := canalSeed(name, pin.Hash); isCanal {
+	if plain, _ := Unwrap(pin.Hash); plain == "" || isCanals(plain) {
 		return 0
 	}
 	partition, _ := Of(name, pin, nil, nil) // 0 for a hash that needs a row
@@ -95,6 +96,10 @@ type Placer struct {
 // New prepares the pin's hash for rows of the definition.
 func New(name change.TableName, pin change.Pin, definition *change.Definition) (Placer, error) {
 	count := pin.Partitions
+	if inner, wraps := unwrapped(pin); wraps {
+		placer, err := New(name, inner, definition)
+		return placer.wrappedAt(count), err
+	}
 	if options, is := maxwell.ParseHash(pin.Hash); is {
 		h, err := maxwell.NewHasher(name, definition, pin, options)
 		return Placer{func(stamp *message.Stamp, row *change.RowChange) int32 { return h.Partition(stamp, row, count) }, h.MovesKey}, err

@@ -35,6 +35,7 @@ func place(t *testing.T, pin change.Pin, value string) int32 {
 // Pins store these names, so none may ever place a row elsewhere.
 func TestHashesAreFrozen(t *testing.T) {
 	for hash, want := range map[string]int32{
+		"canal%10000": 3529415 % 10000 % 9973, "canal-table%19999": 1008770331 % 19999 % 9973, "canal-key%10000": 49,
 		"canal": 3529415 % 9973, "canal-key": 49, "canal-table": 1008770331 % 9973, "partition:12": 12,
 		"maxwell:database": 3529462 % 9973, "maxwell:table": 1008770331 % 9973, "maxwell:primary_key": 49,
 		"maxwell-murmur3:primary_key": 6986, "debezium": 5115, "debezium:string:iso": 5115,
@@ -63,8 +64,23 @@ func TestTypedValuesHashAsTheirPeersSpellThem(t *testing.T) {
 	}
 }
 
+func TestWrap(t *testing.T) {
+	for _, c := range []struct {
+		hash  string
+		count int32
+		want  string
+	}{
+		{"canal", 6, "canal%6"}, {"canal", 8, "canal"}, {"canal", 3, "canal"}, {"debezium", 6, "debezium"},
+		{"partition:5", 6, "partition:1"}, {"partition:3", 6, "partition:3"},
+	} {
+		if got := Wrap(c.hash, c.count, 4); got != c.want {
+			t.Errorf("%s over %d, on 4 partitions: %s, want %s", c.hash, c.count, got, c.want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
-	for _, hash := range []string{"", "Canal", "partition:", "partition:-1", "partition:01", "maxwell", "maxwell:", "maxwell:column", "debezium:", "debezium:a:b"} {
+	for _, hash := range []string{"", "Canal", "canal%", "canal%0", "canal%06", "debezium%6", "partition:", "partition:-1", "partition:01", "maxwell", "maxwell:", "maxwell:column", "debezium:", "debezium:a:b"} {
 		if Check(hash) == nil {
 			t.Errorf("%q passes", hash)
 		}

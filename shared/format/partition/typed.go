@@ -25,6 +25,10 @@ func Of(name change.TableName, pin change.Pin, definition *change.Definition, ty
 	case len(typed) != len(pin.Key):
 		return 0, fmt.Errorf("table %q is partitioned by (%s); give a value for each of these columns, not %d", name, strings.Join(pin.Key, ", "), len(typed))
 	}
+	if inner, wraps := unwrapped(pin); wraps {
+		partition, err := Of(name, inner, definition, typed)
+		return partition % pin.Partitions, err
+	}
 	if definition == nil {
 		if seed, is := canalSeed(name, pin.Hash); is {
 			return canal.PartitionOf(seed, typed, pin.Partitions), nil

@@ -9,6 +9,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/format/partition"
 )
 
 // Amendment collects the changes to the catalog that one hold commits.
@@ -88,6 +89,9 @@ func (m Amendment) Reinstate(s *Survey, refused []Finding, decided time.Time) {
 func (m Amendment) Repin(g Guard, f Finding) error {
 	o := g.owned[f.Topic]
 	for name, pin := range o.pins {
+		if pin.Partitions != f.Plan.Partitions {
+			pin.Hash, _ = partition.Unwrap(pin.Hash)
+		}
 		pin.Partitions, pin.Queues = f.Plan.Partitions, o.Queues.First(f.Plan.Partitions)
 		m.pin(name, pin)
 	}

@@ -86,7 +86,11 @@ func (s *Survey) checkKeys(o *ownedTopic) []Finding {
 // rekeyed returns the pin with the key and hash of today's rules.
 func (s *Survey) rekeyed(pin change.Pin, table change.Table) (change.Pin, error) {
 	rule := s.Settings.Topics.For(table.Name)
-	pin.Hash, pin.Inherited = cmp.Or(rule.Hash, s.Settings.Hash), false
+	// A hash that wraps for want of partitions is put right together with their number.
+	if pin.Hash != rule.HashOn(pin.Partitions, s.Settings.Hash) {
+		pin.Hash = cmp.Or(rule.Hash, s.Settings.Hash)
+	}
+	pin.Inherited = false
 	if pin.KeyFrom == "" || table.Definition == nil || table.Outbox != nil {
 		return pin, nil
 	}

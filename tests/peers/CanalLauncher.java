@@ -1,7 +1,7 @@
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import com.alibaba.otter.canal.common.alarm.LogAlarmHandler;
-import com.alibaba.otter.canal.connector.kafka.producer.CanalKafkaProducer;
+import com.alibaba.otter.canal.connector.core.spi.CanalMQProducer;
 import com.alibaba.otter.canal.filter.aviater.AviaterRegexFilter;
 import com.alibaba.otter.canal.instance.core.CanalInstance;
 import com.alibaba.otter.canal.instance.core.CanalMQConfig;
@@ -29,17 +29,19 @@ import java.util.function.Consumer;
 import org.slf4j.LoggerFactory;
 import org.springframework.util.PropertyPlaceholderHelper;
 
-/** Wires Canal's own parser, store and Kafka producer from a conf folder. Maven Central lacks its launcher. */
+/** Wires Canal's own parser, store and producer from a conf folder. Maven Central lacks its launcher. */
 public class CanalLauncher {
     private final Path conf;
     private final String destination;
     private final Properties settings;
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws ReflectiveOperationException {
         ((Logger) LoggerFactory.getLogger("ROOT")).setLevel(Level.WARN);
         Path conf = Path.of(args[0]);
         Properties server = read(conf.resolve("canal.properties"));
-        CanalKafkaProducer producer = new CanalKafkaProducer();
+        // The class path has only the producer that is used.
+        String name = server.getProperty("canal.serverMode").equals("rocketMQ") ? "rocketmq.producer.CanalRocketMQProducer" : "kafka.producer.CanalKafkaProducer";
+        CanalMQProducer producer = (CanalMQProducer) Class.forName("com.alibaba.otter.canal.connector." + name).getConstructor().newInstance();
         producer.init(server);
         CanalServerWithEmbedded canal = CanalServerWithEmbedded.instance();
         canal.setCanalInstanceGenerator(destination -> new CanalLauncher(conf, destination).instance());
@@ -130,6 +132,7 @@ public class CanalLauncher {
         ifSet("mq.partitionsNum", count -> routing.setPartitionsNum(Integer.valueOf(count)));
         ifSet("mq.partitionHash", routing::setPartitionHash);
         ifSet("mq.dynamicTopicPartitionNum", routing::setDynamicTopicPartitionNum);
+        routing.setEnableDynamicQueuePartition(flag("mq.enableDynamicQueuePartition", false));
         return routing;
     }
 

@@ -3,6 +3,7 @@
 package peers
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -40,6 +41,19 @@ func StartMySQL(tb testing.TB, flags ...string) *rig.MySQL {
 	return mysql
 }
 
+// Installer is for rig.MainIsolated, under which nothing can be downloaded. It installs the peers' MySQL, and the jars of these lock files.
+func Installer(locks ...string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		_, err := install.MySQL(ctx, string(rig.MySQL80))
+		for _, lock := range locks {
+			if err == nil {
+				_, err = install.Jars(ctx, lock)
+			}
+		}
+		return err
+	}
+}
+
 // Settings are a peer's own properties.
 type Settings map[string]string
 
@@ -75,7 +89,7 @@ type Peer struct {
 func start(tb testing.TB, java install.Program, reading string, args ...string) *Peer {
 	tb.Helper()
 	dir := tb.TempDir()
-	options := []string{"-XX:-UsePerfData", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-Djava.io.tmpdir=" + dir}
+	options := []string{"-XX:-UsePerfData", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-Djava.io.tmpdir=" + dir, "-Duser.home=" + dir}
 	cmd := java.Command(tb.Context(), slices.Concat(JVM, options, args)...)
 	cmd.Dir = dir
 	started, err := process.Start(cmd, filepath.Join(dir, "log"))

@@ -55,10 +55,13 @@ func MainSharingKafka(m *testing.M) {
 	Main(m)
 }
 
+// IsThorough reports whether the slow tests run too.
+func IsThorough() bool { return os.Getenv("BINRELAY_TEST_ALL") == "true" }
+
 // Thorough skips a test that only `make test-all` runs.
 func Thorough(tb testing.TB) {
 	tb.Helper()
-	if os.Getenv("BINRELAY_TEST_ALL") != "true" {
+	if !IsThorough() {
 		tb.Skip("runs under make test-all, or with BINRELAY_TEST_ALL=true")
 	}
 }

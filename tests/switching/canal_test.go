@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +21,8 @@ type routing struct {
 	keys string
 	// misread says that Canal does not do what the author meant.
 	misread bool
+	// topics must exist on RocketMQ, whose brokers create none here.
+	topics string
 }
 
 var routings = []routing{
@@ -41,16 +42,18 @@ type estate struct {
 	sql    *rig.Session
 	conf   string
 	tables []string
+	// databases are in the order of the routings.
+	databases []string
 	// misread holds the databases of the routings that Canal misreads.
 	misread map[string]bool
 }
 
-func newEstate(t *testing.T, mysql *rig.MySQL, kafka *rig.Kafka, server peers.Settings) *estate {
+func newEstate(t *testing.T, mysql *rig.MySQL, routings []routing, server peers.Settings) *estate {
 	t.Helper()
 	e := &estate{sql: mysql.Session(t), conf: t.TempDir(), misread: map[string]bool{}}
 	for _, r := range routings {
 		db := rig.Unique("d")
-		e.misread[db] = r.misread
+		e.databases, e.misread[db] = append(e.databases, db), r.misread
 		e.sql.Exec("CREATE DATABASE " + db)
 		for _, table := range []string{"Orders", "items", "t_1", "t_22"} {
 			e.tables = append(e.tables, db+"."+table)
@@ -61,8 +64,7 @@ func newEstate(t *testing.T, mysql *rig.MySQL, kafka *rig.Kafka, server peers.Se
 	}
 	end := e.sql.Query("SHOW MASTER STATUS")[0]
 	peers.Settings{
-		"canal.serverMode": "kafka", "canal.destinations": strings.Join(slices.Collect(maps.Keys(e.misread)), ","),
-		"kafka.bootstrap.servers":       strings.Join(kafka.Brokers, ","),
+		"canal.destinations":            strings.Join(e.databases, ","),
 		"canal.instance.master.address": mysql.Addr, "canal.instance.dbUsername": peers.User, "canal.instance.dbPassword": peers.Password,
 		"canal.instance.master.journal.name": end[0].String, "canal.instance.master.position": end[1].String, "canal.instance.master.gtid": end[4].String,
 		"canal.instance.filter.transaction.entry": "false", "canal.instance.parser.parallel": "false",
@@ -105,7 +107,7 @@ func TestTheRealCanal(t *testing.T) {
 		"protobuf": {server: peers.Settings{"canal.mq.flatMessage": "false"}, busy: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e := newEstate(t, mysql, canals, c.server)
+			e := newEstate(t, mysql, routings, peers.CanalProducer(canals).With(c.server))
 			assert.NoError(t, errors.Join(e.write(1), e.write(2)))
 			afresh := e.relayAfresh(t)
 			canal := peers.StartCanal(t, e.conf)
@@ -115,10 +117,10 @@ func TestTheRealCanal(t *testing.T) {
 	}
 }
 
-func (e *estate) await(t *testing.T, kafka *rig.Kafka, round int) (rows map[string][]sighting) {
+func (e *estate) await(t *testing.T, queue rig.Queue, round int) (rows map[string][]sighting) {
 	t.Helper()
 	rig.WaitFor(t, fmt.Sprint("round ", round), func() bool {
-		rows = sightings(kafka.Read(t, "d"))
+		rows = sightings(queue.Read(t, "d"))
 		return hasRound(rows, round, e.tables...)
 	})
 	return rows
@@ -153,14 +155,14 @@ func (e *estate) compare(t *testing.T, ours, canals map[string][]sighting) {
 }
 
 // replace stops Canal, with writes under way if busy, and starts binrelay in its place.
-func (e *estate) replace(t *testing.T, canal *peers.Peer, kafka *rig.Kafka, busy bool) {
+func (e *estate) replace(t *testing.T, canal *peers.Peer, queue rig.Queue, busy bool) {
 	const last = 9
 	var stopping sync.WaitGroup
 	mayRepeat := busy
 	if !busy {
 		canal.Stop()
-		if mayRepeat = !e.acknowledged(); mayRepeat {
-			t.Log("Canal stopped before it had saved its last acknowledgement")
+		if mayRepeat = !e.acknowledged() || strings.Contains(canal.Log(), "waitForResult"); mayRepeat {
+			t.Log("Canal has failed in a send, or stopped before it had saved its last acknowledgement")
 		}
 	}
 	for round := 3; round < last; round++ {
@@ -174,7 +176,7 @@ func (e *estate) replace(t *testing.T, canal *peers.Peer, kafka *rig.Kafka, busy
 	stopping.Wait()
 	start(t, e.conf, "BINRELAY_REDIS_URL="+rig.StartRedis(t).URL)
 	assert.NoError(t, e.write(last))
-	rows := e.await(t, kafka, last)
+	rows := e.await(t, queue, last)
 	for _, table := range e.tables {
 		for id := range rowsPerTable {
 			seen := rows[fmt.Sprintf("%s/%d", table, id)]

@@ -16,12 +16,17 @@ import (
 	"binrelay/tests/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	if rig.IsThorough() {
+		rig.MainIsolated(m, peers.Installer("canal", "canal-rocketmq"))
+	}
+	rig.Main(m)
+}
 
 // mark is the value of a row's column v. It names the row and the round that wrote it, in any format.
 var markForm = regexp.MustCompile(`\(([\w.]+/\d+)/(\d+)\)`)
 
-// sighting is a version of a row in Kafka.
+// sighting is a version of a row in the queue.
 type sighting struct {
 	round string
 	place string

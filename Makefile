@@ -62,7 +62,7 @@ chaos: build
 	go run ./tests/rig/cmd/prepare
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test -v -count=1 -timeout 45m -run TestFaults ./tests/faults -chaos -seed $(SEED)
 
-# binrelay beside Canal, Maxwell and Debezium. For a part: BENCH=CatchUp/bulk BENCHFLAGS='-rounds 1 -contenders canal'
+# binrelay beside Canal, Maxwell and Debezium. For a part: BENCH=CatchUp/bulk, BENCH=RocketMQ, BENCHFLAGS='-rounds 1 -contenders canal'
 BENCH ?= .
 bench: build
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test ./tests/bench/versus -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 $(BENCHFLAGS)

@@ -10,27 +10,38 @@ import (
 	"strings"
 	"testing"
 	"text/tabwriter"
-
-	"binrelay/tests/rig"
 )
 
 var (
 	rounds = flag.Int("rounds", 3, "how often each contender runs")
+	part   = flag.Int("part", 1, "divides the workloads' changes, for a trial")
 	only   = flag.String("contenders", "", "a regular expression for those that run")
 )
 
 var (
-	bulk = workload{"bulk", 1_000_000, 1000, 1, 6, sysbench}
+	bulk  = workload{"bulk", 1_000_000, 1000, 1, 6, sysbench}
+	small = workload{"small", 200_000, 1, 1, 6, sysbench}
 	// Each topic has one partition, since one broker is slow to create thousands.
 	manyTables = workload{"tables1000", 200_000, 10, 1000, 1, sysbench}
 )
 
 // BenchmarkCatchUp lets every contender catch up on the same binlog into the same Kafka.
 func BenchmarkCatchUp(b *testing.B) {
-	kafka, chosen := startKafka(b), regexp.MustCompile(*only)
-	field := slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return !chosen.MatchString(c.name) })
-	for _, w := range []workload{bulk, {"small", 200_000, 1, 1, 6, sysbench}, {"wide", 100_000, 100, 1, 6, wide}, manyTables} {
-		b.Run(w.name, func(b *testing.B) { printMedians(w, field, compete(b, kafka, w, field)) })
+	catchUp(b, startKafka(b), contenders, bulk, small, workload{"wide", 100_000, 100, 1, 6, wide}, manyTables)
+}
+
+// BenchmarkRocketMQ is BenchmarkCatchUp into RocketMQ, to which of the peers only Canal can send.
+func BenchmarkRocketMQ(b *testing.B) {
+	catchUp(b, startRocketMQ(b), []contender{packed, parallelCanal, serialCanal, rowByRow}, bulk, small)
+}
+
+func catchUp(b *testing.B, to destination, all []contender, workloads ...workload) {
+	b.Helper()
+	chosen := regexp.MustCompile(*only)
+	field := slices.DeleteFunc(slices.Clone(all), func(c contender) bool { return !chosen.MatchString(c.name) })
+	for _, w := range workloads {
+		w.changes /= *part
+		b.Run(w.name, func(b *testing.B) { printMedians(w, field, compete(b, to, w, field)) })
 	}
 }
 
@@ -52,14 +63,14 @@ func BenchmarkScale(b *testing.B) {
 }
 
 // compete runs the contenders in turn, round after round, and returns their medians by name.
-func compete(b *testing.B, kafka *rig.Kafka, w workload, field []contender) map[string]result {
+func compete(b *testing.B, to destination, w workload, field []contender) map[string]result {
 	b.Helper()
-	a := newArena(b, kafka, w)
-	warmUp := rowByRow.enter(b, a)
+	a := newArena(b, to, w)
+	warmUp := rowByRow.enter(b, a.forRun())
 	var runs []run
 	for range *rounds {
 		for _, c := range field {
-			runs = append(runs, c.enter(b, a))
+			runs = append(runs, c.enter(b, a.forRun()))
 		}
 	}
 	a.writeRows(b)
@@ -105,7 +116,11 @@ func printMedians(w workload, field []contender, medians map[string]result) {
 	fmt.Fprintf(table, "\n%s, median of %d\trows/s\trows/CPU s\tpeak MB\tx dump's CPU\tx peer's rows/s\tx rows/CPU s\tx memory\n", w.name, *rounds)
 	for _, c := range field {
 		own := medians[c.name]
-		fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t%.1f\t", c.name, own.perSecond, own.perCPUSecond, own.peakMB, medians[dump.name].perCPUSecond/own.perCPUSecond)
+		fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t", c.name, own.perSecond, own.perCPUSecond, own.peakMB)
+		if bare, ran := medians[dump.name]; ran {
+			fmt.Fprintf(table, "%.1f", bare.perCPUSecond/own.perCPUSecond)
+		}
+		fmt.Fprint(table, "\t")
 		if like := best(medians, c.like); like.perSecond > 0 {
 			fmt.Fprintf(table, "%.1f\t%.1f\t%.2f\n", own.perSecond/like.perSecond, own.perCPUSecond/like.perCPUSecond, own.peakMB/like.peakMB)
 		} else {

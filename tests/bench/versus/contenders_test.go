@@ -25,12 +25,14 @@ type run func(*testing.B) result
 type result struct{ perSecond, perCPUSecond, peakMB float64 }
 
 var (
-	dump       = contender{"bare dump", "", bareDump}
-	packed     = contender{"binrelay canal packed", "Canal", relay("canal", "pack: true")}
-	rowByRow   = contender{"binrelay canal", "", relay("canal", "pack: false")}
-	contenders = []contender{
+	dump          = contender{"bare dump", "", bareDump}
+	packed        = contender{"binrelay canal packed", "Canal", relay("canal", "pack: true")}
+	rowByRow      = contender{"binrelay canal", "", relay("canal", "pack: false")}
+	parallelCanal = contender{"Canal", "", peer("", "canal", canal(true))}
+	serialCanal   = contender{"Canal, one parser thread", "", peer("", "canal", canal(false))}
+	contenders    = []contender{
 		dump,
-		packed, {"Canal", "", peer("", "canal", canal(true))}, {"Canal, one parser thread", "", peer("", "canal", canal(false))},
+		packed, parallelCanal, serialCanal,
 		{"binrelay maxwell", "Maxwell", relay("maxwell", "")}, {"Maxwell", "", peer("", "maxwell", startMaxwell)},
 		{"binrelay debezium", "Debezium", relay("debezium", "")}, {"Debezium", "", peer("debezium_", "debezium", startDebezium)},
 		rowByRow,
@@ -39,8 +41,8 @@ var (
 
 func (a *arena) newPipeline(b *testing.B, format, options string) *rig.Pipeline {
 	b.Helper()
-	a.createTopics(b, "")
-	pipeline := rig.NewPipeline(b, a.mysql, a.kafka, rig.SharedRedis(b))
+	a.to.createTopics(b, a.topics(""), a.partitions)
+	pipeline := rig.NewPipeline(b, a.mysql, a.to.queue(), rig.SharedRedis(b))
 	pipeline.Binary = rig.ReleaseBinary(b)
 	pipeline.Configure(fmt.Sprintf(`
 tables: {include: ['%s\..*']}
@@ -58,7 +60,7 @@ func relay(format, options string) func(*testing.B, *arena) run {
 		return func(b *testing.B) result {
 			launched := time.Now()
 			return a.measure(b, pipeline.Launch().Process, "", format, func(span) time.Time {
-				for _, mark := range a.kafka.Read(b, "_binrelay."+pipeline.Name+".marks") {
+				for _, mark := range a.to.queue().Read(b, a.to.marksTopic(pipeline.Name)) {
 					if mark.Time.After(launched) {
 						return mark.Time
 					}
@@ -73,7 +75,7 @@ func relay(format, options string) func(*testing.B, *arena) run {
 // peer's time begins with its first message, which leaves out the start of the JVM.
 func peer(prefix, format string, start func(*testing.B, *arena) *peers.Peer) func(*testing.B, *arena) run {
 	return func(b *testing.B, a *arena) run {
-		a.createTopics(b, prefix)
+		a.to.createTopics(b, a.topics(prefix), a.partitions)
 		return func(b *testing.B) result {
 			peers.JVM = []string{"-Xmx1g", "-XX:+UseParallelGC"} // the collector that needs the least CPU
 			return a.measure(b, start(b, a).Process, prefix, format, func(stored span) time.Time { return stored.first })
@@ -89,7 +91,7 @@ func (a *arena) measure(b *testing.B, p *process.Process, prefix, format string,
 	usage.stop()
 	peak := peakResidentMB(b, p.PID())
 	p.Kill()
-	a.emptyTopics(b, prefix)
+	a.to.emptyTopics(b, a.topics(prefix))
 	stored.first = began(stored)
 	changes := float64(a.want.rows())
 	return result{changes / stored.last.Sub(stored.first).Seconds(), changes / usage.between(stored).Seconds(), peak}
@@ -107,7 +109,7 @@ func producer(prefix string) peers.Settings {
 func canal(parallel bool) func(*testing.B, *arena) *peers.Peer {
 	return func(b *testing.B, a *arena) *peers.Peer {
 		server := producer("kafka.").With(peers.Settings{"canal.mq.canalBatchSize": "2048", "canal.instance.memory.rawEntry": "false"})
-		return peers.StartCanal(b, peers.CanalConf(b, a.mysql, a.kafka, server, peers.Settings{
+		return peers.StartCanal(b, peers.CanalConf(b, a.mysql, a.to.queue(), server, peers.Settings{
 			"canal.instance.master.journal.name": rowsFile, "canal.instance.master.position": "4",
 			"canal.instance.parser.parallel": fmt.Sprint(parallel), "canal.instance.network.receiveBufferSize": "1048576",
 			"canal.instance.filter.regex": a.name + `\..*`, "canal.mq.topic": a.name + "_" + lastTable, "canal.mq.dynamicTopic": `.*\..*`,
@@ -117,14 +119,14 @@ func canal(parallel bool) func(*testing.B, *arena) *peers.Peer {
 }
 
 func startMaxwell(b *testing.B, a *arena) *peers.Peer {
-	return peers.StartMaxwell(b, a.mysql, a.kafka, producer("kafka.").With(peers.Settings{
+	return peers.StartMaxwell(b, a.mysql, a.to.queue().(*rig.Kafka), producer("kafka.").With(peers.Settings{
 		"init_position": rowsFile + ":4:0", "filter": "exclude: *.*, include: " + a.name + ".*",
 		"kafka_topic": "%{database}_%{table}", "producer_partition_by": "primary_key",
 	}))
 }
 
 func startDebezium(b *testing.B, a *arena) *peers.Peer {
-	return peers.StartDebezium(b, a.mysql, a.kafka, producer("producer."), peers.Settings{
+	return peers.StartDebezium(b, a.mysql, a.to.queue().(*rig.Kafka), producer("producer."), peers.Settings{
 		"topic.prefix": "debezium", "topic.delimiter": "_", "database.include.list": a.name,
 		"max.batch.size": "8192", "max.queue.size": "32768", "poll.interval.ms": "10",
 		// From the binlog's start, with the definitions that it holds.

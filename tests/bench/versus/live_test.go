@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"binrelay/tests/assert"
@@ -38,8 +37,8 @@ func BenchmarkLatency(b *testing.B) {
 	})
 	var delays []time.Duration
 	seen := 0
-	consume(b, a.kafka, a.topics(""), func(record *kgo.Record) bool {
-		if id := int(gjson.GetBytes(record.Value, "data.0.id").Int()); id >= warmUp {
+	a.to.consume(b, a.topics(""), func(value []byte, _ time.Time) bool {
+		if id := int(gjson.GetBytes(value, "data.0.id").Int()); id >= warmUp {
 			delays = append(delays, time.Since(began)-time.Duration(sentAfter[id/perTransaction].Load()))
 		}
 		seen++
@@ -64,13 +63,13 @@ func BenchmarkIdle(b *testing.B) {
 	relay := pipeline.Start()
 	a.writeRows(b)
 	a.awaitRows(b, "", "canal")
-	usage, records := startMeter(b, relay.PID()), countRecords(b, a.kafka)
+	usage, records := startMeter(b, relay.PID()), countRecords(b, a.to.queue())
 	began := time.Now()
 	time.Sleep(watched)
 	usage.stop()
 	b.ReportMetric(100*usage.between(span{began, time.Now()}).Seconds()/watched.Seconds(), "%-of-a-core")
-	b.ReportMetric(float64(countRecords(b, a.kafka)-records), "kafka-writes")
+	b.ReportMetric(float64(countRecords(b, a.to.queue())-records), "kafka-writes")
 }
 
 // countRecords counts the committed records of all topics, ours too.
-func countRecords(b *testing.B, kafka *rig.Kafka) int { return len(kafka.Read(b, "")) }
+func countRecords(b *testing.B, queue rig.Queue) int { return len(queue.Read(b, "")) }

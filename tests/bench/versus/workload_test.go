@@ -2,14 +2,22 @@
 package versus_test
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
 
+	"binrelay/tests/peers"
 	"binrelay/tests/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if flag.Lookup("test.bench").Value.String() != "" {
+		rig.MainIsolated(m, peers.Installer("canal", "canal-rocketmq", "maxwell", "debezium"))
+	}
+	rig.Main(m)
+}
 
 // workload is a binlog of 60% inserts, 30% updates and 10% deletes, spread over the tables in turn.
 type workload struct {

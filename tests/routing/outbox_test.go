@@ -126,6 +126,9 @@ func TestEventsAreThoseOfDebeziumsRouter(t *testing.T) {
 
 	want := normalized(t, f.Kafka.Read(t, theirs), theirs)
 	assert.Equal(t, len(want), 65)
+	// The one difference, which the manual lists.
+	assert.Contains(t, string(f.Kafka.Read(t, theirs+"outbox.event.com")[0].Value), `[true,null]`)
+	assert.Contains(t, string(f.Kafka.Read(t, f.Topic("outbox.event.com"))[0].Value), `[true, null]`)
 	assert.Lines(t, normalized(t, f.Records(), f.Prefix), want...)
 }
 

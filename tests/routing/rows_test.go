@@ -202,3 +202,18 @@ func TestATakeoverKeepsEachChangesNumber(t *testing.T) {
 		})
 	}
 }
+
+func TestShardsShareEachValuesTopicAfterAReload(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	f.Configure(`tables: {exclude: ['DB\.orders.*']}`)
+	f.Exec(createOrders, "CREATE TABLE orders2 LIKE orders")
+	relay := f.StartReloadable("run")
+	f.Configure("tables: {exclude: []}\n" + byRegion)
+	relay.Reload()
+	relay.AwaitLog("msg=reloaded", 1)
+	f.Exec("INSERT INTO orders VALUES (1, 'é')", "INSERT INTO orders2 VALUES (1, 'é'), (2, 'us')", "DELETE FROM orders")
+	f.CatchUp(relay.Process)
+	assert.Equal(t, len(f.Topics()), 2)
+	f.Run(`verify DB\..*`, 0, "DB.orders: equal (0 rows", "DB.orders2: equal (2 rows")
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -132,7 +133,8 @@ func (r *RocketMQ) Admin(tb testing.TB, args ...string) string {
 	tb.Helper()
 	home := r.NameServer.dir
 	out, err := r.java.Run(tb.Context(), slices.Concat(quickJVM, []string{
-		"-Duser.home=" + home, "-Drocketmq.home.dir=" + home, "org.apache.rocketmq.tools.command.MQAdminStartup",
+		"-Duser.home=" + home, "-Drocketmq.home.dir=" + home, "-Drmq.logback.configurationFile=" + filepath.Join(home, "conf", "shaded.xml"),
+		"org.apache.rocketmq.tools.command.MQAdminStartup",
 	}, args, []string{"-n", r.NameServer.Addr})...)
 	assert.NoError(tb, err)
 	return out

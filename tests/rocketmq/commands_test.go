@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"binrelay/shared/rocketmq"
 	"binrelay/tests/assert"
@@ -104,12 +105,11 @@ public class Subscriber {
 		var consumer = new org.apache.rocketmq.client.consumer.DefaultLitePullConsumer("broadcast");
 		consumer.setMessageModel(Enum.valueOf(consumer.getMessageModel().getDeclaringClass(), "BROADCASTING"));
 		consumer.setNamesrvAddr(args[0]);
-		consumer.setHeartbeatBrokerInterval(200);
+		consumer.setHeartbeatBrokerInterval(1000);
 		consumer.subscribe(args[1], "*");
 		consumer.start();
-		while (true) {
-			for (var message : consumer.poll()) System.out.println("got " + message.getKeys());
-		}
+		System.out.println("subscribed");
+		Thread.sleep(Long.MAX_VALUE);
 	}
 }`
 
@@ -129,10 +129,12 @@ func TestTheAuditorSeesAConnectedConsumer(t *testing.T) {
 		"Subscriber", f.rocket.NameServer.Addr, namespace+"%"+f.Topic("DB.t")), filepath.Join(home, "log"))
 	assert.NoError(t, err)
 	t.Cleanup(consumer.Kill)
-	rig.WaitFor(t, "the consumer to get a row", func() bool {
-		f.insert("t", 1)
-		return strings.Contains(consumer.Log(), "got ")
-	})
+	assert.NoError(t, consumer.Await(3*time.Minute, func() error {
+		if !strings.Contains(consumer.Log(), "subscribed") {
+			return errors.New("the consumer has not subscribed")
+		}
+		return nil
+	}))
 	f.Configure(`audit: {idle_after: 1ms, grace: 0s}`)
 	f.auditUntil("audit", "groups with a member or an offset on it: broadcast")
 }

@@ -96,6 +96,11 @@ func (f *relayed) wantKeysInPlace() int {
 	return len(used)
 }
 
+// targetServer is five hours behind UTC.
+func targetServer(t *testing.T) *rig.MySQL {
+	return rig.SharedMySQL(t, rig.MySQL84, "--default-time-zone=-05:00", "--server-id=77")
+}
+
 // copyTo makes apply copy the database to the server, and returns a session in the copy.
 func (f *relayed) copyTo(server *rig.MySQL) *rig.Session {
 	target := server.Session(f.T)

@@ -21,7 +21,7 @@ func TestLoginsRightsAndCertificates(t *testing.T) {
 		Accounts: accounts, Certificate: authority.Issue(t, "rocketmq"), Settings: map[string]string{"autoCreateTopicEnable": "true", "maxMessageSize": "100000"},
 	})})
 	grant := func(user, resource, actions string) {
-		assert.Contains(t, f.rocket.Admin(t, "updateAcl", "-b", f.rocket.Brokers[0].Addr, "-s", "User:"+user, "-r", resource, "-a", actions, "-d", "Allow"), "success")
+		assert.Contains(t, f.rocket.Admin(t, "createAcl", "-b", f.rocket.Brokers[0].Addr, "-s", "User:"+user, "-r", resource, "-a", actions, "-d", "Allow"), "success")
 	}
 	isRelease5 := strings.HasPrefix(rig.RocketMQVersion(), "5")
 	if isRelease5 { // where the accounts' file cannot give the right Get
@@ -63,8 +63,7 @@ func TestLoginsRightsAndCertificates(t *testing.T) {
 
 	if isRelease5 {
 		grant("noadmin", "Topic:*", "Pub,Sub,Get,Create,List,Delete")
-		grant("noadmin", "Group:*", "Sub,Get,List")
-		grant("noadmin", "Cluster:*", "Get")
+		grant("noadmin", "Group:*,Cluster:*", "Sub,Get,List")
 	} else {
 		login(rig.RocketMQAdmin, rig.Password)
 	}

@@ -95,7 +95,7 @@ func TestOtherSettingsGiveRepeatsNewNumbers(t *testing.T) {
 func TestALostSnapshotChunkCostsNoChange(t *testing.T) {
 	t.Parallel()
 	f := newRelayed(t)
-	early, late := f.copyTo(rig.SharedMySQL(t, rig.MySQL84, "--server-id=77")), rig.SharedMySQL(t, rig.MySQL84, "--server-id=78")
+	early := f.copyTo(targetServer(t))
 	early.Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
 	f.insert("t", 200)
 	f.Begin()
@@ -116,7 +116,7 @@ func TestALostSnapshotChunkCostsNoChange(t *testing.T) {
 	f.Run("verify DB.t", 0)
 	f.Run("apply --once", 1, "Redis was rolled back", "apply.skip_repeats")
 
-	fresh := f.copyTo(late)
+	fresh := f.copyTo(f.MySQL)
 	fresh.Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
 	f.Run("apply --once", 0)
 	f.wantCopied(fresh, "SELECT * FROM t ORDER BY id")
@@ -126,7 +126,7 @@ func TestALostSnapshotChunkCostsNoChange(t *testing.T) {
 func TestABrokerThatLostAcknowledgedMessagesIsNoticed(t *testing.T) {
 	t.Parallel()
 	f := newRelayed(t)
-	f.copyTo(rig.SharedMySQL(t, rig.MySQL84, "--server-id=77")).Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
+	f.copyTo(targetServer(t)).Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
 	f.Begin()
 	f.insert("t", 10)
 	f.RelayAll()
@@ -149,7 +149,7 @@ func TestABrokerThatIsAwayOrNewMovesNoKey(t *testing.T) {
 	t.Parallel()
 	rocket := rig.StartRocketMQ(t, rig.RocketMQOptions{Brokers: 2})
 	f := with(t, fixture.Options{RocketMQ: rocket})
-	target := f.copyTo(rig.SharedMySQL(t, rig.MySQL84, "--server-id=77"))
+	target := f.copyTo(targetServer(t))
 	target.Exec("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
 	relay := f.Start()
 	f.insert("t", 100)

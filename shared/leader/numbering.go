@@ -32,10 +32,10 @@ const (
 	replayTime = time.Minute
 )
 
-// recipeOf digests all that decides which changes are sent, in which order, and as how many messages.
+// recipeOf digests all that decides which changes are sent, in which order, as how many messages and to which partitions.
 func recipeOf(p config.Pipeline, source string) string {
 	// A section that is not named here counts.
-	p.MySQL, p.RocketMQ, p.Redis, p.Functions = config.MySQL{}, config.RocketMQ{}, config.Redis{}, config.Functions{MaxBody: p.Functions.MaxBody}
+	p.MySQL, p.RocketMQ, p.Redis, p.Functions = config.MySQL{TimeZone: p.MySQL.TimeZone}, config.RocketMQ{}, config.Redis{}, config.Functions{MaxBody: p.Functions.MaxBody}
 	p.Audit, p.Snapshot, p.Apply, p.Doctor = config.Audit{}, config.Snapshot{}, config.Applier{}, config.Doctor{}
 	text, err := yaml.Marshal(p)
 	if err != nil {

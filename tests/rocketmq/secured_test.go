@@ -21,7 +21,10 @@ func TestLoginsRightsAndCertificates(t *testing.T) {
 		Accounts: accounts, Certificate: authority.Issue(t, "rocketmq"), Settings: map[string]string{"autoCreateTopicEnable": "true", "maxMessageSize": "100000"},
 	})})
 	grant := func(user, resource, actions string) {
-		assert.Contains(t, f.rocket.Admin(t, "createAcl", "-b", f.rocket.Brokers[0].Addr, "-s", "User:"+user, "-r", resource, "-a", actions, "-d", "Allow"), "success")
+		// mqadmin gives a busy machine only a few seconds.
+		rig.WaitFor(t, "mqadmin to grant "+actions, func() bool {
+			return strings.Contains(f.rocket.Admin(t, "createAcl", "-b", f.rocket.Brokers[0].Addr, "-s", "User:"+user, "-r", resource, "-a", actions, "-d", "Allow"), "success")
+		})
 	}
 	isRelease5 := strings.HasPrefix(rig.RocketMQVersion(), "5")
 	if isRelease5 { // where the accounts' file cannot give the right Get

@@ -52,7 +52,7 @@ func (all replays) toEnd(ctx context.Context) error {
 	return nil
 }
 
-// belongs reports whether a row is in the topic of its branch. A row in another topic does not count.
+// belongs reports whether a row is in the topic of its branch.
 func (r *replay) belongs(s *strand, row *change.RowChange) bool {
 	routed := r.pins[s.name].Routing
 	if routed == nil {
@@ -63,7 +63,14 @@ func (r *replay) belongs(s *strand, row *change.RowChange) bool {
 		return true
 	}
 	text, state := row.At(i)
-	return state == change.Absent || r.pins[s.name.On(routing.Branch(&s.table.Definition.Columns[i], text, state))].Topic == r.topic
+	if state == change.Absent {
+		return true
+	}
+	pin, pinned := r.pins[s.name.On(routing.Branch(&s.table.Definition.Columns[i], text, state))]
+	if !pinned || pin.Retired {
+		pin = r.pins[s.name.On(change.OnlyBranch)]
+	}
+	return pin.Topic == r.topic
 }
 
 func (r *replay) toEnd(ctx context.Context) error {
@@ -162,21 +169,23 @@ func (r *replay) takeRows(s *strand, m *message.Message) error {
 	s.firstRow = min(s.firstRow, m.Seq)
 	t := s.table
 	rows, err := m.Images(t.Definition)
-	readable := err == nil
+	readable, misplaced := err == nil, false
 	r.entry.order = 0
 	put := func(what fact, row cells) error {
 		if !t.describe(&r.entry, row) {
 			readable = false
 			return nil
 		}
+		if misplaced { // it matches none of MySQL's rows, so it is extra unless this topic also has its delete
+			r.entry.key = appendPart(r.entry.key, []byte(r.topic))
+		}
 		r.entry.order++
 		return r.store(what, m.Seq, s.number)
 	}
 	for i := range rows {
 		row, what := &rows[i], inserted
+		misplaced = !r.belongs(s, row)
 		switch {
-		case !r.belongs(s, row):
-			continue
 		case m.Kind == change.Delete:
 			what = deleted
 		case m.Kind == change.Update && len(t.key) > 0 && !slices.ContainsFunc(t.key, row.Changed):

@@ -14,7 +14,8 @@ import (
 const (
 	// NullBranch has the rows whose routing column is NULL.
 	NullBranch = "(null)"
-	// OnlyBranch has all events of an outbox that no column routes.
+	// OnlyBranch has the rows that no column routes: all events of an outbox with one
+	// topic, or the rows with new values once the rule no longer names a column.
 	OnlyBranch = "(all)"
 )
 

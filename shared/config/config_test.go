@@ -85,6 +85,7 @@ func TestErrorsNameTheSettingAndHideSecrets(t *testing.T) {
 		{"topics: {partitions: 0}", "", "topics.partitions"},
 		{"topics: {prefix: a/b}", "", "topics.prefix"},
 		{"topics: {rules: [{topic: t}]}", "", "topics.rules[0].tables is missing"},
+		{"messages: {skip: [update]}\ntopics: {rules: [{tables: a, topic: '{row.v}'}]}", "", "messages.skip does not go with {row.COLUMN}"},
 		{"topics: {rules: [{tables: a, topic: '{db}'}]}", "", "may use {database}, {table} and {row.COLUMN}"},
 		{"topics: {rules: [{tables: a, key: k, drop_columns: K}]}", "", "which the rule drops"},
 		{"tables:\n  include:\n    -", "", "tables.include[0]: has no value"},

@@ -88,6 +88,8 @@ func (m Messages) validate(topics rules.Topics) error {
 		return errors.New("messages.maxwell has no effect without messages.format: maxwell; set that, or remove the section")
 	case m.Format != Debezium && m.Debezium != debezium.Options{}:
 		return errors.New("messages.debezium has no effect without messages.format: debezium; set that, or remove the section")
+	case len(m.Skip) > 0 && slices.ContainsFunc(topics.Rules, func(rule rules.Rule) bool { return rule.Routes() && !rule.Outbox }):
+		return errors.New("messages.skip does not go with {row.COLUMN} in topics.rules, where a row changes its topic by a delete and an insert; remove one of them")
 	case m.Pack && compacts(topics):
 		return errors.New("messages.pack writes messages without a key, which a topic with cleanup.policy compact refuses; unset one of them")
 	}

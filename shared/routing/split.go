@@ -30,6 +30,8 @@ type source struct {
 	// byCell has the index in the batch of each value's branch, and null that of NULL's, or 0.
 	byCell map[string]int32
 	null   int32
+	// rest is the index of change.OnlyBranch, or 0.
+	rest int32
 }
 
 func (s *split) run() (err error) {
@@ -169,13 +171,13 @@ func (s *split) branchOf(index int32, row *change.RowChange) (_ int32, err error
 		return 0, partial(*table, from.column)
 	case change.Null:
 		if from.null == 0 {
-			from.null, err = s.open(*table, from.column, text, state)
+			from.null, err = s.open(*table, from, text, state)
 		}
 		return from.null, err
 	default:
 		to, known := from.byCell[string(text)]
 		if !known {
-			to, err = s.open(*table, from.column, text, state)
+			to, err = s.open(*table, from, text, state)
 			from.byCell[string(text)] = to
 		}
 		return to, err
@@ -183,13 +185,21 @@ func (s *split) branchOf(index int32, row *change.RowChange) (_ int32, err error
 }
 
 // open adds a value's branch to the batch. It refuses too many at once, where the ddl handler would first have to be sent them all.
-func (s *split) open(table change.Table, column int, text []byte, state change.State) (int32, error) {
+func (s *split) open(table change.Table, from *source, text []byte, state change.State) (int32, error) {
 	name := table.Name.On(change.OnlyBranch)
-	if column >= 0 {
-		name.Branch = Branch(&table.Definition.Columns[column], text, state)
+	if from.column >= 0 {
+		name.Branch = Branch(&table.Definition.Columns[from.column], text, state)
 	}
-	if pin, pinned := s.pins[name]; pinned && !pin.Retired {
+	if s.hasTopic(name) {
 		return s.addTable(table, name), nil
+	}
+	// Once new values share a branch they go on doing so, or a restored rule would move their rows.
+	if rest := table.Name.On(change.OnlyBranch); from.rest != 0 || s.hasTopic(rest) || s.rule(&table).RoutingColumn() == "" {
+		if from.rest == 0 {
+			s.meet(rest)
+			from.rest = s.addTable(table, rest)
+		}
+		return from.rest, nil
 	}
 	s.meet(name)
 	isRetired := func(other change.TableName) bool { return s.pins[other].Retired && other != name }
@@ -198,6 +208,11 @@ func (s *split) open(table change.Table, column int, text []byte, state change.S
 			"raise topics.max, or leave the rows with further values out with a condition in transforms", table.Placement.Routing.Column, table.Name, s.topics.Max)
 	}
 	return s.addTable(table, name), nil
+}
+
+func (s *split) hasTopic(name change.TableName) bool {
+	pin, pinned := s.pins[name]
+	return pinned && !pin.Retired
 }
 
 func partial(table change.Table, column int) error {

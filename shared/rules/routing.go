@@ -77,6 +77,23 @@ func (r Rule) routing() *change.Routing {
 	return routing
 }
 
+// MayRouteWith reports whether a column chooses the table's topics, or is part of its events. If the
+// table lacks a column that the filled-in rule names, any of its columns may be that one, renamed.
+func (r Rule) MayRouteWith(column string, table *change.Definition) bool {
+	asked := r.routing()
+	if asked == nil {
+		return false
+	}
+	var named []string
+	if asked.Column != "" {
+		named = append(named, asked.Column)
+	}
+	if outbox := asked.Outbox; outbox != nil {
+		named = slices.AppendSeq(append(named, outbox.Key, outbox.Payload), maps.Values(outbox.Headers))
+	}
+	return containsFold(named, column) || len(missing(table, named)) > 0
+}
+
 // RoutesLike reports whether a table with this pin has its rows divided as the rule asks.
 func (r Rule) RoutesLike(pin change.Pin) bool {
 	if pin.Routing == nil {

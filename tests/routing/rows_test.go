@@ -217,3 +217,33 @@ func TestShardsShareEachValuesTopicAfterAReload(t *testing.T) {
 	assert.Equal(t, len(f.Topics()), 2)
 	f.Run(`verify DB\..*`, 0, "DB.orders: equal (0 rows", "DB.orders2: equal (2 rows")
 }
+
+func TestVerifyFindsARowThatIsAlsoInAWrongTopic(t *testing.T) {
+	t.Parallel()
+	f := begun(t, byRegion, "CREATE TABLE orders (id int PRIMARY KEY, region enum('eu'))")
+	f.Start()
+	f.Exec("INSERT INTO orders VALUES (1, 'eu')", "ALTER TABLE orders MODIFY region enum('EU')")
+	f.Run("snapshot DB.orders", 0)
+	// The ALTER keeps verify from calling the extra row a proven difference.
+	f.Run("verify DB.orders --json", 1, `"missing":0`, `"unproven":1`)
+	f.WantTopics(map[string]int{"orders_eu": 2, "orders_EU": 2})
+}
+
+func TestNewValuesNeedNoTopicsOnceTheRuleNamesNoColumn(t *testing.T) {
+	t.Parallel()
+	f := begun(t, byRegion, createOrders)
+	f.Exec("INSERT INTO orders VALUES (0, 'eu')")
+	f.RelayAll()
+	f.Configure(`topics: {max: 3, rules: [{tables: 'DB\.orders', topic: whole}]}`)
+	f.Exec("INSERT INTO orders VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd')")
+	f.RelayAll()
+	f.WantTopics(map[string]int{"orders_eu": 2, "whole": 2})
+	f.Run("verify DB.orders", 0)
+}
+
+func TestDoubtfulLabelsCannotRoute(t *testing.T) {
+	t.Parallel()
+	f := begun(t, byRegion, "SET NAMES utf8mb4", "CREATE TABLE orders (id int PRIMARY KEY, region enum('😀', 'x')) CHARSET utf8mb4")
+	f.Exec("INSERT INTO orders VALUES (1, 1)")
+	f.WantStop(`labels of column "region" are not certain`, "topics or events")
+}

@@ -40,7 +40,7 @@ func (o Options) Current(ctx context.Context, name change.TableName, tracked *sc
 	if err != nil {
 		return nil, err
 	}
-	if err := checkLabels(o.Pipeline.Messages, table, sent); err != nil {
+	if err := checkLabels(o.Pipeline.Messages, o.Pipeline.Topics.For(name), table, sent); err != nil {
 		return nil, fault.Permanentf("%w", err)
 	}
 	return sent, nil

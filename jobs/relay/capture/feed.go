@@ -136,7 +136,7 @@ func (r *Reader) newFeed(ctx context.Context, name change.TableName, tableMap *r
 	if len(read.Columns) == 0 {
 		return nil, errors.New("its rule leaves no column; correct columns or drop_columns in topics.rules")
 	}
-	if err := r.checkLabels(ctx, tracked, tableMap, read); err != nil {
+	if err := r.checkLabels(ctx, name, tracked, tableMap, read); err != nil {
 		return nil, err
 	}
 	decoder, err := rows.NewDecoder(tableMap, whole, keep, r.Zone)
@@ -159,8 +159,8 @@ func (r *Reader) newFeed(ctx context.Context, name change.TableName, tableMap *r
 }
 
 // checkLabels accepts doubtful ENUM and SET labels if the table map has full metadata, which gives the true ones.
-func (r *Reader) checkLabels(ctx context.Context, tracked *schema.Table, tableMap *rows.TableMap, sent *change.Definition) error {
-	doubt := checkLabels(r.Pipeline.Messages, tracked, sent)
+func (r *Reader) checkLabels(ctx context.Context, name change.TableName, tracked *schema.Table, tableMap *rows.TableMap, sent *change.Definition) error {
+	doubt := checkLabels(r.Pipeline.Messages, r.Pipeline.Topics.For(name), tracked, sent)
 	if doubt == nil {
 		return nil
 	}

@@ -8,11 +8,12 @@ import (
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/rules"
 	"binrelay/shared/transform/treat"
 )
 
 // checkLabels refuses to send ENUM and SET labels that may be wrong. Most formats send only the labels' numbers.
-func checkLabels(messages config.Messages, table *schema.Table, read *change.Definition) error {
+func checkLabels(messages config.Messages, rule rules.Rule, table *schema.Table, read *change.Definition) error {
 	if plan := treat.PlanOf(read); plan != nil {
 		if i := slices.IndexFunc(table.DoubtfulLabels, plan.NeedsLabels); i >= 0 {
 			return fmt.Errorf("the labels of column %q are not certain, since the server shows a '?' for some characters, and a transform depends on them; "+
@@ -20,6 +21,12 @@ func checkLabels(messages config.Messages, table *schema.Table, read *change.Def
 		}
 	}
 	sent := read.Sent()
+	for _, column := range table.DoubtfulLabels {
+		if sent.Index(column) >= 0 && rule.MayRouteWith(column, sent) {
+			return fmt.Errorf("the labels of column %q are not certain, since the server shows a '?' for some characters, and the table's topics or events depend on them; "+
+				"name another column in topics.rules", column)
+		}
+	}
 	i := slices.IndexFunc(table.DoubtfulLabels, func(column string) bool {
 		return sent.Index(column) >= 0 && len(sent.Columns[sent.Index(column)].Labels) > 0
 	})

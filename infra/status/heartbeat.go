@@ -119,6 +119,10 @@ func processName() string {
 func digestRules(pipeline config.Pipeline) string {
 	tables, _ := yaml.Marshal(pipeline.Tables) // only a type can make it fail
 	topics, _ := yaml.Marshal(pipeline.Topics)
+	if len(pipeline.Transforms) > 0 {
+		transforms, _ := yaml.Marshal(pipeline.Transforms)
+		topics = append(topics, transforms...)
+	}
 	sum := sha256.Sum256(append(tables, topics...))
 	return fmt.Sprintf("%x", sum[:4])
 }

@@ -46,6 +46,6 @@ func (d *decoder) decodeTransform(node *yaml.Node, target reflect.Value, key str
 		}
 	}
 	transform, _ := reflect.TypeAssert[*rules.Transform](target.Addr())
-	transform.Lines = lines
+	transform.Locate(lines)
 	return err
 }

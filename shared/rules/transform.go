@@ -21,9 +21,11 @@ type Transform struct {
 	Mask     map[string]string   `yaml:"mask"`
 	KeepLast map[string]int      `yaml:"keep_last"`
 
-	// Lines has "file:line" for each key that a file gives, such as "where" or "hash[0]".
-	Lines map[string]string
+	lines map[string]string
 }
+
+// Locate tells the transform the "file:line" of each key that a file gives, such as "where" or "hash[0]".
+func (t *Transform) Locate(lines map[string]string) { t.lines = lines }
 
 // Transforms are the entries of the setting transforms. Every one that matches a table applies.
 type Transforms []Transform
@@ -96,7 +98,7 @@ func (ts Transforms) For(names ...change.TableName) (entries []Entry) {
 // Setting names one of the entry's keys for an error, with its file and line if it has them.
 func (e Entry) Setting(key string) string {
 	setting := fmt.Sprintf("transforms[%d].%s", e.Index, key)
-	if line := e.Lines[key]; line != "" {
+	if line := e.lines[key]; line != "" {
 		return line + ": " + setting
 	}
 	return setting

@@ -2,7 +2,6 @@ package bench_test
 
 import (
 	"flag"
-	"slices"
 	"testing"
 
 	"binrelay/tests/rig"
@@ -13,15 +12,17 @@ var baseline = flag.String("baseline", "", "another build of binrelay, which Ben
 // BenchmarkTransforms compares the relay's CPU time for a row. The variants take turns on one binlog, so that
 // other load on the machine meets them alike, and each figure is a median. Every row meets the condition.
 func BenchmarkTransforms(b *testing.B) {
-	const changes = 500_000
+	const changes = 300_000
 	mysql := rig.StartMySQL(b, rig.MySQL84)
-	newWorkload(b, mysql).bulk(changes)
+	w := newWorkload(b, mysql)
+	w.Exec("ALTER TABLE t ADD email varchar(50) AS (CONCAT(LEFT(pad, 18), '@example.org')) STORED INVISIBLE")
+	w.bulk(changes)
 	rig.RequireApacheKafka(b)
 	kafka, binary := rig.StartKafka(b, rig.KafkaOptions{JVM: []string{"-Xms1g", "-Xmx1g"}}), rig.ReleaseBinary(b)
 	type variant struct{ name, binary, settings string }
 	variants := []variant{
 		{"plain", binary, "{}"},
-		{"transformed", binary, `{transforms: [{tables: 'bench\.t', where: amount >= 0, hash: [pad]}], hashing: {key: 0123456789abcdef}}`},
+		{"transformed", binary, `{transforms: [{tables: 'bench\.t', where: amount >= 0, hash: [email]}], hashing: {key: 0123456789abcdef}}`},
 	}
 	if *baseline != "" {
 		variants = append(variants, variant{"baseline", *baseline, "{}"})
@@ -41,8 +42,12 @@ func BenchmarkTransforms(b *testing.B) {
 		}
 	}
 	for name, times := range seconds {
-		slices.Sort(times)
 		b.Logf("%s: %.2f s", name, times)
-		b.ReportMetric(times[len(times)/2]/changes*1e9, name+"-cpu-ns/row")
+		ratios := make([]float64, len(times))
+		for round := range times {
+			ratios[round] = times[round] / seconds["plain"][round]
+		}
+		b.ReportMetric(median(times)/changes*1e9, name+"-cpu-ns/row")
+		b.ReportMetric(median(ratios), name+"/plain")
 	}
 }

@@ -125,7 +125,10 @@ func compareDecimals(a, b []byte) int {
 	if signA != signB {
 		return cmp.Compare(signA, signB)
 	}
-	return signA * cmp.Or(cmp.Compare(len(wholeA), len(wholeB)), bytes.Compare(wholeA, wholeB), bytes.Compare(fractionA, fractionB))
+	if len(wholeA) != len(wholeB) {
+		return signA * cmp.Compare(len(wholeA), len(wholeB))
+	}
+	return signA * cmp.Or(bytes.Compare(wholeA, wholeB), bytes.Compare(fractionA, fractionB))
 }
 
 // splitDecimal leaves out the zeros that do not count. The sign of zero is 0.

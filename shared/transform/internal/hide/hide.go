@@ -4,7 +4,6 @@
 package hide
 
 import (
-	"bytes"
 	"slices"
 	"unicode/utf8"
 
@@ -57,6 +56,7 @@ func (h *hider) Apply(batch *change.Batch) (*change.Batch, error) {
 	for i := range out.Tables {
 		out.Tables[i].Definition = out.Tables[i].Definition.Sent()
 	}
+	out.Cells.Text = slices.Grow(out.Cells.Text, len(batch.Cells.Text)) // at once, not by repeated copies
 	h.out = out
 	h.copyChanges(batch)
 	return &h.out, nil
@@ -73,60 +73,34 @@ func (h *hider) copyChanges(batch *change.Batch) {
 				continue
 			}
 			c.Index = int32(h.out.Cells.Len())
-			if plan == nil || len(plan.Hidden) == 0 {
-				h.copyImages(row, before, len(batch.Tables[c.Table].Definition.Columns))
-			} else {
-				h.hideImages(plan, row, before)
+			columns := batch.Tables[c.Table].Definition.Columns
+			if c.Kind == change.Update {
+				h.copyImage(plan, columns, before)
 			}
+			h.copyImage(plan, columns, row)
 		}
 		c.Joined = joined
 		h.out.Changes, joined = append(h.out.Changes, c), true
 	}
 }
 
-func (h *hider) copyImages(row, before change.Row, columns int) {
-	if before != (change.Row{}) {
-		h.out.Cells.AppendCells(before, 0, columns)
-	}
-	h.out.Cells.AppendCells(row, 0, columns)
-}
-
-func (h *hider) hideImages(plan *treat.Plan, row, before change.Row) {
-	sentBefore := h.out.Cells.Row(h.out.Cells.Len())
-	if before != (change.Row{}) {
-		h.hideImage(plan, change.RowChange{Row: before}, change.Row{})
-	}
-	h.hideImage(plan, change.RowChange{Row: row, Before: before}, sentBefore)
-}
-
-// hideImage appends one image. If it is an update's new one, sentBefore is what became of the old one.
-func (h *hider) hideImage(plan *treat.Plan, image change.RowChange, sentBefore change.Row) {
-	cells, columns := &h.out.Cells, plan.Read().Columns
-	first, next := cells.Len(), 0
-	for i := range plan.Hidden {
+// copyImage appends a row as it is sent. The plan may be nil.
+func (h *hider) copyImage(plan *treat.Plan, columns []change.Column, row change.Row) {
+	cells, next := &h.out.Cells, 0
+	for i := 0; plan != nil && i < len(plan.Hidden); i++ {
 		hidden := &plan.Hidden[i]
-		cells.AppendCells(image.Row, next, hidden.Index)
+		cells.AppendCells(row, next, hidden.Index)
 		next = hidden.Index + 1
 		if hidden.Action == rules.Drop {
 			continue
 		}
-		text, state := image.Row.At(hidden.Index)
-		switch {
-		case state != change.Present:
-		case image.Before != (change.Row{}) && has(image.Before, hidden.Index, text): // which saves a hash
-			sent, _ := sentBefore.At(cells.Len() - first)
-			cells.Text = append(cells.Text, sent...)
-		default:
+		text, state := row.At(hidden.Index)
+		if state == change.Present {
 			cells.Text = h.appendHidden(cells.Text, &hidden.Use, &columns[hidden.Index], text)
 		}
 		cells.Close(state)
 	}
-	cells.AppendCells(image.Row, next, len(columns))
-}
-
-func has(row change.Row, column int, text []byte) bool {
-	own, state := row.At(column)
-	return state == change.Present && bytes.Equal(own, text)
+	cells.AppendCells(row, next, len(columns))
 }
 
 func (h *hider) appendHidden(dst []byte, use *rules.Use, column *change.Column, text []byte) []byte {

@@ -1,10 +1,15 @@
 package doctor
 
 import (
+	"regexp"
+	"slices"
+	"strings"
+
 	"binrelay/jobs/relay/withheld"
 	"binrelay/shared/change"
 	"binrelay/shared/checkup"
 	"binrelay/shared/config"
+	"binrelay/shared/rules"
 	"binrelay/shared/transform/transforms"
 	"binrelay/shared/transform/treat"
 )
@@ -42,4 +47,66 @@ func (r *report) checkTransforms(pipeline config.Pipeline, tracker *withheld.Tra
 	if len(pipeline.Transforms) > 0 {
 		r.Pass(checkTransforms, "every transform fits its tables")
 	}
+}
+
+// generatedColumn finds the name and the expression in a line of SHOW CREATE TABLE.
+var generatedColumn = regexp.MustCompile("(?m)^  `((?:[^`]|``)+)` .*? GENERATED ALWAYS AS (.*)$")
+
+// checkCopies finds the columns that are sent as they are, and that contain or may contain a hidden column's values.
+func (r *report) checkCopies(tables []change.Table, created map[change.TableName]string) {
+	var derived, alike []checkup.Subject
+	hiddenSomewhere := map[string]bool{}
+	for _, table := range tables {
+		plan := treat.PlanOf(table.Definition)
+		if plan == nil {
+			continue
+		}
+		for _, entry := range plan.Entries {
+			for _, use := range entry.Uses() {
+				if use.Action != rules.Filter && !slices.Contains(plan.Sent().PrimaryKey, use.Column) { // every table has an id
+					hiddenSomewhere[strings.ToLower(use.Column)] = true
+				}
+			}
+		}
+		if columns := derivedFromHidden(plan, created[table.Name]); len(columns) > 0 {
+			derived = append(derived, checkup.Subject{Name: table.Name, Note: strings.Join(columns, ", ")})
+		}
+	}
+	for _, table := range tables {
+		if columns := sentAsTheyAre(table.Definition, hiddenSomewhere); len(columns) > 0 {
+			alike = append(alike, checkup.Subject{Name: table.Name, Note: strings.Join(columns, ", ")})
+		}
+	}
+	r.AddTables(checkTransforms, checkup.Problem, derived, "a generated column is computed from a hidden column, and is sent",
+		"hide it too, or say in doctor.acknowledge that it reveals nothing")
+	r.AddTables(checkTransforms, checkup.Warning, alike, "a column is sent although a transform hides its name in another table",
+		"if the table has a copy of those values, widen that entry's tables")
+}
+
+var quotedName = regexp.MustCompile("`(?:[^`]|``)+`")
+
+func derivedFromHidden(plan *treat.Plan, showCreateTable string) (columns []string) {
+	isHidden := func(quoted string) bool {
+		return plan.HidingOf(strings.ReplaceAll(quoted[1:len(quoted)-1], "``", "`")).Action != rules.Filter
+	}
+	for _, match := range generatedColumn.FindAllStringSubmatch(showCreateTable, -1) {
+		name := strings.ReplaceAll(match[1], "``", "`")
+		if plan.Sent().Index(name) >= 0 && plan.HidingOf(name).Action == rules.Filter && slices.ContainsFunc(quotedName.FindAllString(match[2], -1), isHidden) {
+			columns = append(columns, name)
+		}
+	}
+	return columns
+}
+
+// sentAsTheyAre lists those of the names, which are in lower case, that a table sends unchanged.
+func sentAsTheyAre(read *change.Definition, names map[string]bool) (columns []string) {
+	if read == nil {
+		return nil
+	}
+	for _, column := range read.Sent().Columns {
+		if plan := treat.PlanOf(read); names[strings.ToLower(column.Name)] && (plan == nil || plan.HidingOf(column.Name).Action == rules.Filter) {
+			columns = append(columns, column.Name)
+		}
+	}
+	return columns
 }

@@ -152,6 +152,8 @@ func runThroughEverything(f *fixture.Pipeline) (output string) {
 	rig.WaitFor(f.T, "the snapshot's first rows", func() bool { return len(f.Records()) > 0 })
 	plant(f, "UPDATE t SET store = 0, note = '@m' WHERE email = '@m101'", "UPDATE t SET store = 1, note = '@p' WHERE email = '@m498'",
 		"UPDATE t SET email = '@m-moved', password = '@m2', card = '@m2', phone = '@m-5678' WHERE email = '@m103'", "DELETE FROM t WHERE email = '@m105'",
+		// One event whose rows become inserts and deletes.
+		"UPDATE t SET store = 1 - store, note = IF(store, '@p', '@m') WHERE email LIKE '@m20_'",
 		// Without its large columns, the moved row is owed to the snapshot.
 		"SET binlog_row_image = NOBLOB", "UPDATE t SET email = '@m0' WHERE email = '@m499'", "SET binlog_row_image = FULL")
 	f.CatchUp(leader)

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -121,5 +120,15 @@ func TestAChangedFilterIsReportedAndCanBeFollowed(t *testing.T) {
 	f.Run("snapshot DB.t", 0)
 	f.WantMessages("INSERT t email=null id=2 store=2")
 	f.Run("verify DB.t", 0, "equal")
-	assert.Equal(t, slices.ContainsFunc([]string{f.Relay.Log(), f.Call("doctor").Stdout}, func(text string) bool { return strings.Contains(text, changed) }), false)
+	assert.Equal(t, strings.Contains(f.Relay.Log()+f.Call("doctor").Stdout, changed), false)
+}
+
+func TestDoctorFindsCopiesOfAHiddenColumn(t *testing.T) {
+	t.Parallel()
+	fixture.OnEachServer(t, func(t *testing.T, version rig.Version) {
+		f := configured(fixture.On(t, rig.SharedMySQL(t, version)), `{tables: 'DB\.t', hash: [id, email, folded]}`)
+		f.Exec(people, "CREATE TABLE staff LIKE t",
+			"ALTER TABLE t ADD domain text AS (SUBSTRING_INDEX(email, '@', -1)), ADD folded text AS (LOWER(email)), ADD next int AS (store + 1)")
+		f.Run("doctor", 3, "computed from a hidden column, and is sent: DB.t (domain)\n", "in another table: DB.staff (email)\n")
+	})
 }

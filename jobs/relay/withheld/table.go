@@ -16,8 +16,9 @@ type table struct {
 	name   change.TableName
 	topics rules.Topics
 	own    rules.Rule
-	// transforms are all of the pipeline's.
+	// transforms are all of the pipeline's, and entries those that apply.
 	transforms rules.Transforms
+	entries    []rules.Entry
 	// former has the rule of each name in Formerly.
 	former []rules.Rule
 }
@@ -28,6 +29,7 @@ func (k *Tracker) newTable(name change.TableName, h history) *table {
 	for _, former := range h.Formerly {
 		t.former = append(t.former, k.topics.For(former))
 	}
+	t.entries = t.findEntries()
 	return t
 }
 
@@ -118,6 +120,7 @@ func (t *table) recreate(names []string) {
 	})
 	if t.Gone != 0 && !hasWithheld && !t.resembles(names) {
 		t.Formerly, t.former = nil, nil
+		t.entries = t.findEntries()
 	}
 }
 
@@ -129,7 +132,7 @@ func (t *table) renameColumns(renamed map[string]string) {
 	for from, to := range renamed {
 		c, i := column{}, t.index(from)
 		by, withheld := t.byName(from)
-		if !withheld && mentions(t.entries(), from) {
+		if !withheld && mentions(t.entries, from) {
 			by, withheld = origin{t.name, from}, true
 		}
 		if i >= 0 {
@@ -159,6 +162,7 @@ func (t *table) inherit(from *table) {
 		// A working table matches the rules of its database only by accident.
 		if (selectsOthers || t.gainsEntries(name)) && !rules.IsWorking(name) {
 			t.Formerly, t.former = append(t.Formerly, name), append(t.former, rule)
+			t.entries = t.findEntries()
 		}
 	}
 	// The working copy of an online schema change has had its ALTER in the binlog. If it
@@ -195,7 +199,7 @@ func (t *table) suspect(other *table) {
 
 // matters says that the history is worth storing.
 func (t *table) matters() bool {
-	return len(t.Formerly)+len(t.Absent)+len(t.entries()) > 0 || t.Unseen || slices.ContainsFunc(t.Columns, func(c column) bool {
+	return len(t.Formerly)+len(t.Absent)+len(t.entries) > 0 || t.Unseen || slices.ContainsFunc(t.Columns, func(c column) bool {
 		return len(c.Was) > 0 || len(t.secrets(c)) > 0
 	})
 }

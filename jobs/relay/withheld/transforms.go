@@ -10,9 +10,9 @@ import (
 	"binrelay/shared/transform/treat"
 )
 
-// entries returns the transforms that apply under the table's present or earlier names.
+// findEntries returns the transforms that apply under the table's present or earlier names.
 // An entry for the present name with `where: TRUE` ends the conditions of the earlier names.
-func (t *table) entries() []rules.Entry {
+func (t *table) findEntries() []rules.Entry {
 	own := t.transforms.For(t.name)
 	if len(t.Formerly) == 0 {
 		return own
@@ -34,8 +34,7 @@ func hasEntry(entries []rules.Entry, entry rules.Entry) bool {
 
 // gainsEntries reports whether a transform applies to the name, but not yet to the table.
 func (t *table) gainsEntries(name change.TableName) bool {
-	applied := t.entries()
-	return slices.ContainsFunc(t.transforms.For(name), func(e rules.Entry) bool { return !hasEntry(applied, e) })
+	return slices.ContainsFunc(t.transforms.For(name), func(e rules.Entry) bool { return !hasEntry(t.entries, e) })
 }
 
 func mentions(entries []rules.Entry, column string) bool {
@@ -46,9 +45,8 @@ func mentions(entries []rules.Entry, column string) bool {
 
 // mentionsOf lists the names, present or earlier, under which a transform names the column.
 func (t *table) mentionsOf(c column) (mentioned []origin) {
-	entries := t.entries()
 	for _, o := range append(slices.Clip(c.Was), origin{t.name, c.Name}) {
-		if mentions(entries, o.Column) {
+		if mentions(t.entries, o.Column) {
 			mentioned = append(mentioned, o)
 		}
 	}
@@ -64,7 +62,7 @@ func (t *table) transformDoubts(c column) []origin {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(c.MayBe), func(o origin) bool {
-		return containsFold(t.Absent, o.Column) || !mentions(t.entries(), o.Column) && !mentions(t.transforms.For(o.TableName), o.Column)
+		return containsFold(t.Absent, o.Column) || !mentions(t.entries, o.Column) && !mentions(t.transforms.For(o.TableName), o.Column)
 	})
 }
 
@@ -94,7 +92,7 @@ func (t *table) noteAbsent(names ...string) {
 
 // subject is the table as package treat needs it. Its error says why a column may have lost its transform.
 func (t *table) subject(rule rules.Rule) (s treat.Subject, err error) {
-	s = treat.Subject{Name: t.name, Rule: rule, Entries: t.entries(), Absent: t.Absent, Earlier: map[string][]string{}}
+	s = treat.Subject{Name: t.name, Rule: rule, Entries: t.entries, Absent: t.Absent, Earlier: map[string][]string{}}
 	for _, c := range t.Columns {
 		for _, was := range c.Was {
 			s.Earlier[strings.ToLower(c.Name)] = append(s.Earlier[strings.ToLower(c.Name)], was.Column)

@@ -167,7 +167,7 @@ func (p *Plan) Growth() (bytes int) {
 	return bytes
 }
 
-// Followed describes each transform that applies only because of an earlier name of the table or of a column.
+// Followed describes each transform for which an earlier name of the table or of a column matters.
 func (p *Plan) Followed() (notes []string) {
 	for _, entry := range p.Entries {
 		if !entry.Matches(p.Name) {
@@ -175,8 +175,12 @@ func (p *Plan) Followed() (notes []string) {
 		}
 		for _, use := range entry.Uses() {
 			for _, column := range slices.Sorted(maps.Keys(p.Earlier)) {
-				outranked := use.Action == rules.Filter && p.read.Index(use.Column) >= 0
-				if !outranked && !strings.EqualFold(column, use.Column) && containsFold(p.Earlier[column], use.Column) {
+				switch {
+				case strings.EqualFold(column, use.Column) || !containsFold(p.Earlier[column], use.Column):
+				case use.Action == rules.Filter && p.read.Index(use.Column) >= 0:
+					notes = append(notes, fmt.Sprintf("transforms[%d].where reads the column that has taken the name %q, and not %q, which had it; "+
+						"check with `binrelay verify` that the topic still matches", entry.Index, use.Column, column))
+				default:
 					notes = append(notes, fmt.Sprintf("transforms[%d].%s applies to column %q because it was %q", entry.Index, use.Action, column, use.Column))
 				}
 			}

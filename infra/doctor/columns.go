@@ -60,7 +60,7 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 	r.AddTables(checkColumns, checkup.Warning, namesakes(pipeline.Topics, tables), "a column is sent although a rule for other tables drops its name",
 		"if the table holds a copy of those values, widen that rule's tables")
 	r.Pass(checkColumns, "every rule that chooses columns takes effect")
-	r.checkCopies(read, found.created)
+	r.checkCopies(read, found.generated)
 	r.checkTransforms(pipeline, tracker, read, entries)
 	return tables
 }

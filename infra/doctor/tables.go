@@ -27,8 +27,8 @@ type inventory struct {
 	captured []change.TableName
 	// definitions has the captured tables, and any other that a rule chooses columns of.
 	definitions *schema.Schema
-	// created has SHOW CREATE TABLE of the captured tables, if there are transforms.
-	created map[change.TableName]string
+	// generated has the matches of generatedColumn in each table's definition.
+	generated map[change.TableName][][]string
 }
 
 func (r *report) checkTables(s *server, all []*server) (found inventory) {
@@ -39,7 +39,7 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 	}
 	r.checkLogged(all, r.checkPatterns(s.pipeline, names))
 	found.definitions = &schema.Schema{Tables: map[change.TableName]*schema.Table{}}
-	found.created = map[change.TableName]string{}
+	found.generated = map[change.TableName][][]string{}
 	var unread, cascading []checkup.Subject
 	for _, name := range names {
 		captured := s.pipeline.Tables.Captures(name)
@@ -52,9 +52,7 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 		switch code := database.ErrorCode(err); {
 		case err == nil:
 			cascades = cascadesIn(rows[0][1])
-			if len(s.pipeline.Transforms) > 0 {
-				found.created[name] = rows[0][1]
-			}
+			found.generated[name] = generatedColumn.FindAllStringSubmatch(rows[0][1], -1)
 			table, err = s.dialect.ReadCreateTable(rows[0][1])
 		case code == 0:
 			r.Fail(checkReadable, s.Explain(err))

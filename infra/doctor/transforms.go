@@ -53,7 +53,7 @@ func (r *report) checkTransforms(pipeline config.Pipeline, tracker *withheld.Tra
 var generatedColumn = regexp.MustCompile("(?m)^  `((?:[^`]|``)+)` .*? GENERATED ALWAYS AS (.*)$")
 
 // checkCopies finds the columns that are sent as they are, and that contain or may contain a hidden column's values.
-func (r *report) checkCopies(tables []change.Table, created map[change.TableName]string) {
+func (r *report) checkCopies(tables []change.Table, generated map[change.TableName][][]string) {
 	var derived, alike []checkup.Subject
 	hiddenSomewhere := map[string]bool{}
 	for _, table := range tables {
@@ -68,7 +68,7 @@ func (r *report) checkCopies(tables []change.Table, created map[change.TableName
 				}
 			}
 		}
-		if columns := derivedFromHidden(plan, created[table.Name]); len(columns) > 0 {
+		if columns := derivedFromHidden(plan, generated[table.Name]); len(columns) > 0 {
 			derived = append(derived, checkup.Subject{Name: table.Name, Note: strings.Join(columns, ", ")})
 		}
 	}
@@ -85,11 +85,11 @@ func (r *report) checkCopies(tables []change.Table, created map[change.TableName
 
 var quotedName = regexp.MustCompile("`(?:[^`]|``)+`")
 
-func derivedFromHidden(plan *treat.Plan, showCreateTable string) (columns []string) {
+func derivedFromHidden(plan *treat.Plan, generated [][]string) (columns []string) {
 	isHidden := func(quoted string) bool {
 		return plan.HidingOf(strings.ReplaceAll(quoted[1:len(quoted)-1], "``", "`")).Action != rules.Filter
 	}
-	for _, match := range generatedColumn.FindAllStringSubmatch(showCreateTable, -1) {
+	for _, match := range generated {
 		name := strings.ReplaceAll(match[1], "``", "`")
 		if plan.Sent().Index(name) >= 0 && plan.HidingOf(name).Action == rules.Filter && slices.ContainsFunc(quotedName.FindAllString(match[2], -1), isHidden) {
 			columns = append(columns, name)

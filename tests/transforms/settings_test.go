@@ -92,6 +92,16 @@ func TestAChangedKeyIsNoticedBeforeItMovesARow(t *testing.T) {
 	f.WantStop("hashing.key has changed")
 }
 
+func TestAChangedKeyIsNoticedInARoutedTable(t *testing.T) {
+	f := newFixture(t, `{tables: 'DB\.t', hash: [id]}`)
+	f.Configure(`topics: {rules: [{tables: 'DB\.t', topic: 'store_{row.store}'}]}`)
+	f.Begin()
+	f.Exec(people, "INSERT INTO t VALUES (1, 1, NULL)")
+	f.RelayAll()
+	f.Configure("hashing: {key: another-key-0123456789}")
+	f.WantStop("hashing.key has changed", "store_1")
+}
+
 func TestAChangedFilterIsReportedAndCanBeFollowed(t *testing.T) {
 	f := newFixture(t, `{tables: 'DB\.t', where: store = 1}`)
 	relay := f.StartReloadable("run")

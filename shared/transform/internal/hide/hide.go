@@ -47,19 +47,26 @@ func (h *hider) Apply(batch *change.Batch) (*change.Batch, error) {
 	if err := h.ledger.note(batch); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(h.plans, func(plan *treat.Plan) bool { return plan != nil }) {
-		return batch, nil
+	out := batch
+	if h.mustCopy(batch) {
+		h.out.Reset()
+		own := h.out
+		h.out = *batch
+		h.out.Tables, h.out.Changes, h.out.Cells = append(own.Tables, batch.Tables...), own.Changes, own.Cells
+		h.out.Cells.Text = slices.Grow(own.Cells.Text, len(batch.Cells.Text)) // at once, not by repeated copies
+		h.copyChanges(batch)
+		out = &h.out
 	}
-	h.out.Reset()
-	out := *batch
-	out.Tables, out.Changes, out.Cells = append(h.out.Tables, batch.Tables...), h.out.Changes, h.out.Cells
 	for i := range out.Tables {
 		out.Tables[i].Definition = out.Tables[i].Definition.Sent()
 	}
-	out.Cells.Text = slices.Grow(out.Cells.Text, len(batch.Cells.Text)) // at once, not by repeated copies
-	h.out = out
-	h.copyChanges(batch)
-	return &h.out, nil
+	return out, nil
+}
+
+// mustCopy is false if the batch has no value to hide, and no row that is yet to be filtered.
+func (h *hider) mustCopy(batch *change.Batch) bool {
+	return slices.ContainsFunc(h.plans, func(plan *treat.Plan) bool { return plan != nil && len(plan.Hidden) > 0 }) ||
+		slices.ContainsFunc(batch.Changes, func(c change.Change) bool { return c.Snapshot && h.plans[c.Table] != nil })
 }
 
 func (h *hider) copyChanges(batch *change.Batch) {

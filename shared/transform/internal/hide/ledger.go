@@ -70,36 +70,46 @@ func (l *ledger) note(batch *change.Batch) error {
 			continue
 		}
 		l.seen[table.Name] = table.Definition
-		pin, earlier := l.pins[table.Name], l.records[table.Name]
-		plan, key := treat.PlanOf(table.Definition), slices.Concat(table.Definition.PrimaryKey, pin.Key)
-		if pin.KeyFrom == "" {
-			key = append(key, l.topics.For(table.Name).Key...)
+		breaks, err := l.noteTable(table, !seen, batch.Catalog)
+		if err != nil {
+			return err
 		}
-		// A pin keeps a renamed column's old name until the table is placed again.
-		key = slices.DeleteFunc(key, func(column string) bool { return table.Definition.Index(column) < 0 })
-		now := plan.Record(key, l.keyID)
-		now.Refiltered = earlier.Refiltered
-		// A name that was given up may now be that of another table.
-		_, recorded := l.records[table.Name]
-		if !seen && pin.KeyFrom != "" && !pin.Retired && (pin.Gone == nil || recorded) {
-			if err := l.checkKeys(table.Name, plan, key); err != nil {
-				return err
-			}
-			l.report(table.Name, earlier, now)
-			if now.Filter != earlier.Filter {
-				now.Refiltered = time.Now().UTC()
-			}
-			if now.Filter != earlier.Filter || plan.MovesKeys(earlier, key, l.keyID) {
-				broken = append(broken, table.Name)
-			}
+		if breaks {
+			broken = append(broken, table.Name)
 		}
-		l.put(table.Name, now, batch.Catalog)
 	}
 	if len(broken) > 0 {
 		catalog.Breaks.Put(batch.Catalog, change.TableName{Database: rand.Text()}, &catalog.Break{Seq: batch.Mark.Seq, Skipped: broken, Transformed: true})
 	}
 	l.sweep(batch.Catalog)
 	return nil
+}
+
+// noteTable records one table, and reports whether the settings now give it other rows or keys. first marks its first definition in the term.
+func (l *ledger) noteTable(table change.Table, first bool, changes change.Entries) (breaks bool, err error) {
+	pin, plan := l.pins[table.Name], treat.PlanOf(table.Definition)
+	key := slices.Concat(table.Definition.PrimaryKey, pin.Key)
+	if pin.KeyFrom == "" {
+		key = append(key, l.topics.For(table.Name).Key...)
+	}
+	// A pin keeps a renamed column's old name until the table is placed again.
+	key = slices.DeleteFunc(key, func(column string) bool { return table.Definition.Index(column) < 0 })
+	earlier, recorded := l.records[table.Name]
+	now := plan.Record(key, l.keyID)
+	now.Refiltered = earlier.Refiltered
+	// A name that was given up may now be that of another table.
+	if first && pin.KeyFrom != "" && !pin.Retired && (pin.Gone == nil || recorded) {
+		if err := l.checkKeys(table.Name, plan, key); err != nil {
+			return false, err
+		}
+		l.report(table.Name, earlier, now)
+		if now.Filter != earlier.Filter {
+			now.Refiltered = time.Now().UTC()
+		}
+		breaks = now.Filter != earlier.Filter || plan.MovesKeys(earlier, key, l.keyID)
+	}
+	l.put(table.Name, now, changes)
+	return breaks, nil
 }
 
 func (l *ledger) put(name change.TableName, now treat.Record, changes change.Entries) {

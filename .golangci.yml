@@ -74,6 +74,7 @@ linters:
             - '!${base-path}/shared/{kafka,catalog,queue/internal/kafkaqueue}/**'
             - '!${base-path}/{jobs/dispatch,infra/embedded,tests}/**'
             - '!${base-path}/shared/format/debezium/key.go' # for the murmur2 hash alone
+            - '!${base-path}/shared/registry/**' # for the client of schema registries alone
             - '!**/released.go'
             - '!$test'
           deny:

@@ -78,7 +78,7 @@ func Examine(ctx context.Context, pipelines []config.Pipeline, timeout time.Dura
 
 // examine returns no layout if the queue does not answer.
 func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duration) (_ report, placed *layout) {
-	var mysql, columns, cluster, redis, functions report
+	var mysql, columns, cluster, redis, functions, registry report
 	list := sync.OnceValue(func() inventory {
 		if pipeline.Dispatch.Topic != "" {
 			return inventory{}
@@ -91,6 +91,7 @@ func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duratio
 	all.Go(func() { placed = cluster.checkQueue(ctx, pipeline, timeout, sent) })
 	all.Go(func() { redis.checkRedis(ctx, pipeline, timeout) })
 	all.Go(func() { functions.checkFunctions(ctx, pipeline, timeout) })
+	all.Go(func() { registry.checkRegistry(ctx, pipeline, timeout) })
 	all.Wait()
 	if placed == nil {
 		sent(nil)
@@ -102,5 +103,5 @@ func examine(ctx context.Context, pipeline config.Pipeline, timeout time.Duratio
 			mysql.checkPosition(ctx, pipeline)
 		}
 	}
-	return report{slices.Concat(mysql.Report, columns.Report, cluster.Report, redis.Report, functions.Report)}, placed
+	return report{slices.Concat(mysql.Report, columns.Report, cluster.Report, redis.Report, functions.Report, registry.Report)}, placed
 }

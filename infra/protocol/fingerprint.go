@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"binrelay/shared/config"
+	"binrelay/shared/format/debezium"
 )
 
 // Fingerprint stands for the settings from which the handlers decide topics and
@@ -22,6 +24,10 @@ func FingerprintOf(pipeline config.Pipeline) Fingerprint {
 		sections = append(sections, digest("rocketmq", []string{r.Cluster, r.Namespace, r.Tag}))
 	} else {
 		sections = append(sections, digest("kafka.delivery", pipeline.Kafka.Delivery))
+	}
+	// The registry's address is left out, since the functions may reach it by another.
+	if pipeline.Messages.Traits().Fetch != nil {
+		sections = append(sections, digest("registry.subjects", cmp.Or(pipeline.Registry.Subjects, debezium.TopicSubjects)))
 	}
 	return Fingerprint(strings.Join(sections, ","))
 }

@@ -45,9 +45,11 @@ type Applier struct {
 	source   Source
 	target   database.Server
 	messages *format.Reader
-	queue    queue.Queue
-	state    queue.State
-	log      *slog.Logger
+	// journals says that DDL comes from the catalog, and bareKeys that only a message's key names the primary key.
+	journals, bareKeys bool
+	queue              queue.Queue
+	state              queue.State
+	log                *slog.Logger
 
 	// These outlast a session.
 	batchSize
@@ -57,12 +59,13 @@ type Applier struct {
 
 // New makes no request, so an error is one of configuration.
 func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, error) {
-	settings, lack := pipeline.Apply, pipeline.Messages.Traits().Unappliable
+	settings, traits := pipeline.Apply, pipeline.Messages.Traits()
 	switch {
 	case settings.Address == "":
 		return nil, errors.New("apply.address is not set; give the host:port of the MySQL to keep in step")
-	case lack != "":
-		return nil, fmt.Errorf("apply cannot read messages.format %s, which %s; feed it from a second pipeline in the format canal", pipeline.Messages.Format, lack)
+	case traits.Unappliable != "":
+		return nil, fmt.Errorf("apply cannot read messages.format %s, which %s; set that, or feed it from a second pipeline in the format canal",
+			pipeline.Messages.Format, traits.Unappliable)
 	case pipeline.MySQL.AcceptPartialRows:
 		return nil, errors.New("apply needs whole rows; set binlog_row_image=FULL, and remove mysql.accept_partial_rows")
 	case pipeline.Dispatch.Topic != "":
@@ -73,6 +76,7 @@ func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, e
 	}
 	settings.Group = cmp.Or(settings.Group, "binrelay."+pipeline.Name+".apply")
 	a := &Applier{pipeline: pipeline, settings: settings, source: source, messages: format.NewReader(pipeline.Messages), log: log}
+	a.journals, a.bareKeys = traits.Journals, traits.BareKeys
 	a.batchSize = batchSize{most: settings.BatchRows, batchRows: settings.BatchRows}
 	a.target = database.Server{
 		Section: "apply", Address: string(settings.Address), User: settings.User, Password: settings.Password,
@@ -95,7 +99,7 @@ func (a *Applier) Close() { a.queue.Close() }
 // Run applies until ctx ends or a fault needs an operator. With once it ends when it has applied all
 // that the relay had sent. After any transient fault it begins again from what the target has stored.
 func (a *Applier) Run(ctx context.Context, once bool) error {
-	if !format.New(a.pipeline.Messages).Tells(change.TruncateTable) {
+	if !a.journals && !format.New(a.pipeline.Messages).Tells(change.TruncateTable) {
 		a.log.Warn("with these messages settings a TRUNCATE does not reach the target, and other DDL may not")
 	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
@@ -137,7 +141,7 @@ func (a *Applier) runSession(ctx context.Context, once bool) error {
 		tables: map[change.TableName]*table{}, writers: map[string]bool{}, voiding: map[change.TableName]catalog.Break{},
 	}
 	s.feed = feed.New(a.pipeline.Name, a.pipeline.Messages)
-	s.feed.DropKeys = true
+	s.feed.DropKeys = !a.bareKeys
 	s.feed.Admit, s.feed.BeforeRead = s.admit, conn.keepAlive
 	return s.run(ctx, once)
 }

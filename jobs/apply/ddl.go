@@ -80,6 +80,8 @@ func (s *session) derive(m *message.Message, st alteration.Statement) error {
 		return obstacle("apply.ddl is stop")
 	case m.Kind == change.DropDatabase:
 		return obstacle("a database is never dropped unattended")
+	case m.SQL == "" && m.Kind != change.TruncateTable && m.Kind != change.DropTable:
+		return obstacle("its text was too long to keep")
 	case st.Unread != "" && !st.Creates:
 		return obstacle(st.Unread)
 	case len(st.Renames) > 0:

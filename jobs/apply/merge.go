@@ -26,6 +26,9 @@ func (s *session) takeInOrder(ctx context.Context) error {
 	if err := s.feed.Merge(ctx, s.mark.Seq, func(c *feed.Cursor) error { return s.take(ctx, s.cursorOf(c)) }); err != nil {
 		return err
 	}
+	if err := s.followJournal(ctx, s.mark.Seq+1); err != nil {
+		return err
+	}
 	s.endTangle()
 	return s.crossBreaks(feed.All)
 }
@@ -34,6 +37,9 @@ func (s *session) takeInOrder(ctx context.Context) error {
 func (s *session) take(ctx context.Context, c *cursor) error {
 	m, err := s.decode(c.Cursor)
 	if m == nil || !m.Kind.IsDDL() && !s.maps(m.Table) {
+		return err
+	}
+	if err := s.followJournal(ctx, m.Seq); err != nil {
 		return err
 	}
 	isNew := m.Seq > s.applied(m.Table)

@@ -58,6 +58,7 @@ func (s *session) meet(name string, kin lineage.Kin) {
 	s.log.Info("the messages of the pipeline's former name count as its own", "former", name)
 	s.pending.reach(noteOn(metNote, name), 0)
 	s.expectMoves(kin.Breaks)
+	s.journal.add(name, kin.Journal)
 	s.expect(crossing{kin.Handover, noteOn(formerNote, name), fmt.Sprintf("the pipeline took over from its former name %q", name)})
 }
 

@@ -21,6 +21,9 @@ func (s *session) addRows(ctx context.Context, c *cursor, m *message.Message) er
 	if len(m.Rows) == 0 {
 		return nil
 	}
+	if err := s.checkJournaled(m); err != nil {
+		return err
+	}
 	t, err := s.tableFor(ctx, m)
 	if err == nil {
 		err = s.watchTriggers(t)

@@ -58,6 +58,7 @@ type session struct {
 	tangle  tangle
 	pending batch
 	skipped skipped
+	journal journal
 	// failed is the error of a transaction, after which nothing more may be written.
 	failed error
 
@@ -161,6 +162,7 @@ func (s *session) readCatalog(ctx context.Context, mark catalog.StoredMark) erro
 		return err
 	}
 	s.expectMoves(s.view.Breaks)
+	s.journal.add(s.pipeline.Name, s.view.Journal)
 	sameTables := maps.EqualFunc(earlier, s.view.Pins, func(_, _ change.Pin) bool { return true })
 	if sameTables {
 		return nil

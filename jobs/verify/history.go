@@ -204,7 +204,9 @@ func (h *history) doubtUnsent(settings config.Messages) {
 			h.doubt(forever, "messages.skip leaves changes out of the topic", effects...)
 		}
 	}
-	if !settings.SendsDDL() {
+	if settings.Traits().Journals {
+		h.notes = append(h.notes, fmt.Sprintf("only the pipeline's last %d DDL statements are known", catalog.JournalLength))
+	} else if !settings.SendsDDL() {
 		h.notes = append(h.notes, "the topic gets no DDL, so a TRUNCATE or an ALTER may be the cause")
 	}
 }

@@ -2,6 +2,8 @@ package verify
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -29,6 +31,9 @@ func (c *check) newReplay(topic string, strands ...*strand) *replay {
 	r.feed.Admit = r.admit
 	for _, s := range strands {
 		r.strands[s.name] = s
+	}
+	for _, st := range c.journal {
+		r.takeStatement(&message.Message{Kind: st.Kind, Table: st.Subject, Seq: st.Seq, SQL: st.SQL})
 	}
 	return r
 }
@@ -94,6 +99,9 @@ func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
 	trimmed := p.Start > r.next[p.Number]
 	err := r.feed.ReadOn(ctx, []queue.Partition{p}, r.next, func(c *feed.Cursor) error {
 		m, err := c.Message()
+		if errors.Is(err, message.ErrNoSchema) && c.Head().Seq > 0 {
+			return fmt.Errorf("the message at %s cannot be read: %w", c.Origin(), err)
+		}
 		if err != nil || m.Seq == 0 {
 			for _, s := range r.strands {
 				s.foreign++

@@ -62,10 +62,12 @@ type Verifier struct {
 	options   Options
 	inspector Inspector
 	read      alteration.Reader
-	messages  *format.Reader
-	queue     queue.Queue
-	state     queue.State
-	redis     redis.UniversalClient
+	// journal has the DDL of a format that sends none.
+	journal  catalog.Journal
+	messages *format.Reader
+	queue    queue.Queue
+	state    queue.State
+	redis    redis.UniversalClient
 	// kin says, by name, what the other pipelines that wrote to the topics are.
 	kin map[string]lineage.Kin
 	// breaks say which sequence numbers were never committed.
@@ -167,8 +169,10 @@ func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)
 	records, recordsErr := treat.Records.All(entries)
 	breaks, breaksErr := catalog.Breaks.All(entries)
 	v.breaks = slices.Collect(maps.Values(breaks))
+	journal, journalErr := catalog.JournalOf(entries)
+	v.journal = journal
 	deadLetters, err := v.countDeadLetters(ctx)
-	if err := errors.Join(sourceErr, snapshotsErr, recordsErr, breaksErr, err); err != nil {
+	if err := errors.Join(sourceErr, snapshotsErr, recordsErr, breaksErr, journalErr, err); err != nil {
 		return nil, err
 	}
 	checks := map[string]*check{}

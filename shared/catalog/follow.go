@@ -31,6 +31,7 @@ type View struct {
 	Pins      change.Pins
 	Snapshots map[change.TableName]Snapshot
 	Breaks    map[change.TableName]Break
+	Journal   Journal
 	// Replaced holds the ids of topics that took the place of one which was deleted
 	// while in use. The catalog shows that only until Kafka has compacted it.
 	Replaced map[string]bool
@@ -60,17 +61,20 @@ func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
 }
 
 // ViewSections names the sections that a View is made of.
-func ViewSections() []string { return []string{string(Pins), string(Snapshots), string(Breaks)} }
+func ViewSections() []string {
+	return []string{string(Pins), string(Snapshots), string(Breaks), string(Statements)}
+}
 
 // Next returns the view of a later catalog, with the replacements that both views know of or show between them.
 func (v View) Next(entries change.Entries) (View, error) {
 	pins, pinsErr := Pins.All(entries)
 	snapshots, snapshotsErr := Snapshots.All(entries)
 	breaks, breaksErr := Breaks.All(entries)
-	if err := errors.Join(pinsErr, snapshotsErr, breaksErr); err != nil {
+	journal, journalErr := JournalOf(entries)
+	if err := errors.Join(pinsErr, snapshotsErr, breaksErr, journalErr); err != nil {
 		return View{}, err
 	}
-	next := View{pins, snapshots, breaks, v.Replaced, v.Renewed}
+	next := View{pins, snapshots, breaks, journal, v.Replaced, v.Renewed}
 	if next.Replaced == nil {
 		next.Replaced, next.Renewed = map[string]bool{}, map[change.TableName]bool{}
 	}

@@ -42,6 +42,7 @@ type Pipeline struct {
 
 	Transforms rules.Transforms `yaml:"transforms"`
 	Hashing    Hashing          `yaml:"hashing"`
+	Registry   Registry         `yaml:"registry"`
 }
 
 // QueueName names the queue for people. In lower case it is the section of its settings.

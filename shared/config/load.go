@@ -55,6 +55,7 @@ func Load(path string, environ []string) (config Config, err error) {
 			own.Topics.Style = rules.Dotted
 		}
 		own.fitQueue(d.lines["messages.max_bytes"]+d.lines[fmt.Sprintf("pipelines[%d].messages.max_bytes", i)] > 0 || d.environ["BINRELAY_MESSAGES_MAX_BYTES"] != "")
+		own.Messages.registry = own.Registry
 		switch err := own.validate(); {
 		case err != nil && isCanal:
 			return Config{}, fmt.Errorf("destination %q: %w", files[i].Name, err)

@@ -35,6 +35,9 @@ type Messages struct {
 	Skip     []RowKind        `yaml:"skip,omitempty"`
 	Maxwell  maxwell.Options  `yaml:"maxwell,omitempty"`
 	Debezium debezium.Options `yaml:"debezium,omitempty"`
+
+	// registry is the pipeline's section of that name. Load copies it here, since the formats get only these settings.
+	registry Registry
 }
 
 func defaultMessages() Messages {
@@ -43,7 +46,10 @@ func defaultMessages() Messages {
 
 // Formats lists all formats, with the options that the settings give them.
 func (m Messages) Formats() []formats.Named {
-	return formats.All(formats.Options{Typed: m.Values == TypedValues, Maxwell: m.Maxwell, Debezium: m.Debezium})
+	return formats.All(formats.Options{
+		Typed: m.Values == TypedValues, Maxwell: m.Maxwell, Debezium: m.Debezium,
+		Registry: debezium.Registry{Client: m.registry.Client(), Subjects: m.registry.Subjects},
+	})
 }
 
 // Traits describes the format that messages.format names.
@@ -51,6 +57,9 @@ func (m Messages) Traits() message.Format {
 	all := m.Formats()
 	return all[max(0, slices.IndexFunc(all, func(f formats.Named) bool { return f.Name == string(m.Format) }))].Format
 }
+
+// IsDebezium reports whether the format is Debezium's, as JSON or as Avro.
+func (m Messages) IsDebezium() bool { return m.Format == Debezium || m.Format == DebeziumAvro }
 
 // Hash names the partitioning that a new pin records.
 func (m Messages) Hash() string { return m.Traits().Hash }
@@ -86,7 +95,7 @@ func (m Messages) validate(topics rules.Topics) error {
 		return fmt.Errorf("messages.values: typed does not go with messages.format %s, whose values are strings; remove it", m.Format)
 	case m.Format != Maxwell && !reflect.ValueOf(m.Maxwell).IsZero():
 		return errors.New("messages.maxwell has no effect without messages.format: maxwell; set that, or remove the section")
-	case m.Format != Debezium && m.Debezium != debezium.Options{}:
+	case !m.IsDebezium() && m.Debezium != debezium.Options{}:
 		return errors.New("messages.debezium has no effect without messages.format: debezium; set that, or remove the section")
 	case len(m.Skip) > 0 && slices.ContainsFunc(topics.Rules, func(rule rules.Rule) bool { return rule.Routes() && !rule.Outbox }):
 		return errors.New("messages.skip does not go with {row.COLUMN} in topics.rules, where a row changes its topic by a delete and an insert; remove one of them")
@@ -113,6 +122,7 @@ const (
 	CanalProtobuf Format = "canal-protobuf"
 	Maxwell       Format = "maxwell"
 	Debezium      Format = "debezium"
+	DebeziumAvro  Format = "debezium-avro"
 )
 
 // Choices lists the values that a configuration may give.

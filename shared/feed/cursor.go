@@ -19,6 +19,8 @@ type Record struct {
 	Writer     string
 	Time       time.Time
 	Key, Value []byte
+	// dates is the header message.DatesHeader.
+	dates []byte
 	// placeholder says that the key and value were left out to save memory.
 	placeholder bool
 	// misnumbered says that the record has a sequence header, but no number in it.
@@ -100,7 +102,11 @@ func (c *Cursor) Message() (m *message.Message, err error) {
 	case head.misnumbered:
 		err = errors.New("its header " + change.SeqHeader + " is no number")
 	default:
-		m, err = c.feed.messages.Decode(&change.Record{Key: head.Key, Value: head.Value})
+		record := change.Record{Key: head.Key, Value: head.Value}
+		if head.dates != nil {
+			record.Headers = []change.Header{{Key: message.DatesHeader, Value: head.dates}}
+		}
+		m, err = c.feed.messages.Decode(&record)
 	}
 	if err != nil {
 		return nil, err

@@ -64,6 +64,9 @@ func (f *Feed) Peek(ctx context.Context, c *Cursor) (*Record, error) {
 		if c.admitted || f.isOwn(head) {
 			return head, nil
 		}
+		if err := f.fetchSchemas(ctx, head); err != nil {
+			return nil, err
+		}
 		admitted, err := f.Admit(ctx, c)
 		if err != nil {
 			return nil, err
@@ -74,6 +77,14 @@ func (f *Feed) Peek(ctx context.Context, c *Cursor) (*Record, error) {
 		}
 	}
 	return nil, nil
+}
+
+// fetchSchemas lets a registry that is away fail the read, so that the record is not taken for unreadable.
+func (f *Feed) fetchSchemas(ctx context.Context, r *Record) error {
+	if r.Seq == 0 {
+		return nil
+	}
+	return f.messages.Fetch(ctx, r.Key, r.Value)
 }
 
 func (f *Feed) isOwn(r *Record) bool { return r.Seq > 0 && r.Writer == f.pipeline }
@@ -125,6 +136,9 @@ func (f *Feed) visitHead(ctx context.Context, c *Cursor, visit func(*Cursor) err
 	head := *c.Head()
 	f.turn = head.Seq
 	if !head.placeholder {
+		if err := f.fetchSchemas(ctx, &head); err != nil {
+			return nil, err
+		}
 		if err := visit(c); err != nil {
 			return nil, err
 		}

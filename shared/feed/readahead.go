@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format"
 )
 
 // To merge partitions, a feed reads ahead in all of them. What it has fetched waits compressed,
@@ -19,7 +20,7 @@ const (
 	recordOverhead = 200
 )
 
-func (r *Record) size() int { return recordOverhead + len(r.Key) + len(r.Value) }
+func (r *Record) size() int { return recordOverhead + len(r.Key) + len(r.Value) + len(r.dates) }
 
 // readAhead counts the bytes that all cursors keep.
 type readAhead struct {
@@ -106,7 +107,7 @@ func (f *Feed) fill(c *Cursor, records []change.Record) {
 }
 
 func newRecord(read *change.Record) Record {
-	r := Record{Offset: read.Offset, Writer: read.Pipeline(), Time: read.Time, Key: read.Key, Value: read.Value}
+	r := Record{Offset: read.Offset, Writer: read.Pipeline(), Time: read.Time, Key: read.Key, Value: read.Value, dates: slices.Clone(format.DatesOf(read))}
 	if seq, numbered := read.Seq(); numbered {
 		r.Seq = seq
 	} else {

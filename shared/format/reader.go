@@ -2,6 +2,8 @@ package format
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 
 	"github.com/tidwall/gjson"
@@ -20,12 +22,24 @@ type Reader struct {
 
 // NewReader makes a reader. It tells the formats apart by itself, and takes only their options from the settings.
 func NewReader(settings config.Messages) *Reader {
-	return &Reader{settings.Traits(), settings.Formats()}
+	current := settings.Traits()
+	return &Reader{*cmp.Or(current.Twin, &current), settings.Formats()}
+}
+
+// Fetch gets from the registry what Decode will need for a record. Its errors are transient.
+func (r *Reader) Fetch(ctx context.Context, key, value []byte) error {
+	m := message.Encoded{Key: key, Value: value}
+	for i := range r.all {
+		if f := &r.all[i]; f.Fetch != nil && f.Recognizes(m) {
+			return f.Fetch(ctx, m)
+		}
+	}
+	return nil
 }
 
 // Decode reads a record. Its errors quote nothing of the record.
 func (r *Reader) Decode(record *change.Record) (*message.Message, error) {
-	m, err := r.read(message.Encoded{Key: record.Key, Value: record.Value})
+	m, err := r.read(message.Encoded{Key: record.Key, Value: record.Value, Dates: DatesOf(record)})
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +48,16 @@ func (r *Reader) Decode(record *change.Record) (*message.Message, error) {
 		return nil, errors.New("its header " + change.SeqHeader + " is no number")
 	}
 	return m, nil
+}
+
+// DatesOf returns the record's header message.DatesHeader, or nil.
+func DatesOf(record *change.Record) []byte {
+	for _, header := range record.Headers {
+		if header.Key == message.DatesHeader {
+			return header.Value
+		}
+	}
+	return nil
 }
 
 func (r *Reader) read(m message.Encoded) (*message.Message, error) {
@@ -51,6 +75,9 @@ func (r *Reader) read(m message.Encoded) (*message.Message, error) {
 			return r.all[i].Read(m)
 		}
 	}
+	if m.Fields == nil && m.Value[0] == 0 {
+		return nil, errors.New("it is too short for Avro")
+	}
 	return nil, errors.New("it is JSON, but not Canal's, Maxwell's or Debezium's")
 }
 
@@ -65,8 +92,12 @@ func (r *Reader) Lossy(c change.Column) func(text []byte) ([]byte, change.State)
 	return func(text []byte) ([]byte, change.State) {
 		cells := change.Cells{Text: text}
 		cells.Close(change.Present)
-		value := table.AppendRows(nil, &message.Stamp{Kind: change.Insert}, []change.RowChange{{Row: cells.Row(0)}})
-		if m, err := r.read(message.Encoded{Value: value}); err == nil {
+		row := []change.RowChange{{Row: cells.Row(0)}}
+		written := message.Encoded{Value: table.AppendRows(nil, &message.Stamp{Kind: change.Insert}, row)}
+		if described, is := table.(message.Described); is {
+			written.Dates = described.AppendDates(nil, change.Insert, &row[0])
+		}
+		if m, err := r.read(written); err == nil {
 			if rows, err := m.Images(definition); err == nil {
 				return rows[0].At(0)
 			}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"time"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/lease"
 	"binrelay/shared/routing"
@@ -38,12 +39,17 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 	if err != nil {
 		return err
 	}
+	journal, err := catalog.JournalOf(from.Entries)
+	if err != nil {
+		return err
+	}
 	t, err := c.newTerm(writing, held, from, c.ddl)
 	if err != nil {
 		return err
 	}
 	defer t.saver.Stop()
 	t.source, t.transforms, t.router = opening, chain, routing.New(c.pipeline.Topics, c.log)
+	t.lastStatement = journal.Last()
 	c.pace.govern(opening.Limit)
 	// Once this is committed, no start of the pipeline is from "now".
 	first, position := opening.Stream.Take(&change.Batch{})

@@ -37,6 +37,7 @@ func recipeOf(p config.Pipeline, source string) string {
 	// A section that is not named here counts.
 	p.MySQL, p.RocketMQ, p.Redis, p.Functions = config.MySQL{TimeZone: p.MySQL.TimeZone}, config.RocketMQ{}, config.Redis{}, config.Functions{MaxBody: p.Functions.MaxBody}
 	p.Audit, p.Snapshot, p.Apply, p.Doctor = config.Audit{}, config.Snapshot{}, config.Applier{}, config.Doctor{}
+	p.Registry = config.Registry{}
 	text, err := yaml.Marshal(p)
 	if err != nil {
 		panic(fmt.Sprintf("the settings cannot be written as YAML: %v", err)) // a fault of the type, not of any input

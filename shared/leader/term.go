@@ -53,6 +53,8 @@ type term struct {
 	batches  uint64
 	// saved is the last position that was given to the saver.
 	saved json.RawMessage
+	// lastStatement is the newest in the catalog's journal.
+	lastStatement catalog.Statement
 
 	// These serve numbering.go.
 	began      time.Time
@@ -183,6 +185,7 @@ func (t *term) seal(ctx context.Context, batch *change.Batch, position Position)
 	}
 	batch.Follows, batch.Number = t.follows, t.batches
 	batch.Mark = change.Mark{ID: rand.Text(), Term: t.mark.Term, Source: position.Source, Position: position.Encoded, Seq: max(t.mark.Seq, t.placer.floor)}
+	t.journal(batch)
 	if !t.pipeline.StateInRedis() {
 		return nil
 	}

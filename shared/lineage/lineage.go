@@ -42,8 +42,9 @@ type Kin struct {
 	Doubt error
 	// Handover is the break between a former name's last message and our first.
 	Handover catalog.Break
-	// Breaks are those in the former name's own catalog.
-	Breaks map[change.TableName]catalog.Break
+	// Breaks and Journal are those in the former name's own catalog.
+	Breaks  map[change.TableName]catalog.Break
+	Journal catalog.Journal
 }
 
 // Bridge reads the source's binlog between the position at which one pipeline ended and that at which another began.
@@ -115,6 +116,9 @@ func (f Finder) prove(ctx context.Context, name string, ours datedMark) (Kin, er
 	entries, err := f.Queue.State(name).Entries(ctx, catalog.Settled)
 	if err == nil {
 		kin.Breaks, err = catalog.Breaks.All(entries)
+	}
+	if err == nil {
+		kin.Journal, err = catalog.JournalOf(entries)
 	}
 	return kin, err
 }

@@ -22,6 +22,9 @@ func Prepare(ctx context.Context) error {
 	if _, err := InstallRocketMQ(ctx); err != nil {
 		return err
 	}
+	if _, _, err := install.Apicurio(ctx); err != nil {
+		return err
+	}
 	if _, err := apacheKafka(); !errors.Is(err, errOnKfake) {
 		return err
 	}

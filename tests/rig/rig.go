@@ -43,6 +43,7 @@ func Main(m *testing.M) {
 	closeShared(&sharedKafka)
 	closeShared(&sharedRocketMQ)
 	closeShared(&sharedRedis)
+	closeShared(&sharedRegistry)
 	os.Exit(code)
 }
 

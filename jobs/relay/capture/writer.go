@@ -51,6 +51,12 @@ func (w *writer) finish(ctx context.Context, step *binlog.Step, committed *trans
 }
 
 func (w *writer) write(ctx context.Context, step *binlog.Step, t *transaction) error {
+	if len(t.statements) > 0 && w.reader.Pipeline.Messages.Traits().Journals {
+		// The leader numbers such DDL ahead of the batch's rows, so it must begin its batch.
+		if err := w.out.AwaitRoom(ctx, w.out.Limit()+1); err != nil {
+			return err
+		}
+	}
 	w.step, w.sent = step, nil
 	clear(w.seen)
 	if len(w.out.Position.Partial) > 0 {

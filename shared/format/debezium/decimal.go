@@ -11,12 +11,20 @@ import (
 
 func appendDouble(dst, text []byte) []byte {
 	f, _ := strconv.ParseFloat(string(text), 64) // a cell of at most 65 digits is in range
-	return appendFloat(dst, f, 64)
+	return jsontext.AppendFloat(dst, f, 64)
 }
 
-// appendUnscaled writes the digits as Java's BigInteger.toByteArray does, in base64.
 func appendUnscaled(dst, text []byte) []byte {
-	var words [4]uint64 // least first; 65 digits take 216 bits
+	var whole [unscaledBytes]byte
+	return jsontext.AppendBase64(dst, unscaled(&whole, text))
+}
+
+// unscaledBytes is room for 65 digits, which take 216 bits.
+const unscaledBytes = 32
+
+// unscaled gives the digits as Java's BigInteger.toByteArray does, at the end of whole.
+func unscaled(whole *[unscaledBytes]byte, text []byte) []byte {
+	var words [unscaledBytes / 8]uint64 // least first
 	used := min(len(words), len(text)/19+1)
 	for _, digit := range text {
 		if digit < '0' || digit > '9' {
@@ -29,7 +37,6 @@ func appendUnscaled(dst, text []byte) []byte {
 			carry += high
 		}
 	}
-	var whole [8 * len(words)]byte
 	negative, borrow := len(text) > 0 && text[0] == '-', uint64(0)
 	for i, word := range words[:used] {
 		if negative {
@@ -41,14 +48,14 @@ func appendUnscaled(dst, text []byte) []byte {
 	for len(raw) > 1 && raw[0] == byte(int8(raw[1])>>7) { // it only repeats the sign
 		raw = raw[1:]
 	}
-	return jsontext.AppendBase64(dst, raw)
+	return raw
 }
 
 func fromUnscaled(dst, raw []byte, scale int) []byte {
-	unscaled := new(big.Int).SetBytes(raw)
+	digits := new(big.Int).SetBytes(raw)
 	if len(raw) > 0 && raw[0] >= 0x80 {
-		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
+		digits.Sub(digits, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
 	}
 	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	return append(dst, new(big.Rat).SetFrac(unscaled, unit).FloatString(scale)...)
+	return append(dst, new(big.Rat).SetFrac(digits, unit).FloatString(scale)...)
 }

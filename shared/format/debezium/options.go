@@ -1,5 +1,5 @@
-// Package debezium writes and reads Debezium's JSON messages without schemas,
-// and partitions as Kafka Connect does.
+// Package debezium writes and reads Debezium's messages, as JSON with
+// or without schemas and as Avro, and partitions as Kafka Connect does.
 package debezium
 
 import (
@@ -15,6 +15,8 @@ type Options struct {
 	// Name is source.name, which Debezium takes from topic.prefix.
 	Name           string `yaml:"name,omitempty"`
 	OmitTombstones bool   `yaml:"omit_tombstones,omitempty"`
+	// Schemas puts Connect's schema into each key and value. Avro has schemas whatever it says.
+	Schemas bool `yaml:"schemas,omitempty"`
 }
 
 // Decimals says how DECIMAL is written.

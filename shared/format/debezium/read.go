@@ -17,22 +17,34 @@ import (
 
 // Read takes a message's Kafka key and its members. The options must be those that it was written with.
 func Read(key []byte, envelope []message.Field, options Options) (*message.Message, error) {
+	m, err := readEnvelope(key, envelope, options.unspell, func(string, []message.Field) {})
+	if err == nil {
+		m.Unscaled = true
+	}
+	return m, err
+}
+
+// readEnvelope lets adjust change the values of the images "before" and "after".
+func readEnvelope(key []byte, envelope []message.Field, unspell message.Unspell, adjust func(string, []message.Field)) (*message.Message, error) {
 	get := func(name string) gjson.Result { return message.Find(envelope, name, 0) }
 	op, source := get("op").Str, get("source")
 	m := &message.Message{
 		Kind:  change.Kind(max(0, slices.Index(ops[:], op))),
 		Table: change.TableName{Database: source.Get("db").Str, Table: source.Get("table").Str},
-		Time:  source.Get("ts_ms").Int() / 1000, Snapshot: op == snapshotOp, Unspell: options.unspell,
+		Time:  source.Get("ts_ms").Int() / 1000, Snapshot: op == snapshotOp, Unspell: unspell,
 	}
 	if m.Snapshot {
 		m.Kind = change.Insert
 	}
-	row := message.Row{Data: message.Fields(get("after"))}
+	before, after := message.Fields(get("before")), message.Fields(get("after"))
+	adjust("before", before)
+	adjust("after", after)
+	row := message.Row{Data: after}
 	switch m.Kind {
 	case change.Delete:
-		row.Data = message.Fields(get("before"))
+		row.Data = before
 	case change.Update:
-		row = message.Updated(message.Fields(get("before")), row.Data)
+		row = message.Updated(before, after)
 	default:
 	}
 	if m.Kind == 0 || row.Data == nil {
@@ -70,7 +82,7 @@ func (o Options) unspell(dst []byte, c *change.Column, value gjson.Result) ([]by
 	case spelling == change.Decimal && o.Decimals == StringDecimals:
 		return column.FromNumber(dst, c, value.Str)
 	case value.IsObject() && value.Get("wkb").Str != "":
-		dst, value = binary.LittleEndian.AppendUint32(dst, uint32(value.Get("srid").Uint())), value.Get("wkb")
+		dst, value = binary.LittleEndian.AppendUint32(dst, uint32(value.Get("srid").Int())), value.Get("wkb")
 	}
 	return fromBase64(dst, c, value.Str)
 }

@@ -1,7 +1,6 @@
 package debezium
 
 import (
-	"cmp"
 	"strconv"
 
 	"binrelay/shared/change"
@@ -14,6 +13,8 @@ type Table struct {
 	key
 	columns                     []field
 	sourceHead, database, table []byte
+	options                     Options
+	keyIsPrimary                bool
 }
 
 // NewTable prepares a table. Without a primary key, the columns that choose its partition are its Kafka key.
@@ -27,8 +28,8 @@ func NewTable(name change.TableName, definition *change.Definition, partitionKey
 		return nil, err
 	}
 	t := &Table{
-		key:        k,
-		sourceHead: jsontext.AppendString([]byte(`,"source":{"version":"binrelay","connector":"mysql","name":`), cmp.Or(options.Name, "binrelay")),
+		key: k, options: options, keyIsPrimary: len(definition.PrimaryKey) > 0,
+		sourceHead: jsontext.AppendString([]byte(`,"source":{"version":"binrelay","connector":"mysql","name":`), options.sourceName()),
 		database:   append(jsontext.AppendString([]byte(`,"db":`), name.Database), `,"sequence":null`...),
 		table:      jsontext.AppendString([]byte(`,"table":`), name.Table),
 	}

@@ -29,52 +29,75 @@ func (c *field) appendTime(dst, text []byte) []byte {
 	if c.times == ISOTimes {
 		return jsontext.AppendText(dst, text)
 	}
-	clock, negative := bytes.CutPrefix(text, []byte("-"))
-	micros := clockMicros(clock)
-	if negative {
-		micros = -micros
-	}
+	micros := timeMicros(text)
 	if inMillis(&c.Column.Column, c.times) {
 		micros /= 1000
 	}
 	return strconv.AppendInt(dst, micros, 10)
 }
 
-func (c *field) appendMoment(dst, text []byte) []byte {
-	midnight, valid := dayOf(text)
-	if !valid && !c.required {
-		return append(dst, "null"...)
+func timeMicros(text []byte) int64 {
+	if clock, negative := bytes.CutPrefix(text, []byte("-")); negative {
+		return -clockMicros(clock)
 	}
-	if !valid {
-		midnight, text = 0, []byte(epoch[:max(dateLength, min(len(epoch), len(text)))])
-	}
-	clock := text[min(len(text), dateLength+1):]
-	switch {
-	case c.times == ISOTimes || c.Type == "timestamp":
-		dst = jsontext.AppendEscaped(append(dst, '"'), text[:dateLength])
-		if len(clock) > 0 {
-			dst = jsontext.AppendEscaped(append(dst, 'T'), clock)
-		}
-		if c.Type == "timestamp" {
-			dst = append(dst, 'Z')
-		}
-		return append(dst, '"')
-	case c.Type == "date":
-		return strconv.AppendInt(dst, midnight/secondsPerDay, 10)
-	case inMillis(&c.Column.Column, c.times):
-		return strconv.AppendInt(dst, midnight*1e3+clockMicros(clock)/1e3, 10)
-	}
-	return strconv.AppendInt(dst, midnight*1e6+clockMicros(clock), 10)
+	return clockMicros(text)
 }
 
-// dayOf gives the second at which the date begins, unless it is on no calendar, as 2024-00-00 is.
-func dayOf(text []byte) (int64, bool) {
-	if len(text) < dateLength {
-		return 0, false
+func (c *field) appendMoment(dst, text []byte) []byte {
+	switch {
+	case !c.required && !isOnCalendar(text):
+		return append(dst, "null"...)
+	case c.times == ISOTimes || c.Type == "timestamp":
+		var buffer [len(epoch) + 1]byte
+		return jsontext.AppendText(dst, c.appendISO(buffer[:0], text))
 	}
-	month, day := int(column.Unsigned(text[5:7])), int(column.Unsigned(text[8:10]))
-	date := time.Date(int(column.Unsigned(text[:4])), time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date.Unix(), month >= 1 && month <= 12 && day >= 1 && (day <= 28 || date.Day() == day)
+	return strconv.AppendInt(dst, c.momentOf(text), 10)
+}
+
+// orEpoch puts 1970 in place of a date that is on no calendar.
+func orEpoch(text []byte) []byte {
+	if isOnCalendar(text) {
+		return text
+	}
+	return []byte(epoch[:max(dateLength, min(len(epoch), len(text)))])
+}
+
+func (c *field) appendISO(dst, text []byte) []byte {
+	text = orEpoch(text)
+	dst = append(dst, text[:dateLength]...)
+	if len(text) > dateLength+1 {
+		dst = append(append(dst, 'T'), text[dateLength+1:]...)
+	}
+	if c.Type == "timestamp" {
+		return append(dst, 'Z')
+	}
+	return dst
+}
+
+// momentOf counts the column's units since 1970.
+func (c *field) momentOf(text []byte) int64 {
+	text = orEpoch(text)
+	midnight, clock := dayOf(text).Unix(), text[min(len(text), dateLength+1):]
+	switch {
+	case c.Type == "date":
+		return midnight / secondsPerDay
+	case inMillis(&c.Column.Column, c.times):
+		return midnight*1e3 + clockMicros(clock)/1e3
+	}
+	return midnight*1e6 + clockMicros(clock)
+}
+
+func dayOf(text []byte) time.Time {
+	return time.Date(int(column.Unsigned(text[:4])), time.Month(column.Unsigned(text[5:7])), int(column.Unsigned(text[8:10])), 0, 0, 0, 0, time.UTC)
+}
+
+// isOnCalendar is false for a date such as 2024-00-00 or 2024-02-30.
+func isOnCalendar(text []byte) bool {
+	if len(text) < dateLength {
+		return false
+	}
+	month, day := column.Unsigned(text[5:7]), int(column.Unsigned(text[8:10]))
+	return month >= 1 && month <= 12 && day >= 1 && (day <= 28 || dayOf(text).Day() == day)
 }
 
 // clockMicros reads hh:mm:ss.f, where the hours may have three digits.

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"binrelay/shared/change"
-	"binrelay/shared/floattext"
 	"binrelay/shared/format/column"
 	"binrelay/shared/format/jsontext"
 	"binrelay/shared/format/message"
@@ -18,10 +17,19 @@ type field struct {
 	// required says that a date which is on no calendar becomes the epoch, not null.
 	required bool
 	format   func(c *field, dst, text []byte) []byte
+
+	hasDate, isSpatial, hasSchema bool
 }
 
 func newField(source change.Column, options Options) field {
-	return field{Column: column.New(source), times: options.Times, format: formatterOf(source, options)}
+	c := field{
+		Column: column.New(source), times: options.Times, format: formatterOf(source, options),
+		hasDate: hasDate(source), isSpatial: column.IsSpatial(source), hasSchema: options.Schemas,
+	}
+	if options.Schemas && source.Type == "time" && c.times == ConnectTimes {
+		c.times = AdaptiveTimes // Connect's Time has no room for one that is negative, or longer than a day
+	}
+	return c
 }
 
 func (c *field) appendValue(dst, text []byte, state change.State) []byte {
@@ -67,7 +75,7 @@ func formatterOf(c change.Column, options Options) func(c *field, dst, text []by
 		plain = jsontext.AppendText
 	case spelling == change.Decimal && options.Decimals == DoubleDecimals:
 		plain = appendDouble
-	case spelling == change.Decimal:
+	case spelling == change.Decimal, options.Schemas && isUnsignedBigint(c):
 		plain = appendUnscaled
 	}
 	return func(_ *field, dst, text []byte) []byte { return plain(dst, text) }
@@ -77,9 +85,10 @@ func formatterOf(c change.Column, options Options) func(c *field, dst, text []by
 func (o Options) Lossy(c change.Column) bool {
 	switch c.Type {
 	case "date", "datetime", "timestamp":
-		return true
+		// With schemas, a header has the dates that are on no calendar.
+		return !o.Schemas || c.Type == "datetime" && c.Scale > 3 && o.Times == ConnectTimes
 	case "time":
-		return o.Times == ConnectTimes
+		return o.Times == ConnectTimes && !o.Schemas
 	case "decimal":
 		return o.Decimals == DoubleDecimals
 	}
@@ -99,33 +108,51 @@ func (c *field) appendBits(dst, text []byte) []byte {
 func (*field) appendVector(dst, raw []byte) []byte {
 	dst = append(dst, '[')
 	for i := 0; i+4 <= len(raw); i += 4 {
-		dst = appendFloat(jsontext.AppendComma(dst, i), float64(math.Float32frombits(binary.LittleEndian.Uint32(raw[i:]))), 32)
+		dst = jsontext.AppendFloat(jsontext.AppendComma(dst, i), float64(math.Float32frombits(binary.LittleEndian.Uint32(raw[i:]))), 32)
 	}
 	return append(dst, ']')
 }
 
-func (c *field) appendGeometry(dst, raw []byte) []byte {
-	const sridBytes, xAt, yAt, pointBytes = 4, 9, 17, 25
+// sridBytes is the length of what precedes the WKB in a spatial cell.
+const sridBytes = 4
+
+// splitGeometry gives no WKB for the implicit default of a NOT NULL column, which is empty.
+func splitGeometry(raw []byte) (srid uint32, wkb []byte) {
 	if len(raw) < sridBytes {
-		return append(dst, `{"wkb":"","srid":null}`...) // the implicit default of a NOT NULL column
+		return 0, nil
 	}
-	dst = append(dst, '{')
-	if c.Type == "point" && len(raw) == pointBytes {
-		dst = appendFloat(append(dst, `"x":`...), math.Float64frombits(binary.LittleEndian.Uint64(raw[xAt:])), 64)
-		dst = appendFloat(append(dst, `,"y":`...), math.Float64frombits(binary.LittleEndian.Uint64(raw[yAt:])), 64)
-		dst = append(dst, ',')
-	}
-	dst = append(jsontext.AppendBase64(append(dst, `"wkb":`...), raw[sridBytes:]), `,"srid":`...)
-	if srid := binary.LittleEndian.Uint32(raw); srid != 0 {
-		return append(strconv.AppendUint(dst, uint64(srid), 10), '}')
-	}
-	return append(dst, "null}"...)
+	return binary.LittleEndian.Uint32(raw), raw[sridBytes:]
 }
 
-// appendFloat quotes what JSON has no number for.
-func appendFloat(dst []byte, f float64, size int) []byte {
-	if text, err := floattext.AppendJava(dst, f, size); err == nil {
-		return text
+const pointBytes = 25
+
+// coordinatesOf gives zeros for a cell that is no point.
+func coordinatesOf(raw []byte) (x, y float64) {
+	const xAt, yAt = 9, 17
+	if len(raw) != pointBytes {
+		return 0, 0
 	}
-	return append(strconv.AppendFloat(append(dst, '"'), f, 'g', -1, size), '"')
+	return math.Float64frombits(binary.LittleEndian.Uint64(raw[xAt:])), math.Float64frombits(binary.LittleEndian.Uint64(raw[yAt:]))
+}
+
+func (c *field) appendGeometry(dst, raw []byte) []byte {
+	dst = append(dst, '{')
+	if c.Type == "point" && (len(raw) == pointBytes || c.hasSchema) {
+		x, y := coordinatesOf(raw)
+		dst = append(jsontext.AppendFloat(append(jsontext.AppendFloat(append(dst, `"x":`...), x, 64), `,"y":`...), y, 64), ',')
+	}
+	srid, wkb := splitGeometry(raw)
+	dst = append(jsontext.AppendBase64(append(dst, `"wkb":`...), wkb), `,"srid":`...)
+	switch {
+	case srid == 0:
+		dst = append(dst, "null"...)
+	case c.hasSchema:
+		dst = strconv.AppendInt(dst, int64(int32(srid)), 10)
+	default:
+		dst = strconv.AppendUint(dst, uint64(srid), 10)
+	}
+	if c.hasSchema && c.Type != "point" {
+		dst = append(dst, `,"extensions":null`...)
+	}
+	return append(dst, '}')
 }

@@ -15,6 +15,7 @@ type Options struct {
 	Typed    bool
 	Maxwell  maxwell.Options
 	Debezium debezium.Options
+	Registry debezium.Registry
 }
 
 // Named is a format with its value of messages.format.
@@ -30,5 +31,6 @@ func All(o Options) []Named {
 		{"canal-protobuf", canalproto.Format()},
 		{"maxwell", maxwell.Format(o.Maxwell)},
 		{"debezium", debezium.Format(o.Debezium)},
+		{"debezium-avro", debezium.AvroFormat(o.Debezium, o.Registry)},
 	}
 }

@@ -4,6 +4,9 @@ package jsontext
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"strconv"
+
+	"binrelay/shared/floattext"
 )
 
 // escapes holds, for each byte that needs one, its escape.
@@ -81,6 +84,14 @@ func AppendStringOrNull(dst []byte, text string) []byte {
 // AppendBase64 appends bytes as a JSON string in base64.
 func AppendBase64(dst, raw []byte) []byte {
 	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), raw), '"')
+}
+
+// AppendFloat appends a float of so many bits in Java's layout, and quotes what JSON has no number for.
+func AppendFloat(dst []byte, f float64, size int) []byte {
+	if text, err := floattext.AppendJava(dst, f, size); err == nil {
+		return text
+	}
+	return append(strconv.AppendFloat(append(dst, '"'), f, 'g', -1, size), '"')
 }
 
 // AppendComma appends the comma that goes before every item of a list but the first.

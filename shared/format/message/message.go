@@ -22,6 +22,8 @@ type Message struct {
 	// Time is when the source logged the change, in seconds since the epoch.
 	Time                int64
 	Snapshot, Tombstone bool
+	// Unscaled says that the message does not tell the scale of its decimals and times.
+	Unscaled bool
 	// SQL is the text of DDL.
 	SQL string
 	// PrimaryKey is empty if the table has none, or the message does not tell.
@@ -144,8 +146,16 @@ type Stamp struct {
 	// Event is zero where the source gave none. Row counts the rows before this one in it.
 	Event change.Event
 	Row   uint64
+	// Transaction is zero unless the row is numbered within its transaction.
+	Transaction Transaction
 	// Meter, if set, says that the message is only measured.
 	Meter *Meter
+}
+
+// Transaction places a row in its transaction: among all rows, and among those of its table. Both count from 1.
+type Transaction struct {
+	ID                string
+	Order, TableOrder uint64
 }
 
 // Meter learns the size of a message without building it. A format writes only the

@@ -35,6 +35,7 @@ var (
 		packed, parallelCanal, serialCanal,
 		{"binrelay maxwell", "Maxwell", relay("maxwell", "")}, {"Maxwell", "", peer("", "maxwell", startMaxwell)},
 		{"binrelay debezium", "Debezium", relay("debezium", "")}, {"Debezium", "", peer("debezium_", "debezium", startDebezium)},
+		{"binrelay debezium-avro", "", relay(avro, "")},
 		rowByRow,
 	}
 )
@@ -48,6 +49,9 @@ func (a *arena) newPipeline(b *testing.B, format, options string) *rig.Pipeline 
 tables: {include: ['%s\..*']}
 topics: {prefix: '', rules: [{tables: '%[1]s\..*', topic: '{database}_{table}'}]}
 messages: {format: %s, %s}`, a.name, format, options))
+	if format == avro {
+		pipeline.Configure("registry: {url: '" + registry().URL() + "'}")
+	}
 	return pipeline
 }
 

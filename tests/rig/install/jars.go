@@ -91,10 +91,13 @@ func (j jar) coordinates() (group, artifact, version string) {
 	return strings.Join(parts[:n-3], "."), parts[n-3], parts[n-2]
 }
 
+func mavenURL(path string) string {
+	return strings.TrimSuffix(cmp.Or(os.Getenv("BINRELAY_TEST_MAVEN_URL"), mavenCentral), "/") + "/" + path
+}
+
 func downloadJars(ctx context.Context, dir string, jars []jar) error {
-	repository := strings.TrimSuffix(cmp.Or(os.Getenv("BINRELAY_TEST_MAVEN_URL"), mavenCentral), "/")
 	for _, j := range jars {
-		content, err := download(ctx, repository+"/"+j.path, j.digest)
+		content, err := download(ctx, mavenURL(j.path), j.digest)
 		if err != nil {
 			return err
 		}

@@ -31,9 +31,10 @@ type Encoder struct {
 	deadLetters  int
 	// told holds, by topic, the index of the last statement that was sent there.
 	told map[string]int32
-	// row, keys, headers and meter are kept here so that they are not allocated for each change.
+	// row, keys, dates, headers and meter are kept here so that they are not allocated for each change.
 	row     [1]change.RowChange
 	keys    [2][]byte
+	dates   []byte
 	headers []change.Header
 	meter   message.Meter
 }

@@ -59,7 +59,7 @@ func keyOf(to *destination, row *change.RowChange) []byte {
 			}
 		}
 	}
-	return to.format.AppendKey(nil, row)
+	return to.appendPlainKey(nil, row)
 }
 
 // oversized refuses a message that does not fit.

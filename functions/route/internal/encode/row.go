@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format/message"
 )
 
 // header is one that a message has beside those of every message, unless it is zero.
@@ -19,9 +20,9 @@ func (e *Encoder) encodeUpdate(to *destination) error {
 	moves := to.placer.MovesKey(&e.row[0])
 	var newKey, oldKey header
 	if e.format.NewKeyHeader != "" {
-		e.keys[0] = to.format.AppendKey(e.keys[0][:0], &e.row[0])
+		e.keys[0] = to.appendPlainKey(e.keys[0][:0], &e.row[0])
 		e.row[0] = change.RowChange{Row: update.Before}
-		e.keys[1] = to.format.AppendKey(e.keys[1][:0], &e.row[0])
+		e.keys[1] = to.appendPlainKey(e.keys[1][:0], &e.row[0])
 		e.row[0] = update
 		if !bytes.Equal(e.keys[0], e.keys[1]) {
 			moves, newKey, oldKey = true, header{e.format.NewKeyHeader, e.keys[0]}, header{e.format.OldKeyHeader, e.keys[1]}
@@ -67,11 +68,18 @@ func (e *Encoder) encodeAlone(to *destination, partition int32, extra header) er
 	}
 	m := e.beginKeyed(to, partition)
 	e.out.text = to.format.AppendRows(e.out.text, &e.stamp, e.row[:])
-	if size := e.out.size(m) + len(extra.value); !e.fits(to, size) {
-		return e.oversized(to, m, e.out.key(m), size)
+	e.dates = e.dates[:0]
+	if to.described != nil {
+		e.dates = to.described.AppendDates(e.dates, e.stamp.Kind, &e.row[0])
+	}
+	if size := e.out.size(m) + len(extra.value) + len(e.dates); !e.fits(to, size) {
+		return e.oversized(to, m, e.plainKey(to, m), size)
 	}
 	e.out.add(m)
 	e.out.addHeader(extra)
+	if len(e.dates) > 0 {
+		e.out.addHeader(header{message.DatesHeader, e.dates})
+	}
 	return nil
 }
 
@@ -84,11 +92,19 @@ func (e *Encoder) encodeTombstone(to *destination, partition int32, extra header
 		return nil
 	}
 	if size := e.out.size(m) + len(extra.value); !e.fits(to, size) {
-		return e.oversized(to, m, e.out.key(m), size)
+		return e.oversized(to, m, e.plainKey(to, m), size)
 	}
 	e.out.addTombstone(m)
 	e.out.addHeader(extra)
 	return nil
+}
+
+// plainKey returns the key of the row in hand, whose message is m, without a schema.
+func (e *Encoder) plainKey(to *destination, m draft) []byte {
+	if to.described == nil {
+		return e.out.key(m)
+	}
+	return to.described.AppendPlainKey(nil, &e.row[0])
 }
 
 func (e *Encoder) beginKeyed(to *destination, partition int32) draft {

@@ -8,6 +8,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
 	"binrelay/shared/format"
+	"binrelay/shared/format/message"
 	"binrelay/shared/format/partition"
 )
 
@@ -16,10 +17,20 @@ type destination struct {
 	change.Table
 	format format.Table
 	placer partition.Placer
+	// described is the format again, if that has schemas.
+	described message.Described
 	// overhead estimates what a row's message adds to its cells.
 	overhead int
 	// events takes the place of the format in a branch of an outbox.
 	events *eventColumns
+}
+
+// appendPlainKey appends the key as headers, notices and errors have it.
+func (d *destination) appendPlainKey(dst []byte, row *change.RowChange) []byte {
+	if d.described != nil {
+		return d.described.AppendPlainKey(dst, row)
+	}
+	return d.format.AppendKey(dst, row)
 }
 
 // mostKnown bounds the overhead of all known tables, of which each takes about ten times that in memory.
@@ -46,7 +57,7 @@ func (k *knownTables) add(d *destination) {
 func (k *knownTables) forget(name change.TableName) {
 	if old := k.byName[name]; old != nil {
 		k.overhead -= old.overhead
-		old.format, old.placer = nil, partition.Placer{}
+		old.format, old.described, old.placer = nil, nil, partition.Placer{}
 		delete(k.byName, name)
 	}
 }
@@ -67,12 +78,12 @@ func (e *Encoder) prepareTables() error {
 }
 
 func placesAlike(a, b change.Pin) bool {
-	return a.Hash == b.Hash && a.Partitions == b.Partitions && a.KeyFrom == b.KeyFrom && slices.Equal(a.Key, b.Key)
+	return a.Topic == b.Topic && a.Hash == b.Hash && a.Partitions == b.Partitions && a.KeyFrom == b.KeyFrom && slices.Equal(a.Key, b.Key)
 }
 
 func (e *Encoder) prepare(ctx context.Context, d *destination) (err error) {
 	if old := e.known.byName[d.Name]; old != nil && old.Definition.Equal(d.Definition) && placesAlike(old.Placement.Pin, d.Placement.Pin) {
-		d.format, d.placer, d.overhead = old.format, old.placer, old.overhead
+		d.format, d.described, d.placer, d.overhead = old.format, old.described, old.placer, old.overhead
 		e.known.add(d)
 		return nil
 	}
@@ -83,6 +94,7 @@ func (e *Encoder) prepare(ctx context.Context, d *destination) (err error) {
 	if err != nil {
 		return fault.Permanentf("table %q does not fit its pin: %w", d.Name, err)
 	}
+	d.described, _ = d.format.(message.Described)
 	if e.format.Prepare != nil {
 		if err := e.format.Prepare(ctx, d.format); err != nil {
 			return fmt.Errorf("prepare table %q: %w", d.Name, err)

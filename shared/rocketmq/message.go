@@ -50,9 +50,14 @@ func (p Properties) All() iter.Seq2[string, []byte] {
 // Encoded is one message as it stands in a batch.
 type Encoded []byte
 
+// EncodedSize is the length of an Encoded message.
+func EncodedSize(body []byte, properties Properties) int {
+	return bodyLengthAt + 4 + len(body) + 2 + len(properties)
+}
+
 // AppendMessage appends an Encoded message to a buffer.
 func AppendMessage(buffer, body []byte, properties Properties) []byte {
-	buffer = binary.BigEndian.AppendUint32(buffer, uint32(bodyLengthAt+4+len(body)+2+len(properties)))
+	buffer = binary.BigEndian.AppendUint32(buffer, uint32(EncodedSize(body, properties)))
 	buffer = append(buffer, make([]byte, bodyLengthAt-4)...)
 	buffer = append(binary.BigEndian.AppendUint32(buffer, uint32(len(body))), body...)
 	return append(binary.BigEndian.AppendUint16(buffer, uint16(len(properties))), properties...)

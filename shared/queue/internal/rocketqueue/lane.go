@@ -28,10 +28,11 @@ type lane struct {
 	known  bool
 }
 
-// message is a part of the sink's buffer.
+// message waits for its request. Its body is the record's value itself, since a copy would double a batch's memory.
 type message struct {
 	seq        uint64
-	start, end int
+	body       []byte
+	properties rocketmq.Properties
 }
 
 func newLane(name laneName, pipeline string) *lane {
@@ -75,7 +76,7 @@ func (w *write) fitting(messages []message) int {
 	}
 	room := min(requestBytes, w.limit, w.settings.MaxBytes)
 	for i, m := range messages {
-		if room -= m.end - m.start + rocketmq.StoredOverhead; room < 0 {
+		if room -= rocketmq.EncodedSize(m.body, m.properties) + rocketmq.StoredOverhead; room < 0 {
 			return max(1, i)
 		}
 	}
@@ -86,15 +87,15 @@ func (w *write) request(to rocketmq.Queue, messages []message) error {
 	if err := w.checkLeads(w.ctx, to.Broker, w.batch.Mark.Term); err != nil {
 		return err
 	}
-	if len(messages) == 1 {
-		_, err := w.client.Send(w.ctx, to, w.encoded[messages[0].start:messages[0].end])
-		return err
-	}
 	buffer := requestBuffers.Get().(*[]byte)
 	defer requestBuffers.Put(buffer)
 	*buffer = (*buffer)[:0]
 	for _, m := range messages {
-		*buffer = append(*buffer, w.encoded[m.start:m.end]...)
+		*buffer = rocketmq.AppendMessage(*buffer, m.body, m.properties)
+	}
+	if len(messages) == 1 {
+		_, err := w.client.Send(w.ctx, to, *buffer)
+		return err
 	}
 	_, err := w.client.SendBatch(w.ctx, to, *buffer)
 	return err

@@ -24,9 +24,8 @@ type sink struct {
 	lanes   map[laneName]*lane
 	// deadLetters is the dead-letter topic's first queue, once it has been looked up.
 	deadLetters []change.Slot
-	// encoded has the messages that wait in the lanes, and properties those of the message in hand.
-	encoded    []byte
-	properties rocketmq.Properties
+	// block has the properties of the latest messages in the lanes, and properties those of the message in hand.
+	block, properties rocketmq.Properties
 
 	// mu guards ledAt, which says when each broker last showed no mark of a later term.
 	mu    sync.Mutex
@@ -83,7 +82,7 @@ func (s *sink) Healthy(ctx context.Context, _ *change.Batch) bool {
 	return err == nil
 }
 
-func (s *sink) Reset() { s.brokers, s.lanes, s.deadLetters, s.encoded = nil, nil, nil, nil }
+func (s *sink) Reset() { s.brokers, s.lanes, s.deadLetters = nil, nil, nil }
 
 // leadCheck is how long a look at a broker's marks holds. It is shorter than any lease, so a leader that wakes from a pause looks again.
 const leadCheck = 250 * time.Millisecond

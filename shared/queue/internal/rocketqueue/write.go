@@ -11,8 +11,8 @@ import (
 	"binrelay/shared/rocketmq"
 )
 
-// keptBytes is the most that one batch's buffer may hold on to for the next.
-const keptBytes = 16 << 20
+// propertiesBlock is the size of the blocks in which the waiting messages' properties are kept.
+const propertiesBlock = 64 << 10
 
 // write implements queue.Write: first the messages, and then the mark on every broker.
 type write struct {
@@ -58,10 +58,17 @@ func (w *write) add(record *change.Record) error {
 		w.waiting = append(w.waiting, l)
 	}
 	seq, _ := record.Seq()
-	start := len(w.encoded)
-	w.encoded = rocketmq.AppendMessage(w.encoded, record.Value, w.propertiesOf(record, l, seq))
-	l.messages = append(l.messages, message{seq, start, len(w.encoded)})
+	l.messages = append(l.messages, message{seq, record.Value, w.keep(w.propertiesOf(record, l, seq))})
 	return nil
+}
+
+// keep copies properties into a block, which is never grown, so that earlier ones stay where they are.
+func (w *write) keep(properties rocketmq.Properties) rocketmq.Properties {
+	if cap(w.block)-len(w.block) < len(properties) {
+		w.block = make(rocketmq.Properties, 0, propertiesBlock)
+	}
+	w.block = append(w.block, properties...)
+	return w.block[len(w.block)-len(properties):]
 }
 
 func (w *write) layoutOf(topic string) ([]change.Slot, error) {
@@ -95,9 +102,7 @@ func (w *write) Flush() error {
 		}
 	}
 	_, err := forEach(w.waiting, func(l *lane) (struct{}, error) { return struct{}{}, w.drain(l) })
-	if w.waiting, w.encoded = w.waiting[:0], w.encoded[:0]; cap(w.encoded) > keptBytes {
-		w.encoded = nil
-	}
+	w.waiting = w.waiting[:0]
 	return err
 }
 

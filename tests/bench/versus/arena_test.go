@@ -12,8 +12,8 @@ import (
 // destination is the queue that all contenders send to. Its clock times the runs.
 type destination interface {
 	queue() rig.Queue
-	// forRun returns the destination as one run sees it.
-	forRun() destination
+	// forRelay returns the destination as one run of binrelay sees it.
+	forRelay() destination
 	createTopics(b *testing.B, topics []string, partitions int32)
 	emptyTopics(b *testing.B, topics []string)
 	// consume visits messages from the topics' start, and ends with the fetch in which visit returns false.
@@ -43,9 +43,9 @@ func newArena(b *testing.B, to destination, w workload) *arena {
 	return a
 }
 
-func (a *arena) forRun() *arena {
+func (a *arena) forRelay() *arena {
 	own := *a
-	own.to = a.to.forRun()
+	own.to = a.to.forRelay()
 	return &own
 }
 

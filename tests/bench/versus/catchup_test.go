@@ -66,11 +66,11 @@ func BenchmarkScale(b *testing.B) {
 func compete(b *testing.B, to destination, w workload, field []contender) map[string]result {
 	b.Helper()
 	a := newArena(b, to, w)
-	warmUp := rowByRow.enter(b, a.forRun())
+	warmUp := rowByRow.enter(b, a)
 	var runs []run
 	for range *rounds {
 		for _, c := range field {
-			runs = append(runs, c.enter(b, a.forRun()))
+			runs = append(runs, c.enter(b, a))
 		}
 	}
 	a.writeRows(b)

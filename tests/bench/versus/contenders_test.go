@@ -59,6 +59,7 @@ messages: {format: %s, %s}`, a.name, format, options))
 // its first mark, which is before it asks for the binlog.
 func relay(format, options string) func(*testing.B, *arena) run {
 	return func(b *testing.B, a *arena) run {
+		a = a.forRelay()
 		pipeline := a.newPipeline(b, format, options)
 		pipeline.Start().Stop()
 		return func(b *testing.B) result {

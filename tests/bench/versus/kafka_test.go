@@ -27,8 +27,8 @@ func startKafka(b *testing.B) toKafka {
 	})}
 }
 
-func (to toKafka) queue() rig.Queue    { return to.kafka }
-func (to toKafka) forRun() destination { return to }
+func (to toKafka) queue() rig.Queue      { return to.kafka }
+func (to toKafka) forRelay() destination { return to }
 
 func (toKafka) marksTopic(pipeline string) string { return "_binrelay." + pipeline + ".marks" }
 

@@ -16,7 +16,7 @@ var (
 	seed  = flag.Uint64("seed", 1, "fixes the order of the faults and the writers' choices")
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainIsolated(m, rig.MySQL84.Install, rig.MariaDB.Install) }
 
 func TestFaults(t *testing.T) {
 	rig.RequireApacheKafka(t)
@@ -27,14 +27,14 @@ func TestFaults(t *testing.T) {
 	}
 	for _, r := range plan {
 		t.Run(r.name, func(t *testing.T) {
-			if verdict := r.play(t, kafka, exact); verdict.Offences != (judge.Offences{}) {
+			if verdict := r.play(t, onKafka{kafka}, exact); verdict.Offences != (judge.Offences{}) {
 				t.Errorf("%+v\n%s", verdict.Offences, strings.Join(verdict.Examples, "\n"))
 			}
 		})
 	}
 	loose := newReport()
 	t.Run(control.name, func(t *testing.T) {
-		verdict := control.play(t, kafka, loose)
+		verdict := control.play(t, onKafka{kafka}, loose)
 		if verdict.Repeated == 0 || verdict.Offences != (judge.Offences{Repeated: verdict.Repeated}) {
 			t.Errorf("want repeats and nothing else, got %+v\n%s", verdict.Offences, strings.Join(verdict.Examples, "\n"))
 		}
@@ -64,10 +64,10 @@ func TestChaosPlanHasEveryFaultAndEnoughOfThem(t *testing.T) {
 	}
 }
 
-func (r round) play(t *testing.T, kafka *rig.Kafka, report *report) judge.Verdict {
+func (r round) play(t *testing.T, queue destination, report *report) judge.Verdict {
 	t.Logf("seed %d", *seed)
 	report.timing = r.timed
-	s := newSystem(t, r, kafka, report)
+	s := newSystem(t, r, queue, report)
 	for n, i := range s.random.Perm(len(r.faults)) {
 		const largeEvery = 12
 		if n%largeEvery == largeEvery-1 && !r.timed {

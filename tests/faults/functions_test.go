@@ -8,10 +8,10 @@ import (
 )
 
 var (
-	instanceKilledAfterProduce = fault{"kill -9 of an instance after Produce", killInstanceAt(proxy.Produced)}
-	instanceKilledBeforeCommit = fault{"kill -9 of an instance before EndTxn arrives", killInstanceAt(proxy.Committing)}
-	instanceKilledAfterCommit  = fault{"kill -9 of an instance after EndTxn", killInstanceAt(proxy.Committed)}
-	instanceCommitsLate        = fault{"kill -9 of an instance, whose EndTxn arrives later", deliverInstancesCommitLate}
+	instanceKilledAfterProduce = fault{"kill -9 of an instance after messages are stored", killInstanceAt(proxy.Produced)}
+	instanceKilledBeforeCommit = fault{"kill -9 of an instance before the commit arrives", killInstanceAt(proxy.Committing)}
+	instanceKilledAfterCommit  = fault{"kill -9 of an instance after the commit", killInstanceAt(proxy.Committed)}
+	instanceCommitsLate        = fault{"kill -9 of an instance, whose commit arrives later", deliverInstancesCommitLate}
 
 	answerLost         = fault{"a call's answer is lost", loseAnswer}
 	callRepeated       = fault{"a call reaches all instances at once", repeatCall}

@@ -10,16 +10,16 @@ import (
 var (
 	killAtRandom     = fault{"kill -9 at a random moment", endAtRandom("kill -9", (*relay).kill)}
 	terminate        = fault{"SIGTERM", endAtRandom("SIGTERM", (*relay).terminate)}
-	killInProduce    = fault{"kill -9 before a Produce arrives", killAt(proxy.Producing)}
-	killAfterProduce = fault{"kill -9 after Produce", killAt(proxy.Produced)}
-	killBeforeCommit = fault{"kill -9 before EndTxn arrives", killAt(proxy.Committing)}
-	killAfterCommit  = fault{"kill -9 after EndTxn", killAt(proxy.Committed)}
+	killInProduce    = fault{"kill -9 before messages arrive", killAt(proxy.Producing)}
+	killAfterProduce = fault{"kill -9 after messages are stored", killAt(proxy.Produced)}
+	killBeforeCommit = fault{"kill -9 before the commit arrives", killAt(proxy.Committing)}
+	killAfterCommit  = fault{"kill -9 after the commit", killAt(proxy.Committed)}
 	killBeforeSave   = fault{"kill -9 before the checkpoint is saved", killAt(proxy.Saving)}
 
 	killInLargeProduced  = fault{"kill -9 with part of a transaction produced", killInLargeAt(proxy.Produced)}
 	killInLargeCommitted = fault{"kill -9 with part of a transaction committed", killInLargeAt(proxy.Committed)}
 
-	commitAfterTakeover = fault{"kill -9, and its EndTxn arrives after the takeover", deliverAfterTakeover}
+	commitAfterTakeover = fault{"kill -9, and its commit arrives after the takeover", deliverAfterTakeover}
 	pause               = fault{"SIGSTOP past the lease", pauseLeader}
 )
 
@@ -64,6 +64,7 @@ func pauseLeader(s *system) {
 	sleeper := message.relay
 	setbacks := sleeper.setbacks()
 	wasLeading := sleeper.leads()
+	s.orphanLease(sleeper)
 	sleeper.process.Load().Signal(syscall.SIGSTOP)
 	message.release()
 	s.awaitFlow()

@@ -45,20 +45,27 @@ func rewindRedisAtTakeover(s *system) {
 	rewind()
 }
 
-// outdateCheckpoint copies the checkpoint, and lets rows and DDL pass. The function puts the copy back.
+// outdateCheckpoint copies the checkpoint, and lets rows, DDL and a new table pass. The function puts the copy back.
 func (s *system) outdateCheckpoint() (rewind func()) {
-	client, key := connectRedis(s.t, s.redis), "binrelay:{"+s.pipeline.Name+"}:checkpoint"
-	var old string
-	s.await("a checkpoint", func() bool {
-		old = client.Dump(s.t.Context(), key).Val()
-		return old != ""
-	})
+	rewind = s.backUpCheckpoint()
+	s.load.Touch(s.load.AddTable())
 	s.load.Alter()
 	s.awaitFlow()
-	return func() { assert.NoError(s.t, client.RestoreReplace(s.t.Context(), key, 0, old).Err()) }
+	return rewind
 }
 
-// isolateLeader leaves the leader MySQL and Kafka. It must stop by its own clock.
+func (s *system) backUpCheckpoint() (restore func()) {
+	var old string
+	s.await("a checkpoint", func() bool {
+		old = s.redisClient.Dump(s.t.Context(), s.key("checkpoint")).Val()
+		return old != ""
+	})
+	return func() {
+		assert.NoError(s.t, s.redisClient.RestoreReplace(s.t.Context(), s.key("checkpoint"), 0, old).Err())
+	}
+}
+
+// isolateLeader leaves the leader MySQL and the queue. It must stop by its own clock.
 func isolateLeader(s *system) {
 	leader := s.leader()
 	leader.redis.Silence()

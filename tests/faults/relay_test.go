@@ -21,7 +21,8 @@ type relay struct {
 	args     []string // none for run
 	mysql    []*proxy.Proxy
 	kafka    []*proxy.Proxy // by broker
-	redis    *proxy.Proxy   // nil with Sentinel, which hands out the servers' own addresses
+	rocket   *proxy.RocketCluster
+	redis    *proxy.Proxy // nil with Sentinel, which hands out the servers' own addresses
 
 	// process is nil while a fault has ended it.
 	process atomic.Pointer[rig.Process]
@@ -30,7 +31,7 @@ type relay struct {
 func (s *system) newRelay() *relay {
 	r := &relay{system: s}
 	watch := func(step proxy.Step, link *proxy.Link) { s.watch(r, step, link) }
-	r.kafka = proxy.Kafka(s.t, s.kafka.Brokers, watch)
+	queue := s.queue.connect(r, watch)
 	for _, target := range s.mysql.addresses() {
 		r.mysql = append(r.mysql, proxy.MySQL(s.t, target, watch))
 	}
@@ -41,8 +42,8 @@ func (s *system) newRelay() *relay {
 		r.redis = proxy.Redis(s.t, s.redis.Addr, watch)
 		redisURL = "redis://" + r.redis.Addr
 	}
-	r.settings = fmt.Sprintf("{mysql: {address: %s}, kafka: {brokers: %s}, redis: {url: %q}}",
-		addressList(r.mysql), addressList(r.kafka), redisURL)
+	r.settings = fmt.Sprintf("{mysql: {address: %s}, %s, redis: {url: %q}}",
+		addressList(r.mysql), queue, redisURL)
 	return r
 }
 
@@ -59,7 +60,10 @@ func (r *relay) launch() {
 	r.process.Store(r.system.pipeline.Launch(r.args...))
 }
 
-func (r *relay) kill() { r.process.Swap(nil).Kill() }
+func (r *relay) kill() {
+	r.system.orphanLease(r)
+	r.process.Swap(nil).Kill()
+}
 
 // terminate fails the test unless SIGTERM ends the process with status 0.
 func (r *relay) terminate() { r.process.Swap(nil).Stop() }

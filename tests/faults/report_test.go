@@ -18,7 +18,9 @@ type report struct {
 	// takeovers are by signal, and are noted only while timing is set.
 	takeovers map[string][]time.Duration
 	timing    bool
-	rounds    []outcome
+	// repeats counts the repeated changes by fault, on RocketMQ.
+	repeats map[string]int
+	rounds  []outcome
 }
 
 type outcome struct {
@@ -28,7 +30,7 @@ type outcome struct {
 }
 
 func newReport() *report {
-	return &report{faults: map[string][]time.Duration{}, takeovers: map[string][]time.Duration{}}
+	return &report{faults: map[string][]time.Duration{}, takeovers: map[string][]time.Duration{}, repeats: map[string]int{}}
 }
 
 func (r *report) countFault(name string, took time.Duration) {
@@ -55,6 +57,12 @@ func (r *report) print(to io.Writer, title string) {
 	for _, o := range append(slices.Clip(r.rounds), r.total()) {
 		v := o.verdict
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\n", o.round, o.faults, v.Changes, v.Lost, v.Repeated, v.Reordered, v.Wrong)
+	}
+	if len(r.repeats) > 0 {
+		fmt.Fprintln(table, "\nfault that caused repeats\tchanges")
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.repeats)) {
+		fmt.Fprintf(table, "%s\t%d\n", name, r.repeats[name])
 	}
 	printTimes(table, "default lease, until the next committed message", r.takeovers)
 }

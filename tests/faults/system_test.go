@@ -2,7 +2,6 @@ package faults
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -25,11 +25,16 @@ type system struct {
 	random *rand.Rand
 	report *report
 
-	mysql     *database
-	kafka     *rig.Kafka
-	admin     *kadm.Client
-	redis     *rig.Redis // nil with Sentinel
-	sentinels *sentinelGroup
+	mysql *database
+	queue destination
+	// kafka, admin and beats are nil on RocketMQ, and rocket is nil on Kafka.
+	kafka       *rig.Kafka
+	admin       *kadm.Client
+	beats       *kgo.Client
+	rocket      *rig.RocketMQ
+	redis       *rig.Redis // nil with Sentinel
+	redisClient *redis.Client
+	sentinels   *sentinelGroup
 
 	pipeline *rig.Pipeline
 	relays   []*relay
@@ -37,22 +42,34 @@ type system struct {
 	trap     atomic.Pointer[trap]
 
 	load      *load.Workload
-	beats     *kgo.Client
+	newBeats  func() [][]byte
 	deletions judge.Deletions
+	suffered  []injection
+
+	// steady says that the round has steadyLease.
+	steady bool
+	orphan *orphan
 }
 
-func newSystem(t *testing.T, r round, kafka *rig.Kafka, report *report) *system {
+// injection is a fault, and when it began.
+type injection struct {
+	name  string
+	began time.Time
+}
+
+func newSystem(t *testing.T, r round, queue destination, report *report) *system {
 	s := &system{
 		t: t, random: rand.New(rand.NewPCG(*seed, 0)), report: report,
-		mysql: startDatabase(t, r.source), kafka: kafka, admin: kafka.Admin(t), deletions: judge.Deletions{},
+		mysql: startDatabase(t, r.source), queue: queue, deletions: judge.Deletions{}, steady: r.settings == steadyLease,
 	}
 	if r.sentinel {
 		s.sentinels = startSentinelGroup(t)
 	} else {
 		s.redis = rig.StartRedis(t)
+		s.redisClient = connectRedis(t, s.redis)
 	}
 	// Each relay has its own address for Redis.
-	s.pipeline = rig.NewPipeline(t, s.mysql.primary, kafka, &rig.Redis{})
+	s.pipeline = rig.NewPipeline(t, s.mysql.primary, queue.join(s), &rig.Redis{})
 	s.pipeline.Configure(fmt.Sprintf(`{tables: {include: ['%s\..*']}, mysql: {timeout: 3s}}`, load.Database))
 	s.pipeline.Configure(r.settings)
 	if r.instances > 0 {
@@ -64,19 +81,18 @@ func newSystem(t *testing.T, r round, kafka *rig.Kafka, report *report) *system 
 	s.restartRelays()
 
 	s.load = load.Start(t, s.mysql.primary, *seed)
-	s.await("the topic of the beats", func() bool { return len(kafka.Topics(t, s.topic(load.Beats))) > 0 })
-	s.beats = kafka.Client(t, kgo.ConsumeTopics(s.topic(load.Beats)), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.FetchMaxWait(100*time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }))
+	s.newBeats = queue.subscribe(s)
 	s.awaitFlow()
 	return s
 }
 
-func (s *system) topic(table string) string { return s.pipeline.Prefix + load.Database + "." + table }
+func (s *system) topic(table string) string { return s.pipeline.TopicOf(load.Database + "." + table) }
 
 // await gives up at once if the workload has failed, or a relay has ended by itself.
 func (s *system) await(what string, condition func() bool) {
 	s.t.Helper()
 	defer s.noteIfSlow(what, time.Now())
+	s.endOrphanedLease()
 	rig.WaitFor(s.t, what, func() bool {
 		for _, r := range s.relays {
 			if process := r.process.Load(); process != nil && !process.Running() {
@@ -101,9 +117,7 @@ func (s *system) awaitFlow() {
 	s.t.Helper()
 	beat := fmt.Appendf(nil, `"id":"%d"`, s.load.Beat())
 	s.await("a new row to reach the consumer", func() bool {
-		ctx, cancel := context.WithTimeout(s.t.Context(), time.Second)
-		defer cancel()
-		return slices.ContainsFunc(s.beats.PollFetches(ctx).Records(), func(r *kgo.Record) bool { return bytes.Contains(r.Value, beat) })
+		return slices.ContainsFunc(s.newBeats(), func(value []byte) bool { return bytes.Contains(value, beat) })
 	})
 }
 
@@ -142,9 +156,11 @@ func (s *system) leader() *relay {
 func (s *system) suffer(f fault) {
 	began := time.Now()
 	s.t.Logf("%s %s", began.Format(time.TimeOnly), f.name)
+	s.suffered = append(s.suffered, injection{f.name, began})
 	f.inject(s)
 	s.awaitFlow()
 	s.restartRelays()
+	s.settle()
 	s.report.countFault(f.name, time.Since(began))
 }
 
@@ -154,5 +170,9 @@ func (s *system) verdict() judge.Verdict {
 	// Without transactions a beat can overtake the rest of its batch, but not the batch before.
 	s.awaitFlow()
 	s.awaitFlow()
-	return judge.Compare(s.load.Truth(), s.deletions, s.pipeline.Records())
+	verdict := judge.Compare(s.load.Truth(), s.deletions, s.queue.records(s))
+	if s.rocket != nil {
+		s.blameRepeats(verdict.Copies)
+	}
+	return verdict
 }

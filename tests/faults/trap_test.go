@@ -84,11 +84,4 @@ func (s *system) catchInLarge(step proxy.Step) held {
 }
 
 // bulkEnd sums the end offsets of the bulk topic.
-func (s *system) bulkEnd() (sum int64, known bool) {
-	topic := s.topic(load.Bulk)
-	ends, err := s.admin.ListEndOffsets(s.t.Context(), topic)
-	for _, end := range ends[topic] {
-		sum += end.Offset
-	}
-	return sum, err == nil && ends.Error() == nil
-}
+func (s *system) bulkEnd() (sum int64, known bool) { return s.queue.count(s, s.topic(load.Bulk)) }

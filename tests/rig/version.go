@@ -37,6 +37,9 @@ func Versions() []Version {
 	}
 }
 
+// Install is for [MainIsolated], in a package that needs the server whatever BINRELAY_TEST_MYSQL says.
+func (v Version) Install(ctx context.Context) error { return second(v.install(ctx)) }
+
 func (v Version) install(ctx context.Context) (install.Program, error) {
 	if v == MariaDB {
 		return install.MariaDB(ctx)

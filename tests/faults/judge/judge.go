@@ -22,8 +22,8 @@ type Offences struct {
 	// Reordered changes are out of place for their key, their partition, their
 	// writer or their table's DDL, by offset or by binrelay.seq.
 	Reordered int
-	// Wrong counts messages that MySQL did not commit, copies with a new
-	// binrelay.seq, and rows that end up unlike MySQL's.
+	// Wrong counts messages that MySQL did not commit, copies with another
+	// binrelay.seq, partition or content, and rows that end up unlike MySQL's.
 	Wrong int
 }
 
@@ -34,6 +34,8 @@ type Verdict struct {
 	Changes int
 	// Examples describes the first few offences of each kind.
 	Examples []string
+	// Copies are the records that Repeated counts.
+	Copies []rig.Record
 }
 
 // Deletions gives, for each table whose topic was deleted, the N of the last
@@ -88,8 +90,9 @@ func (t *trial) receive(records []rig.Record) {
 			continue
 		}
 		t.charge(&t.Repeated, fmt.Sprintf("repeated: %s, first at offset %d", m, first.offset))
-		if m.seq != first.seq {
-			t.charge(&t.Wrong, fmt.Sprintf("renumbered: %s, first with seq %d", m, first.seq))
+		t.Copies = append(t.Copies, record)
+		if m.seq != first.seq || m.partition != first.partition || m.content() != first.content() {
+			t.charge(&t.Wrong, fmt.Sprintf("a repeat that differs: %s, first %s", m, first))
 		}
 	}
 }

@@ -82,6 +82,8 @@ func TestCompare(t *testing.T) {
 		"a repeat":                      {tamper: plus(faultless[insert1]), want: judge.Offences{Repeated: 1}},
 		"repeated DDL":                  {tamper: plus(faultless[alter]), want: judge.Offences{Repeated: 1}},
 		"a repeat with a new number":    {tamper: plus(sent{1, 8, load.Insert, 1, 10, 0}), want: judge.Offences{Repeated: 1, Wrong: 1}},
+		"a repeat in another partition": {tamper: plus(sent{2, 2, load.Insert, 1, 10, 0}), want: judge.Offences{Repeated: 1, Wrong: 1}},
+		"a repeat of another shape":     {tamper: plus(sent{1, 2, load.Insert, 1, 10, 1}), want: judge.Offences{Repeated: 1, Wrong: 1}},
 		"a change that was rolled back": {tamper: plus(sent{0, 8, load.Delete, 3, 14, 1}), want: judge.Offences{Wrong: 1}},
 		"a wrong value":                 {tamper: edit(func(m []sent) { m[update1].stamp = 99 }), want: judge.Offences{Lost: 1, Wrong: 1}},
 		"an outdated definition":        {tamper: edit(func(m []sent) { m[delete2].revision = 0 }), want: judge.Offences{Reordered: 1}},

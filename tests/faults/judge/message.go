@@ -32,10 +32,18 @@ type partition struct {
 type message struct {
 	load.Change
 	// revision is that of the definition which the message shows.
-	revision  int64
-	partition partition
-	offset    int64
-	seq       uint64
+	revision   int64
+	partition  partition
+	offset     int64
+	seq        uint64
+	key, value []byte
+}
+
+// ofSending matches the batch's number and the time of sending, which a repeat need not keep.
+var ofSending = regexp.MustCompile(`"(id|ts)":\d+`)
+
+func (m *message) content() string {
+	return string(m.key) + "\n" + string(ofSending.ReplaceAll(m.value, nil))
 }
 
 func (m *message) String() string {
@@ -58,13 +66,13 @@ func decode(record rig.Record) (m *message, err error) {
 	if err := json.Unmarshal(bytes.Replace(record.Value, filler, []byte(`"filler":"intact"`), 1), &body); err != nil {
 		return nil, err
 	}
-	m = &message{partition: partition{record.Topic, record.Partition}, offset: record.Offset}
+	m = &message{partition: partition{record.Topic, record.Partition}, offset: record.Offset, key: record.Key, value: record.Value}
 	m.Kind, m.Table = body.Type, body.Table
 	if m.seq, err = strconv.ParseUint(record.Headers["binrelay.seq"], 10, 64); err != nil {
 		return nil, err
 	}
 	switch comment := revisionComment.FindStringSubmatch(body.SQL); {
-	case !strings.HasSuffix(record.Topic, load.Database+"."+body.Table):
+	case !strings.HasSuffix(strings.ReplaceAll(record.Topic, ".", "_"), load.Database+"_"+body.Table):
 		return nil, errors.New("it is in another table's topic")
 	case body.IsDDL && comment != nil:
 		m.revision, err = strconv.ParseInt(comment[1], 10, 64)

@@ -127,3 +127,17 @@ func floorOf(ctx context.Context, partitions []queue.Partition, until time.Time,
 	}
 	return max(highest, uint64(time.Now().UnixMicro())), nil
 }
+
+// checkBrokers lets no new topic be pinned while one of the pipeline's brokers is away. The topic may have
+// queues there under a pin that a rolled-back Redis has lost, and a pin without them would move its keys.
+func (p *plan) checkBrokers(existing queue.Topics) error {
+	if !p.addsTopic() {
+		return nil
+	}
+	for _, pin := range p.order.Pins {
+		if away := existing[pin.Topic].Away; away != "" && pin.Gone == nil {
+			return fmt.Errorf("broker %s is away; start it, since a new table's topic may have queues there", away)
+		}
+	}
+	return nil
+}

@@ -69,6 +69,9 @@ func (h *Handler) provision(ctx context.Context, order change.Order) (change.Pro
 	if err != nil {
 		return change.Provision{}, err
 	}
+	if err := plan.checkBrokers(existing); err != nil {
+		return change.Provision{}, err
+	}
 	created, err := h.carryOut(ctx, plan, existing)
 	if err != nil {
 		return change.Provision{}, err

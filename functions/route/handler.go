@@ -3,6 +3,7 @@ package route
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -94,6 +95,9 @@ func (h *Handler) Commit(ctx context.Context, batch *change.Batch) (change.Recei
 	}
 	tooSlow := call.Err() != nil && !fault.IsPermanent(err) && h.sink.Healthy(ctx, batch)
 	h.reset()
+	if outdated, refused := errors.AsType[*queue.OutdatedError](err); refused {
+		return change.Receipt{Conflict: true, Mark: outdated.Current}, nil
+	}
 	if tooSlow {
 		return change.Receipt{}, fmt.Errorf("write a batch: %w (%s)", change.ErrTooSlow, callTimeout)
 	}

@@ -25,8 +25,14 @@ type Mark struct {
 	Numbering string `json:"numbering,omitempty"`
 	// Reached is the highest Seq of an earlier mark that Redis never got or has lost.
 	Reached uint64 `json:"reached,omitempty"`
-	// Brokers names those that have acknowledged a copy of the mark, on a queue that gives one to each.
-	Brokers []string `json:"brokers,omitempty"`
+	// Brokers has the Seq of the last mark that each broker has acknowledged, on a queue that gives a copy to each.
+	// A broker that is away keeps its entry. Marks share the map, so clone it for a change.
+	Brokers map[string]uint64 `json:"brokers,omitempty"`
+}
+
+// LostBy reports whether a broker has lost a mark that it had acknowledged, given the last one that it has kept.
+func (m Mark) LostBy(broker string, kept Mark) bool {
+	return kept.ID != "" && max(kept.Seq, kept.Reached) < m.Brokers[broker]
 }
 
 // Entries are encoded catalog entries by key: all of them, or those that

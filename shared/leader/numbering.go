@@ -92,6 +92,7 @@ func (t *term) number(batch *change.Batch) {
 		t.recipe = recipeOf(t.pipeline, mark.Source)
 	}
 	mark.Numbering, mark.Reached, mark.CatalogID = t.mark.Numbering, t.mark.Reached, t.mark.CatalogID
+	mark.Brokers = t.mark.Brokers
 	switch {
 	case t.announcing:
 		mark.Numbering = unsettled + mark.ID

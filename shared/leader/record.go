@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"binrelay/shared/catalog"
@@ -36,7 +37,7 @@ func (o *office) inheritFromRedis(head change.Head, saved checkpoint.Checkpoint)
 	}
 	mark := &from.Mark
 	from.follows = mark.ID
-	o.noteLosses(head, from)
+	o.noteLosses(head, &from)
 	switch {
 	case mark.ID == "" && (last.ID != "" || head.MarksExpired):
 		return inheritance{}, emptied(last)
@@ -49,14 +50,20 @@ func (o *office) inheritFromRedis(head change.Head, saved checkpoint.Checkpoint)
 		if last.Numbering != mark.Numbering {
 			mark.Numbering = unsettled
 		}
+		if mark.Numbering == unsettled && last.Seq >= mark.Seq+renumberingGap {
+			o.log.Warn("Redis has gone back past a gap in binrelay.seq; repairs and moves since then are undone, " +
+				"and changes come again under new numbers, perhaps in other queues")
+		}
 	}
 	return from, nil
 }
 
 // noteLosses finds the brokers that no longer have a mark which they acknowledged. They may lack the messages before it too.
-func (o *office) noteLosses(head change.Head, from inheritance) {
-	for _, broker := range from.Mark.Brokers {
-		if kept, known := head.ByBroker[broker]; known && isAhead(from.Mark, kept) && kept.Seq < from.Mark.Seq {
+func (o *office) noteLosses(head change.Head, from *inheritance) {
+	from.Mark.Brokers = maps.Clone(from.Mark.Brokers)
+	for broker, kept := range head.ByBroker {
+		if from.Mark.LostBy(broker, kept) {
+			delete(from.Mark.Brokers, broker)
 			o.log.Error("a broker has lost what it acknowledged, so changes may be missing; send them again with binrelay checkpoint set",
 				"broker", broker, "after_seq", kept.Seq, "after_position", string(kept.Position))
 			catalog.Breaks.Put(from.unwritten, change.TableName{Database: from.Mark.ID + broker}, &catalog.Break{Seq: kept.Seq, SkipsAny: true, Lost: true})

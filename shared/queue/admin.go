@@ -55,6 +55,8 @@ type Topic struct {
 	Partitions int32
 	// Queues says where the partitions lie, on a queue that needs that in a pin.
 	Queues change.Layout
+	// Away names a broker that has some of the pinned Queues, and is away.
+	Away string
 	// NoID says that the cluster has no such ids, so that ID is the same for every topic.
 	NoID bool
 	// MinReplicas and MaxReplicas differ only if the partitions do.

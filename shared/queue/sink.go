@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"fmt"
 
 	"binrelay/shared/change"
 )
@@ -10,7 +11,8 @@ import (
 // may be called concurrently. After an error of another method, or of a Write, call Reset.
 //
 // Where the state lives in Redis, the leader does the compare-and-set and keeps the catalog. The sink
-// then takes any batch as following the current mark, and skips the messages that it holds already.
+// then takes any batch as following the current mark, and skips the messages that it has already.
+// A Write fails with an *OutdatedError once it sees the mark of a later batch.
 type Sink interface {
 	// Fence ends every earlier writer of the pipeline, and returns the mark that they left.
 	Fence(context.Context) (change.Head, error)
@@ -25,6 +27,13 @@ type Sink interface {
 	Healthy(context.Context, *change.Batch) bool
 	// Reset abandons a write that is under way, and ends the sink's own connections until its next call.
 	Reset()
+}
+
+// OutdatedError refuses a batch because the queue has the mark of a later one.
+type OutdatedError struct{ Current change.Mark }
+
+func (e *OutdatedError) Error() string {
+	return fmt.Sprintf("a later batch has been written, in term %d", e.Current.Term)
 }
 
 // Write is one batch on its way into the queue.

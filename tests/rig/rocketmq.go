@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,6 +48,17 @@ type RocketMQ struct {
 type RocketMQServer struct {
 	server
 	Name, Addr string
+}
+
+// BackUp copies a running broker's store. The function puts the copy back once
+// the broker is killed, which is what a power cut does to all that was not flushed.
+func (s *RocketMQServer) BackUp(tb testing.TB) (restore func()) {
+	tb.Helper()
+	store, backup := filepath.Join(s.dir, "store"), filepath.Join(s.dir, "backup")
+	s.Signal(syscall.SIGSTOP)
+	defer s.Signal(syscall.SIGCONT)
+	assert.NoError(tb, os.CopyFS(backup, os.DirFS(store)))
+	return func() { assert.NoError(tb, errors.Join(os.RemoveAll(store), os.Rename(backup, store))) }
 }
 
 // RocketMQOptions vary a cluster.

@@ -92,6 +92,19 @@ func TestOtherSettingsGiveRepeatsNewNumbers(t *testing.T) {
 	f.wantEachRowOnce()
 }
 
+func TestARollbackPastAGapIsReported(t *testing.T) {
+	t.Parallel()
+	f := newRelayed(t)
+	f.Begin()
+	restore := f.backUp()
+	f.Configure("messages: {ddl: all-partitions}")
+	f.insert("t", 10)
+	f.RelayAll()
+	restore()
+	assert.Contains(t, f.RelayAll(), "Redis has gone back past a gap")
+	assert.Equal(t, len(f.Messages()), 10+10)
+}
+
 func TestALostSnapshotChunkCostsNoChange(t *testing.T) {
 	t.Parallel()
 	f := newRelayed(t)
@@ -142,6 +155,30 @@ func TestABrokerThatLostAcknowledgedMessagesIsNoticed(t *testing.T) {
 	assert.Contains(t, f.RelayAll(), "a broker has lost what it acknowledged", "broker=broker-b after_seq=0")
 	f.Run("apply --once", 1, "a broker has lost what it acknowledged after binrelay.seq 0")
 	assert.Equal(t, strings.Contains(f.RelayAll(), "has lost"), false)
+}
+
+// The leader begins several terms without the broker, and must still know what the broker had acknowledged.
+func TestAPowerCutIsNoticedAfterAnOutage(t *testing.T) {
+	rig.Thorough(t)
+	t.Parallel()
+	rocket := rig.StartRocketMQ(t, rig.RocketMQOptions{Brokers: 2})
+	f, broker := with(t, fixture.Options{RocketMQ: rocket}), rocket.Brokers[1]
+	relay := f.Start()
+	f.insert("t", 100)
+	f.CatchUp(relay)
+	restore := broker.BackUp(t)
+	f.insert("t", 100)
+	f.CatchUp(relay)
+	broker.Kill(t)
+	f.insert("t", 100)
+	relay.AwaitLog("broker broker-b is away", 1)
+	restore()
+	broker.Start(t)
+	f.CatchUp(relay)
+	assert.Contains(t, relay.Log(), "a broker has lost what it acknowledged", "broker=broker-b")
+	if count := len(f.Messages()); count >= 300 {
+		t.Errorf("the queues have %d messages, so the broker has lost none", count)
+	}
 }
 
 func TestABrokerThatIsAwayOrNewMovesNoKey(t *testing.T) {

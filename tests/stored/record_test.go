@@ -11,7 +11,7 @@ import (
 
 func TestTheStateOfAPipelineToRocketMQ(t *testing.T) {
 	const stored = `{"version":3,"value":{"mark":{"id":"M2","term":3,"source":"mysql:u","position":{"offset":4},"seq":9,"catalog_id":"M1",` +
-		`"numbering":"0a1b/M0","reached":12,"brokers":["broker-a","broker-b"]},"position":{"offset":5}}}`
+		`"numbering":"0a1b/M0","reached":12,"brokers":{"broker-a":9,"broker-b":7}},"position":{"offset":5}}}`
 	progress, err := catalog.Unseal[checkpoint.Progress]([]byte(stored))
 	assert.NoError(t, err)
 	assert.Equal(t, string(catalog.SealRecord(progress)), stored)

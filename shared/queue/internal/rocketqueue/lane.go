@@ -84,7 +84,7 @@ func (w *write) fitting(messages []message) int {
 }
 
 func (w *write) request(to rocketmq.Queue, messages []message) error {
-	if err := w.checkLeads(w.ctx, to.Broker, w.batch.Mark.Term); err != nil {
+	if err := w.checkLeads(w.ctx, to.Broker, w.batch); err != nil {
 		return err
 	}
 	buffer := requestBuffers.Get().(*[]byte)

@@ -1,6 +1,7 @@
 package rocketqueue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,7 +28,7 @@ type sink struct {
 	// block has the properties of the latest messages in the lanes, and properties those of the message in hand.
 	block, properties rocketmq.Properties
 
-	// mu guards ledAt, which says when each broker last showed no mark of a later term.
+	// mu guards ledAt, which says when each broker last passed checkLeads.
 	mu    sync.Mutex
 	ledAt map[string]time.Time
 }
@@ -87,8 +88,9 @@ func (s *sink) Reset() { s.brokers, s.lanes, s.deadLetters = nil, nil, nil }
 // leadCheck is how long a look at a broker's marks holds. It is shorter than any lease, so a leader that wakes from a pause looks again.
 const leadCheck = 250 * time.Millisecond
 
-// checkLeads fails if a later leader has written a mark. It cannot stop a request that is already on its way.
-func (s *sink) checkLeads(ctx context.Context, broker rocketmq.Broker, term uint64) error {
+// checkLeads fails if the broker has a later mark than the batch's, or has lost an earlier
+// one. It cannot stop a request that is already on its way.
+func (s *sink) checkLeads(ctx context.Context, broker rocketmq.Broker, batch *change.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -99,8 +101,11 @@ func (s *sink) checkLeads(ctx context.Context, broker rocketmq.Broker, term uint
 	if err != nil {
 		return err
 	}
-	if last.Term > term {
-		return fmt.Errorf("another leader has written, in term %d", last.Term)
+	if cmp.Or(cmp.Compare(last.Term, batch.Mark.Term), cmp.Compare(last.Batch, batch.Number)) > 0 {
+		return &queue.OutdatedError{Current: last.Mark}
+	}
+	if batch.Mark.LostBy(broker.Name, last.Mark) {
+		return fmt.Errorf("broker %s lacks a mark that it had acknowledged", broker.Name) // the next term reports the loss
 	}
 	s.ledAt[broker.Name] = now
 	return nil

@@ -134,6 +134,9 @@ func (c *connection) describe(ctx context.Context, names []string) (scene, queue
 		}
 		t := queue.Topic{Name: name, ID: found.id, Partitions: int32(found.whole), Queues: change.LayoutOf(found.slots)}
 		for _, slot := range found.slots {
+			if s.isAway(slot) {
+				t.Away = slot.Broker
+			}
 			copies := max(1, s.brokers[slot.Broker].Copies)
 			t.MinReplicas, t.MaxReplicas = min(cmp.Or(t.MinReplicas, copies), copies), max(t.MaxReplicas, copies)
 		}

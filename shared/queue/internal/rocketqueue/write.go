@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"binrelay/shared/change"
@@ -114,7 +115,7 @@ func (w *write) Commit(seq uint64) (change.Mark, error) {
 	mark.Seq = seq
 	present := w.brokers.Present()
 	denials, err := forEach(present, func(broker rocketmq.Broker) (denial, err error) {
-		if err = w.checkLeads(w.ctx, broker, mark.Term); err == nil {
+		if err = w.checkLeads(w.ctx, broker, w.batch); err == nil {
 			err = w.marks.write(w.ctx, broker, mark)
 		}
 		// A user who may not create topics need not stop because a broker has joined.
@@ -129,9 +130,11 @@ func (w *write) Commit(seq uint64) (change.Mark, error) {
 	if err != nil {
 		return change.Mark{}, err
 	}
+	mark.Brokers = map[string]uint64{}
+	maps.Copy(mark.Brokers, w.batch.Mark.Brokers)
 	for i, broker := range present {
 		if denials[i] == nil {
-			mark.Brokers = append(mark.Brokers, broker.Name)
+			mark.Brokers[broker.Name] = seq
 		}
 	}
 	w.current = mark.ID

@@ -54,13 +54,14 @@ ON_ROCKETMQ = $(sort $(dir $(shell grep -rl --include='*_test.go' rig.MainIsolat
 # All five servers, with minimal and with full row metadata, the slow tests, and the older RocketMQ.
 test-all:
 	BINRELAY_TEST_ALL=true BINRELAY_TEST_MYSQL=all BINRELAY_TEST_ROW_METADATA=minimal,full $(MAKE) test TESTFLAGS='-timeout 120m $(TESTFLAGS)'
-	BINRELAY_TEST_ALL=true BINRELAY_TEST_ROCKETMQ=4.9.7 go test -timeout 60m $(TESTFLAGS) $(ON_ROCKETMQ)
+	BINRELAY_TEST_ALL=true BINRELAY_TEST_ROCKETMQ=4.9.7 go test -timeout 60m -skip '^TestFaults$$' $(TESTFLAGS) $(ON_ROCKETMQ)
 
-# Over 200 faults against the release binary, with counts and takeover times. SEED=n repeats an order.
+# Over 200 faults on Kafka and over 100 on each RocketMQ, against the release binary, with counts and takeover times. SEED=n repeats an order.
 SEED ?= $(shell date +%s)
 chaos: build
 	go run ./tests/rig/cmd/prepare
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test -v -count=1 -timeout 45m -run TestFaults ./tests/faults -chaos -seed $(SEED)
+	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay BINRELAY_TEST_ROCKETMQ=4.9.7 go test -v -count=1 -timeout 45m -run TestFaultsOnRocketMQ ./tests/faults -chaos -seed $(SEED)
 
 # binrelay beside Canal, Maxwell and Debezium. For a part: BENCH=CatchUp/bulk, BENCH=RocketMQ, BENCHFLAGS='-rounds 1 -contenders canal'
 BENCH ?= .

@@ -71,7 +71,7 @@ func (t *term) announce(ctx context.Context, batch *change.Batch) error {
 			return err
 		}
 	}
-	if isRepeatable(batch) {
+	if t.isRepeatable(batch) {
 		return nil
 	}
 	t.announcing = true
@@ -81,8 +81,9 @@ func (t *term) announce(ctx context.Context, batch *change.Batch) error {
 
 // isRepeatable is false for a snapshot's rows, which the next leader would read anew and send elsewhere in the stream.
 // They never take the numbers of an earlier leader's changes, since they wait for the binlog's end.
-func isRepeatable(batch *change.Batch) bool {
-	return len(batch.Changes) == 0 || !batch.Changes[0].Snapshot
+// It is also false for a batch whose new pins could not be claimed, since the next leader may place them otherwise.
+func (t *term) isRepeatable(batch *change.Batch) bool {
+	return len(batch.Changes) == 0 || !batch.Changes[0].Snapshot && !t.unclaimed
 }
 
 // number completes the batch's mark.
@@ -96,7 +97,7 @@ func (t *term) number(batch *change.Batch) {
 	switch {
 	case t.announcing:
 		mark.Numbering = unsettled + mark.ID
-	case !isRepeatable(batch) || t.follows == "":
+	case !t.isRepeatable(batch) || t.follows == "":
 		mark.Numbering = t.recipe + mark.ID
 	case t.mustRenumber():
 		mark.Numbering, mark.Seq = t.recipe+mark.ID, max(mark.Seq, max(t.mark.Seq, mark.Reached)+renumberingGap)

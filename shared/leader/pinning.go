@@ -3,6 +3,7 @@ package leader
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"binrelay/shared/catalog"
@@ -16,6 +17,12 @@ func (t *term) place(ctx context.Context, batch *change.Batch) error {
 	for _, table := range batch.Tables {
 		if pin, pinned := t.placer.pins[table.Name]; !t.pipeline.ExactlyOnce() && (!pinned || pin.Retired) {
 			newcomers = append(newcomers, table.Name)
+		}
+	}
+	if len(batch.Changes) > 0 {
+		t.unclaimed = t.pipeline.StateInRedis() && claimWouldAddStatements(batch, newcomers, t.placer.pins)
+		if t.unclaimed {
+			newcomers = nil
 		}
 	}
 	if err := t.placer.place(ctx, batch.Tables, batch.Catalog); err != nil {
@@ -62,6 +69,20 @@ func (t *term) claim(ctx context.Context, tables []change.TableName) error {
 		return nil
 	}
 	return t.commitInPlace(ctx, claims)
+}
+
+// claimWouldAddStatements reports whether a leader that finds the newcomers pinned would give the batch's statements more messages,
+// and so every later change another number. A statement goes to each pinned branch, and a DROP to no retired topic.
+func claimWouldAddStatements(batch *change.Batch, newcomers []change.TableName, pins change.Pins) bool {
+	affected := map[change.TableName]bool{}
+	for _, name := range newcomers {
+		if name.Branch != "" || pins[name].Retired {
+			affected[name.Whole()] = true
+		}
+	}
+	return len(affected) > 0 && slices.ContainsFunc(batch.Changes, func(c change.Change) bool {
+		return c.Kind.IsDDL() && affected[batch.Tables[c.Table].Name.Whole()]
+	})
 }
 
 func (t *term) forgetDropped(ctx context.Context) error {

@@ -60,6 +60,8 @@ type term struct {
 	began      time.Time
 	recipe     string
 	announcing bool
+	// unclaimed says that the last batch with changes is sent ahead of its new pins.
+	unclaimed bool
 }
 
 // serve reads and commits side by side, until either fails or reading ends. It calls flowing once the source answers.

@@ -67,9 +67,6 @@ func Thorough(tb testing.TB) {
 	}
 }
 
-// IsThorough reports whether the slow tests run.
-func IsThorough() bool { return os.Getenv("BINRELAY_TEST_ALL") == "true" }
-
 // WaitFor returns once condition holds, and fails the test if it never does.
 func WaitFor(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()

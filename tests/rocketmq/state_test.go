@@ -93,6 +93,7 @@ func TestOtherSettingsGiveRepeatsNewNumbers(t *testing.T) {
 }
 
 func TestARollbackPastAGapIsReported(t *testing.T) {
+	rig.Thorough(t)
 	t.Parallel()
 	f := newRelayed(t)
 	f.Begin()

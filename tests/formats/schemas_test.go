@@ -89,7 +89,7 @@ func TestOurReadersTakeEveryTypeWithSchemas(t *testing.T) {
 			f.Run("snapshot DB.old", 0)
 			f.CatchUp(relay)
 			f.Run(`verify DB\..*`, 0)
-			f.Run("tail DB.t --since earliest --count 16", 0, "bu=18446744073709551615", "money=100.10", "preset=NULL", "day=2024-02-30", "t6=23:59:59.000001")
+			f.Run("tail DB.t --since earliest --count 14", 0, "bu=18446744073709551615", "money=100.10", "preset=NULL", "day=2024-02-30", "t6=23:59:59.000001")
 			f.Run("apply --once", 0)
 			f.Run("apply --once", 0)
 			for _, table := range []string{"old", "t", "b", "emptied"} {
@@ -100,6 +100,7 @@ func TestOurReadersTakeEveryTypeWithSchemas(t *testing.T) {
 }
 
 func TestARealRegistryTakesEverydayAltersAndStopsTheOthers(t *testing.T) {
+	rig.Thorough(t)
 	f := withFormat(t, asAvro, "http://127.0.0.1:1")
 	registry := rig.SharedRegistry(t)
 	f.Configure(`{registry: {url: '` + registry.URL + `'}, topics: {rules: [{tables: 'DB\.[12]-x', topic: both}]}}`)

@@ -50,7 +50,10 @@ func startRegistry() (*Registry, error) {
 	r.probe = func() error {
 		return r.Client.SetCompatibility(ctx, sr.SetCompatibility{Level: sr.CompatBackward})[0].Err
 	}
-	if err := r.start(); err != nil {
+	if err = r.spawn(); err == nil {
+		err = r.process.Await(4*patience, r.probe) // it needs more CPU to start than any other server
+	}
+	if err != nil {
 		r.Close()
 		return nil, err
 	}

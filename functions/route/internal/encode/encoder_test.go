@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
@@ -156,10 +158,16 @@ func TestEncodingAllocatesNothingPerRow(t *testing.T) {
 }
 
 func TestAPinPlacesAlikeInEveryFormat(t *testing.T) {
+	registry := srfake.New()
+	defer registry.Close()
+	loaded, err := config.Load("", []string{"BINRELAY_REGISTRY_URL=" + registry.URL()})
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, hash := range []string{"canal", "canal-key", "canal-table", "partition:2", "maxwell:primary_key", "maxwell-murmur3:table", "debezium"} {
 		placed := map[string]bool{}
 		for _, name := range config.Canal.Choices() {
-			chosen, batch := settings, updates(1, 30, false)
+			chosen, batch := loaded.Pipelines[0].Messages, updates(1, 30, false)
 			chosen.Format, batch.Tables[0].Placement.Hash = config.Format(name), hash
 			var partitions []int32
 			for _, record := range encode(t, New("", chosen), batch, 0).Records {

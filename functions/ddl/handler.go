@@ -29,6 +29,7 @@ type Handler struct {
 	state    queue.State
 
 	deadLetterTopic string
+	signals         config.SignalTopics
 }
 
 // New makes no request. The caller must Close the handler.
@@ -37,7 +38,7 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), q, q.State(pipeline.Name), pipeline.Messages.DeadLetterTopic}, nil
+	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), q, q.State(pipeline.Name), pipeline.Messages.DeadLetterTopic, pipeline.SignalTopics()}, nil
 }
 
 // Close ends the handler's connections.

@@ -1,9 +1,11 @@
 package ddl
 
 import (
+	"maps"
 	"strings"
 
 	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/queue"
 	"binrelay/shared/rules"
@@ -18,10 +20,12 @@ type namer struct {
 	spellings map[string]string
 	// spared has the folded names that no value of a routing column may take.
 	spared map[string]bool
+	// signals are the topics that no table may take.
+	signals config.SignalTopics
 }
 
 func newNamer(topics rules.Topics, pins map[change.TableName]change.Pin, existing queue.Topics) namer {
-	n := namer{topics, map[string]change.TableName{}, map[string]string{}, map[string]bool{}}
+	n := namer{topics, map[string]change.TableName{}, map[string]string{}, map[string]bool{}, nil}
 	for table, pin := range pins {
 		n.owners[pin.Topic], n.spellings[fold(pin.Topic)] = table, pin.Topic
 	}
@@ -52,7 +56,7 @@ func (n namer) choose(table change.TableName, rule rules.Rule) (string, error) {
 	topic := names.Plain
 	// A table that once needed its distinct name keeps it, even if its pin was never saved.
 	_, hasDistinct := n.spellings[fold(names.Distinct)]
-	isSpared := rule.RoutingColumn() != "" && n.spared[fold(topic)]
+	isSpared := rule.RoutingColumn() != "" && n.spared[fold(topic)] || n.signals.SettingOf(topic) != ""
 	if names.Distinct != "" && (hasDistinct || isSpared || n.collides(topic) || n.sharedByAccident(table, rule, names)) {
 		topic = names.Distinct
 	}
@@ -86,4 +90,23 @@ func (n namer) sharedByAccident(table change.TableName, rule rules.Rule, names r
 		return owner.Branch != table.Branch && rule.RoutingColumn()+theirs.RoutingColumn() != ""
 	}
 	return rule.TopicNames(owner).Distinct != names.Distinct
+}
+
+// checkSignals refuses a pin, old or new, on a topic that is kept for heartbeats or the like.
+func (p *plan) checkSignals(signals config.SignalTopics) error {
+	if len(signals) == 0 {
+		return nil
+	}
+	pins := change.Pins{}
+	maps.Copy(pins, p.order.Pins)
+	for i, pin := range p.pins {
+		pins[p.order.Tables[i].Name] = pin
+	}
+	for name, pin := range pins {
+		if setting := signals.SettingOf(pin.Topic); setting != "" {
+			return fault.Permanentf("table %q has the topic %s, which %s needs; turn that setting off "+
+				"until you have given the table another topic in topics.rules, and binrelay audit has moved it there", name, pin.Topic, setting)
+		}
+	}
+	return nil
 }

@@ -58,7 +58,12 @@ func (h *Handler) plan(ctx context.Context, order change.Order) (plan, queue.Top
 	maps.DeleteFunc(standing, func(_ string, topic queue.Topic) bool { return p.retired.has(topic) })
 	legacy, err := h.findLegacy(ctx, topics, p.order, standing)
 	if err == nil {
-		err = p.place(topics, h.hash, legacy, newNamer(topics, p.order.Pins, existing).sparing(h.deadLetterTopic, p.stored), existing)
+		names := newNamer(topics, p.order.Pins, existing).sparing(h.deadLetterTopic, p.stored)
+		names.signals = h.signals
+		err = p.place(topics, h.hash, legacy, names, existing)
+	}
+	if err == nil {
+		err = p.checkSignals(h.signals)
 	}
 	return p, existing, err
 }

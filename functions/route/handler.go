@@ -25,6 +25,7 @@ const callTimeout = 25 * time.Second
 type Handler struct {
 	name     string
 	messages config.Messages
+	signals  config.SignalTopics
 	queue    queue.Queue
 
 	// mu lets one call at a time write through the sink, and guards the encoder.
@@ -39,7 +40,9 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{name: pipeline.Name, messages: pipeline.Messages, queue: q, sink: q.NewSink(), encoder: encode.New(pipeline.Name, pipeline.Messages)}, nil
+	h := &Handler{name: pipeline.Name, messages: pipeline.Messages, signals: pipeline.SignalTopics(), queue: q, sink: q.NewSink()}
+	h.reset()
+	return h, nil
 }
 
 // Close ends the handler's connections.
@@ -109,6 +112,7 @@ func (h *Handler) commit(ctx context.Context, batch *change.Batch) (change.Recei
 	if err != nil || current.ID != batch.Follows {
 		return change.Receipt{Conflict: current.ID != batch.Mark.ID, Mark: current}, err
 	}
+	batch = new(*batch) // its mark is completed below, and the caller may send it again
 	write, err := h.sink.Begin(ctx, batch)
 	if err != nil {
 		return change.Receipt{}, err
@@ -118,6 +122,7 @@ func (h *Handler) commit(ctx context.Context, batch *change.Batch) (change.Recei
 	if err != nil {
 		return change.Receipt{}, err
 	}
+	batch.Mark.Open = encoded.Open
 	mark, err := write.Commit(encoded.Seq)
 	return change.Receipt{Mark: mark, DeadLetters: encoded.DeadLetters}, err
 }
@@ -125,5 +130,5 @@ func (h *Handler) commit(ctx context.Context, batch *change.Batch) (change.Recei
 // reset follows every error. It replaces the encoder, whose buffers a closing client may still be reading.
 func (h *Handler) reset() {
 	h.sink.Reset()
-	h.encoder = encode.New(h.name, h.messages)
+	h.encoder = encode.New(h.name, h.messages).WithSignals(h.signals)
 }

@@ -30,6 +30,8 @@ type Report struct {
 	Tables   []Table `json:"tables"`
 	// Creates names all the topics that are missing, whichever tables are explained.
 	Creates []string `json:"creates"`
+	// Signals are the topics for heartbeats and the like, which belong to no table.
+	Signals config.SignalTopics `json:"signals,omitempty"`
 	// Stops lists what would stop a start, apart from the tables' own problems.
 	Stops []string `json:"stops,omitempty"`
 }
@@ -138,7 +140,7 @@ func (s *survey) explain(ctx context.Context, wanted []change.TableName) (Report
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{Pipeline: s.pipeline.Name, Tables: []Table{}, Creates: []string{}}
+	report := Report{Pipeline: s.pipeline.Name, Tables: []Table{}, Creates: []string{}, Signals: s.pipeline.SignalTopics()}
 	missing, used, exists := set(provision.Created), map[string]bool{}, set(s.names)
 	for i, placement := range provision.Placements {
 		if name := order.Tables[i].Name; exists[name.Whole()] && !s.pins[name].Retired && placement.Topic != "" && !used[placement.Topic] {

@@ -27,6 +27,8 @@ func checkSettings(pipeline config.Pipeline) error {
 		return errors.New("messages.skip " + untouched)
 	case len(pipeline.Transforms) > 0:
 		return errors.New("transforms " + untouched)
+	case len(pipeline.SignalTopics()) > 0:
+		return errors.New(pipeline.SignalTopics()[0].Setting + " needs the binlog, which the dispatcher does not read; remove it")
 	case messages.Pack:
 		return errors.New("messages.pack " + untouched)
 	}

@@ -134,7 +134,7 @@ func (r *Relay) Open(ctx context.Context, from checkpoint.Checkpoint) (opening l
 	s.reader = capture.NewReader(options, s.from, definitions)
 	s.hasRivals = len(r.pipeline.MySQL.Address) > 1
 	s.direct, s.window = directSource(r.pipeline, s.server, options.Zone), time.Duration(r.pipeline.Snapshot.Window)
-	s.entries = stored
+	s.entries, s.heartbeats = stored, r.newHeartbeats(s)
 	opening.Stream, opening.Access, opening.Limit = s, s, s.reader.Outbox().Limit
 	return opening, nil
 }

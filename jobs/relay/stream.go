@@ -27,6 +27,8 @@ type stream struct {
 	direct    database.Source
 	// window is snapshot.window.
 	window time.Duration
+	// heartbeats is nil without messages.heartbeat.
+	heartbeats *heartbeats
 
 	// entriesMu guards entries, which has the definitions as of the last Take.
 	entriesMu sync.Mutex
@@ -42,6 +44,9 @@ func (s *stream) Read(ctx context.Context, flowing func()) error {
 	group.Go(func() error { return s.follow(ctx, flowing) })
 	if s.hasRivals {
 		group.Go(func() error { return s.watchRivals(ctx) })
+	}
+	if s.heartbeats != nil {
+		group.Go(func() error { return s.heartbeats.watch(ctx) })
 	}
 	return group.Wait()
 }
@@ -73,6 +78,12 @@ func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 		s.entriesMu.Lock()
 		s.entries.Apply(batch.Catalog)
 		s.entriesMu.Unlock()
+	}
+	if s.reader.Pipeline.Messages.Transactions {
+		batch.Transactions = position.Transactions()
+	}
+	if s.heartbeats != nil {
+		batch.Heartbeat = s.heartbeats.next(position)
 	}
 	return batch, leader.Position{Source: position.Server, Encoded: position.Encode(s.reader.Pipeline.Transforms)}
 }

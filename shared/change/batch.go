@@ -18,6 +18,9 @@ type Batch struct {
 	Events     []Event     `json:"-"`
 	// Messages are what the dispatcher sends in place of Changes.
 	Messages []Message `json:"-"`
+	// Transactions is set under messages.transactions, in the batches that come from the binlog.
+	Transactions *Transactions `json:"transactions,omitempty"`
+	Heartbeat    *Heartbeat    `json:"heartbeat,omitempty"`
 }
 
 // Table is a table as a run of changes knows it.
@@ -96,7 +99,9 @@ func (b *Batch) Images(c Change) (row, before Row) {
 }
 
 // Empty says that committing the batch would only move the mark.
-func (b *Batch) Empty() bool { return len(b.Changes)+len(b.Messages)+len(b.Catalog) == 0 }
+func (b *Batch) Empty() bool {
+	return len(b.Changes)+len(b.Messages)+len(b.Catalog) == 0 && b.Heartbeat == nil
+}
 
 // keptBytes is the most text that one batch's cells may hold on to for the next.
 const keptBytes = 24 << 20

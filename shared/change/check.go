@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ func (b *Batch) checkHead() error {
 			return fmt.Errorf("catalog entry %q needs a key, and JSON or null as its value", key)
 		}
 	}
-	return checkTables(b.Tables)
+	return cmp.Or(b.checkTransactions(), checkTables(b.Tables))
 }
 
 func (o Order) check() error {

@@ -15,6 +15,10 @@ type Event struct {
 	GTID string
 	// Preceding counts the transaction's rows in earlier events.
 	Preceding uint64
+	// Began is the offset in File of the transaction's BEGIN, and Committed the time of its commit, in
+	// seconds since the epoch. They reach a function only in a batch that has Transactions.
+	Began     uint64
+	Committed int64
 }
 
 // EventOf gives a change's event, which is zero if it has none.
@@ -25,16 +29,24 @@ func (b *Batch) EventOf(c Change) Event {
 	return b.Events[c.Event-1]
 }
 
-func (e *Event) appendWire(wire []byte) []byte {
+func (e *Event) appendWire(wire []byte, withTransaction bool) []byte {
 	for _, number := range [...]uint64{e.Offset, e.Length, e.XID, uint64(e.ServerID), uint64(e.ThreadID), e.Preceding} {
 		wire = binary.AppendUvarint(wire, number)
 	}
-	return appendField(appendField(wire, e.File), e.GTID)
+	wire = appendField(appendField(wire, e.File), e.GTID)
+	if withTransaction {
+		wire = binary.AppendUvarint(binary.AppendUvarint(wire, e.Began), uint64(e.Committed))
+	}
+	return wire
 }
 
 func (p *parser) event() Event {
-	return Event{
+	e := Event{
 		Offset: p.number(), Length: p.number(), XID: p.number(), ServerID: uint32(p.number()), ThreadID: uint32(p.number()),
 		Preceding: p.number(), File: string(p.field()), GTID: string(p.field()),
 	}
+	if p.batch.Transactions != nil {
+		e.Began, e.Committed = p.number(), int64(p.number())
+	}
+	return e
 }

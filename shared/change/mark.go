@@ -21,6 +21,8 @@ type Mark struct {
 	// shows. The route handler sets it.
 	// Where the state lives in Redis, the leader sets it to the id of the last mark that changed the catalog.
 	CatalogID string `json:"catalog_id"`
+	// Open counts the rows of half-sent transactions, under messages.transactions. The route handler advances it.
+	Open []OpenTransaction `json:"open,omitempty"`
 	// Numbering is set where the state lives in Redis. Among marks that share it, a repeated change keeps its sequence number.
 	Numbering string `json:"numbering,omitempty"`
 	// Reached is the highest Seq of an earlier mark that Redis never got or has lost.

@@ -71,7 +71,7 @@ func (b *Batch) appendChange(wire []byte, c, previous Change) []byte {
 	}
 	if newEvent {
 		event := b.EventOf(c)
-		wire = event.appendWire(wire)
+		wire = event.appendWire(wire, b.Transactions != nil)
 	}
 	if c.Kind.IsDDL() {
 		return binary.AppendUvarint(wire, uint64(c.Index))

@@ -32,9 +32,13 @@ type Messages struct {
 	// large, and the messages that the dispatcher cannot pass on.
 	DeadLetterTopic string `yaml:"dead_letter_topic"`
 	// Skip lists the kinds of change in the binlog that are not sent.
-	Skip     []RowKind        `yaml:"skip,omitempty"`
-	Maxwell  maxwell.Options  `yaml:"maxwell,omitempty"`
-	Debezium debezium.Options `yaml:"debezium,omitempty"`
+	Skip []RowKind `yaml:"skip,omitempty"`
+	// Transactions, Heartbeat and SchemaChanges each turn on a SignalTopic.
+	Transactions  bool             `yaml:"transactions,omitempty"`
+	Heartbeat     Duration         `yaml:"heartbeat,omitempty"`
+	SchemaChanges bool             `yaml:"schema_changes,omitempty"`
+	Maxwell       maxwell.Options  `yaml:"maxwell,omitempty"`
+	Debezium      debezium.Options `yaml:"debezium,omitempty"`
 
 	// registry is the pipeline's section of that name. Load copies it here, since the formats get only these settings.
 	registry Registry

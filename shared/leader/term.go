@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"binrelay/shared/catalog"
@@ -138,7 +139,7 @@ func (t *term) advance(ctx context.Context, batch *change.Batch, position Positi
 		return err
 	}
 	markIsDue := time.Since(t.markedAt) >= idleMark && !bytes.Equal(position.Encoded, t.mark.Position)
-	if !batch.Empty() || markIsDue {
+	if !batch.Empty() || markIsDue || slices.ContainsFunc(t.mark.Open, batch.Finishes) {
 		return t.commitChanges(ctx, batch, position)
 	}
 	if !bytes.Equal(position.Encoded, t.saved) || t.redisHasLostMark(ctx) {
@@ -187,6 +188,7 @@ func (t *term) seal(ctx context.Context, batch *change.Batch, position Position)
 	}
 	batch.Follows, batch.Number = t.follows, t.batches
 	batch.Mark = change.Mark{ID: rand.Text(), Term: t.mark.Term, Source: position.Source, Position: position.Encoded, Seq: max(t.mark.Seq, t.placer.floor)}
+	batch.Mark.Open = t.mark.Open
 	t.journal(batch)
 	if !t.pipeline.StateInRedis() {
 		return nil

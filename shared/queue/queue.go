@@ -39,6 +39,19 @@ type Settings struct {
 	DeadLetterTopic string
 	Replication     int16
 	MaxBytes        int
+	// Signals are the topics for heartbeats and the like. The sink creates those that are missing.
+	Signals []Spec
+}
+
+// Unpinned names the topics of one partition that belong to no table: the signal topics and the dead-letter topic.
+func (s Settings) Unpinned() (names []string) {
+	for _, spec := range s.Signals {
+		names = append(names, spec.Name)
+	}
+	if s.DeadLetterTopic != "" {
+		names = append(names, s.DeadLetterTopic)
+	}
+	return names
 }
 
 // The faults of reading that a caller may be able to work around. Test for them with errors.Is.

@@ -45,8 +45,8 @@ type Write interface {
 	Flush() error
 	// DeadLetterLimit is the most bytes that the dead-letter topic takes at once.
 	DeadLetterLimit() int
-	// Commit stores what is left, the batch's changes to the catalog, and its mark with the
-	// last sequence number. It returns that mark. After an error nobody knows whether it did.
+	// Commit stores what is left, the batch's changes to the catalog, and its mark as it is
+	// now, with the last sequence number. It returns that mark. After an error nobody knows whether it did.
 	Commit(seq uint64) (change.Mark, error)
 }
 

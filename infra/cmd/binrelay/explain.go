@@ -129,6 +129,9 @@ func printExplainedTables(out io.Writer, report explain.Report) error {
 			printable(cmp.Or(strings.Join(t.Key, ","), "-")), printable(strings.Join(append(why, t.Notes...), "; ")))
 	}
 	fmt.Fprintf(table, "\nCaptured: %d of %s. A start would create %s.\n", captured, quantity(len(report.Tables), "table"), quantity(len(report.Creates), "topic"))
+	for _, topic := range report.Signals {
+		fmt.Fprintf(table, "%s writes to topic %s.\n", topic.Setting, topic.Name)
+	}
 	for _, stop := range report.Stops {
 		fmt.Fprintf(table, "But it would stop: %s.\n", stop)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ type provisioned struct {
 	// Outcome is created, existed, or restored for a pinned topic that had been deleted. It is routed
 	// for a table whose topics are created as its rows need them; Topic is then the pattern of their names.
 	Outcome string `json:"outcome"`
+	// Setting is in place of the table, for a topic of heartbeats or the like.
+	Setting string `json:"setting,omitempty"`
 }
 
 func provisionCommand(load loader) *cobra.Command {
@@ -46,7 +49,11 @@ func provisionCommand(load loader) *cobra.Command {
 			if err != nil {
 				return failed(fmt.Errorf("pipeline %s: %w", pipeline.Name, err))
 			}
-			report = append(report, lines...)
+			signals, err := provisionSignals(cmd.Context(), pipeline)
+			if err != nil {
+				return failed(fmt.Errorf("pipeline %s: %w", pipeline.Name, err))
+			}
+			report = slices.Concat(report, lines, signals)
 		}
 		return show(cmd, *asJSON, report, printProvisioned)
 	}
@@ -71,12 +78,28 @@ func provision(ctx context.Context, pipeline config.Pipeline) ([]provisioned, er
 	result, err := handler.Provision(ctx, change.Order{Tables: tables, Pins: pins})
 	var lines []provisioned
 	for i, placement := range result.Placements {
-		line := provisioned{pipeline.Name, tables[i].Name, placement.Topic, placement.Partitions, "existed"}
+		line := provisioned{pipeline.Name, tables[i].Name, placement.Topic, placement.Partitions, "existed", ""}
 		if placement.Routing != nil {
 			line.Topic, line.Outcome = pipeline.Topics.For(line.TableName).TopicNames(line.TableName).Plain, "routed"
 		} else if slices.Contains(result.Lost, line.Topic) {
 			line.Outcome = "restored"
 		} else if slices.Contains(result.Created, line.Topic) {
+			line.Outcome = "created"
+		}
+		lines = append(lines, line)
+	}
+	return lines, err
+}
+
+func provisionSignals(ctx context.Context, pipeline config.Pipeline) (lines []provisioned, err error) {
+	topics := pipeline.SignalTopics()
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	created, err := queues.CreateSignals(ctx, pipeline)
+	for _, topic := range topics {
+		line := provisioned{Pipeline: pipeline.Name, Setting: topic.Setting, Topic: topic.Name, Partitions: 1, Outcome: "existed"}
+		if slices.Contains(created, topic.Name) {
 			line.Outcome = "created"
 		}
 		lines = append(lines, line)
@@ -92,7 +115,7 @@ func printProvisioned(out io.Writer, report []provisioned) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TABLE\tTOPIC\tPARTITIONS\tOUTCOME")
 	for _, line := range report {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", printable(line.Label()), printable(line.Topic), line.Partitions, line.Outcome)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", cmp.Or(line.Setting, printable(line.Label())), printable(line.Topic), line.Partitions, line.Outcome)
 	}
 	return table.Flush()
 }

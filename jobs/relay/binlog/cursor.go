@@ -194,7 +194,7 @@ func (c *Cursor) query(header *replication.EventHeader, body []byte) error {
 	}
 	c.step.ThreadID = binary.LittleEndian.Uint32(body)
 	if q.begins() {
-		c.open, c.explicit = true, true
+		c.open, c.explicit, c.step.Began = true, true, c.step.Offset
 		return nil
 	}
 	kind, name := q.classify()
@@ -267,7 +267,7 @@ func (c *Cursor) emit(kind Kind, name string) error {
 	c.step.Kind, c.step.Name = kind, name
 	err := c.visit(&c.step)
 	if kind.Ends() {
-		c.step.Before, c.step.gtid, c.step.XID, c.step.ThreadID = c.step.After, gtid{}, 0, 0
+		c.step.Before, c.step.gtid, c.step.XID, c.step.ThreadID, c.step.Began = c.step.After, gtid{}, 0, 0, 0
 		c.open, c.explicit, c.repeat, c.sampler.pending = false, false, false, false
 	}
 	return err

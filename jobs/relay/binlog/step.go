@@ -48,6 +48,8 @@ type Step struct {
 	// ServerID is where the event was first logged. ThreadID and XID are 0 where the transaction has none.
 	ServerID, ThreadID uint32
 	XID                uint64
+	// Began is the offset of the transaction's BEGIN or XA START, or 0 if it has none.
+	Began uint64
 	// Dialect is that of the server that wrote the file, which may have been upgraded since.
 	Dialect schema.Dialect
 	// Type and Body are those of a TableMap or Rows event.

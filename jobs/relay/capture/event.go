@@ -8,6 +8,7 @@ import (
 // beginEvents notes what the events of a transaction share.
 func (w *writer) beginEvents(step *binlog.Step, t *transaction) {
 	w.event = change.Event{File: t.file, XID: step.XID, ServerID: step.ServerID, ThreadID: step.ThreadID, GTID: step.GTID()}
+	w.event.Began, w.event.Committed = t.began, int64(step.Time)
 	w.lastRow = noRow
 }
 

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -26,7 +27,9 @@ type Position struct {
 // right under another filter, and on a server that packs rows into other events.
 type Partial struct {
 	Transaction string `json:"transaction"`
-	Sent        []Sent `json:"sent"`
+	// ID is what the messages call it, under messages.transactions.
+	ID   string `json:"id,omitempty"`
+	Sent []Sent `json:"sent"`
 }
 
 // Sent counts one table's changes.
@@ -54,6 +57,15 @@ func (p Position) Encode(transforms rules.Transforms) json.RawMessage {
 // Clone implements outbox.Position.
 func (p Position) Clone() Position { return p }
 
+// Transactions lists those of which only a part lies before the position.
+func (p Position) Transactions() *change.Transactions {
+	t := &change.Transactions{}
+	for _, partial := range p.Partial {
+		t.Unfinished = append(t.Unfinished, partial.ID)
+	}
+	return t
+}
+
 // sentOf returns a transaction's counts by table, or nil.
 func (p *Position) sentOf(transaction string) map[change.TableName]int {
 	for _, partial := range p.Partial {
@@ -68,24 +80,26 @@ func (p *Position) sentOf(transaction string) map[change.TableName]int {
 	return nil
 }
 
-// setSent records a transaction's counts, or with nil forgets them.
-func (p *Position) setSent(transaction string, counts map[change.TableName]int) {
-	p.Partial = slices.DeleteFunc(slices.Clone(p.Partial), func(old Partial) bool { return old.Transaction == transaction })
+// setSent records a transaction's counts, or with nil forgets them. An empty id keeps the one that it had.
+func (p *Position) setSent(transaction, id string, counts map[change.TableName]int) {
+	if i := slices.IndexFunc(p.Partial, func(old Partial) bool { return old.Transaction == transaction }); i >= 0 {
+		id, p.Partial = cmp.Or(id, p.Partial[i].ID), slices.Delete(slices.Clone(p.Partial), i, i+1)
+	}
 	if len(counts) == 0 {
 		return
 	}
-	partial := Partial{Transaction: transaction}
+	partial := Partial{Transaction: transaction, ID: id}
 	for _, name := range slices.SortedFunc(maps.Keys(counts), change.TableName.Compare) {
 		partial.Sent = append(partial.Sent, Sent{name, counts[name]})
 	}
-	p.Partial = append(p.Partial, partial)
+	p.Partial = append(slices.Clip(p.Partial), partial)
 }
 
 // finish moves past the transaction that the step ends.
 func (p *Position) finish(step *binlog.Step) {
 	p.Point = step.After
 	if len(p.Partial) > 0 && step.Kind != binlog.Pass {
-		p.setSent(step.Transaction(), nil)
+		p.setSent(step.Transaction(), "", nil)
 	}
 	if step.Name != "" {
 		p.Prepared = slices.DeleteFunc(slices.Clone(p.Prepared), func(old Prepared) bool { return old.XID == step.Name })

@@ -63,7 +63,7 @@ func NewReader(options Options, from Position, definitions *schema.Schema) *Read
 		Options: options, outbox: &Outbox{outbox.New[Position, *feed](from, options.Pipeline.Functions.BatchBytes())}, schema: definitions,
 		feeds: map[string]mappedTable{}, open: newTransaction(), logged: map[change.TableName][]string{},
 	}
-	r.writer = writer{reader: r, seen: map[change.TableName]int{}, tellsEvents: r.Pipeline.Messages.Traits().Events}
+	r.writer = writer{reader: r, seen: map[change.TableName]int{}, tellsEvents: r.Pipeline.Messages.NeedsEvents()}
 	return r
 }
 

@@ -120,7 +120,7 @@ func predecessor(st schema.Statement, name change.TableName) change.TableName {
 
 // shapesOf gives the tables as they are now, or nil if the format does not send definitions with DDL.
 func (r *Reader) shapesOf(names []change.TableName) map[change.TableName]*change.Shape {
-	if !r.Pipeline.Messages.Traits().Shapes {
+	if !r.Pipeline.Messages.NeedsShapes() {
 		return nil
 	}
 	shapes := map[change.TableName]*change.Shape{}

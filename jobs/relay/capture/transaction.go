@@ -15,7 +15,9 @@ import (
 type transaction struct {
 	spool spool
 	// file is the binlog file of its events. An XA transaction may commit in another.
-	file       string
+	file string
+	// began is the offset of its BEGIN in that file.
+	began      uint64
 	feeds      []*feed
 	statements []statement
 	// mapped has, by table id, an index into feeds, or uncaptured.
@@ -67,7 +69,7 @@ func (t *transaction) addRows(step *binlog.Step) error {
 }
 
 func (t *transaction) add(step *binlog.Step, eventType replication.EventType, ref int, body []byte) error {
-	t.file = step.After.File
+	t.file, t.began = step.After.File, step.Began
 	return t.spool.add(entry{eventType, uint32(ref), step.Time, step.Offset, step.Length, body})
 }
 

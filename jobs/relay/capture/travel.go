@@ -201,7 +201,7 @@ func (p Position) Without(transaction string, tables []change.TableName) Positio
 	for _, name := range tables {
 		counts[name] = math.MaxInt
 	}
-	p.setSent(transaction, counts)
+	p.setSent(transaction, "", counts)
 	return p
 }
 

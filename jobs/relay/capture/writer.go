@@ -97,7 +97,11 @@ func (w *writer) handOver(ctx context.Context) error {
 	for name, sent := range w.sent {
 		counts[name] = max(counts[name], sent)
 	}
-	w.out.Position.setSent(w.step.Transaction(), counts)
+	id := ""
+	if w.reader.Pipeline.Messages.Transactions {
+		id = w.event.TransactionID()
+	}
+	w.out.Position.setSent(w.step.Transaction(), id, counts)
 	w.lastRow = noRow
 	defer w.noteLengths()
 	return w.out.AwaitRoom(ctx, 1)

@@ -102,12 +102,10 @@ func (s *Server) checkRelaysNothing(c session) error {
 	if s.galera.Node {
 		return fault.Permanentf("MySQL at %s is a Galera node that does not log the other nodes' writes; restart it with --log-slave-updates", s.Address)
 	}
-	const renamed, sqlThreadColumn = 80022, 11
-	query, column, running := "SHOW REPLICA STATUS", sqlThreadColumn, "Yes"
+	const sqlThreadColumn = 11
+	query, column, running := s.replicaStatus(), sqlThreadColumn, "Yes"
 	if s.Dialect.MariaDB {
 		query, column, running = "SHOW GLOBAL STATUS LIKE 'Slave_running'", 1, "ON" // its own statement needs a further grant
-	} else if s.Dialect.Version < renamed {
-		query = "SHOW SLAVE STATUS"
 	}
 	rows, err := c.Query(query)
 	if err == nil && slices.ContainsFunc(rows, func(row []string) bool { return row[column] == running }) {
@@ -115,6 +113,14 @@ func (s *Server) checkRelaysNothing(c session) error {
 			"restart it with --log-slave-updates, or read its primary", s.Address)}
 	}
 	return err
+}
+
+func (s *Server) replicaStatus() string {
+	const renamed = 80022
+	if s.Dialect.MariaDB || s.Dialect.Version < renamed {
+		return "SHOW SLAVE STATUS"
+	}
+	return "SHOW REPLICA STATUS"
 }
 
 var grantsSelect = regexp.MustCompile(`^GRANT (ALL PRIVILEGES|(.*, )?SELECT)\b`)

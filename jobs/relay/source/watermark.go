@@ -1,8 +1,11 @@
 package source
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -55,4 +58,54 @@ func committedPlace(conn *database.Conn) (func(binlog.Point) bool, error) {
 	}
 	_, err = conn.Query("COMMIT")
 	return func(point binlog.Point) bool { return point.File != "" && point.Compare(committed) <= 0 }, err
+}
+
+// End is where the binlog ended at some time. Whatever was committed before the time lies before the place.
+type End struct {
+	binlog.Place
+	// Time is by the server's clock. On a replica it is set back by the replica's delay.
+	Time time.Time
+}
+
+// EndNow reads the server's clock, and only then the end of its binlog.
+func (s *Server) EndNow(ctx context.Context) (end End, err error) {
+	err = s.withSession(ctx, func(c session) error {
+		text, err := c.Value("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))")
+		if err != nil {
+			return err
+		}
+		micros, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return fmt.Errorf("read the server's time: %w", err)
+		}
+		delay, err := s.replicaDelay(c)
+		if err != nil {
+			return err
+		}
+		end.Time = time.UnixMicro(micros).Add(-delay)
+		end.Place, err = s.end(c)
+		return err
+	})
+	return end, err
+}
+
+// replicaDelay is 0 on a writable server, whose channels may be left over from before its promotion.
+func (s *Server) replicaDelay(c session) (delay time.Duration, err error) {
+	readOnly, err := c.Value("SELECT @@global.read_only")
+	if err != nil || readOnly == "0" || readOnly == "OFF" {
+		return 0, err
+	}
+	channels, err := c.Query(s.replicaStatus())
+	if err != nil {
+		return 0, fmt.Errorf("ask a read-only server for its delay, for which MariaDB needs the grant SLAVE MONITOR: %w", err)
+	}
+	const secondsBehindColumn = 32
+	for _, channel := range channels {
+		seconds, err := strconv.Atoi(channel[secondsBehindColumn])
+		if err != nil {
+			return 0, errors.New("it is a replica that does not follow its primary; start its replication")
+		}
+		delay = max(delay, time.Duration(seconds+1)*time.Second) // the server rounds down
+	}
+	return delay, nil
 }

@@ -11,10 +11,27 @@ import (
 // Table encodes the rows of one table under one definition. It is safe for concurrent use.
 type Table struct {
 	key
-	columns                     []field
-	sourceHead, database, table []byte
-	options                     Options
-	keyIsPrimary                bool
+	source
+	columns      []field
+	options      Options
+	keyIsPrimary bool
+}
+
+// source has the parts of a message's source block that all rows of a table share.
+type source struct{ head, database, table []byte }
+
+func newSource(name change.TableName, options Options) source {
+	return source{
+		head:     jsontext.AppendString([]byte(`{"version":"binrelay","connector":"mysql","name":`), options.sourceName()),
+		database: append(jsontext.AppendString([]byte(`,"db":`), name.Database), `,"sequence":null`...),
+		table:    jsontext.AppendStringOrNull([]byte(`,"table":`), name.Table),
+	}
+}
+
+// AppendSource appends the source block of a statement. The name has no table if the statement is about a database.
+func AppendSource(dst []byte, name change.TableName, options Options, stamp *message.Stamp) []byte {
+	s := newSource(name, options)
+	return s.appendSource(dst, stamp)
 }
 
 // NewTable prepares a table. Without a primary key, the columns that choose its partition are its Kafka key.
@@ -27,14 +44,9 @@ func NewTable(name change.TableName, definition *change.Definition, partitionKey
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{
-		key: k, options: options, keyIsPrimary: len(definition.PrimaryKey) > 0,
-		sourceHead: jsontext.AppendString([]byte(`,"source":{"version":"binrelay","connector":"mysql","name":`), options.sourceName()),
-		database:   append(jsontext.AppendString([]byte(`,"db":`), name.Database), `,"sequence":null`...),
-		table:      jsontext.AppendString([]byte(`,"table":`), name.Table),
-	}
-	for _, source := range definition.Columns {
-		t.columns = append(t.columns, newField(source, options))
+	t := &Table{key: k, source: newSource(name, options), options: options, keyIsPrimary: len(definition.PrimaryKey) > 0}
+	for _, c := range definition.Columns {
+		t.columns = append(t.columns, newField(c, options))
 	}
 	return t, nil
 }
@@ -59,7 +71,7 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 	if stamp.Snapshot {
 		op = snapshotOp
 	}
-	dst = append(append(t.appendSource(dst, stamp), `,"transaction":null,"op":"`...), op...)
+	dst = append(append(appendTransaction(t.appendSource(append(dst, `,"source":`...), stamp), &stamp.Transaction), `,"op":"`...), op...)
 	dst = append(dst, `","ts_ms":`...)
 	start := len(dst)
 	dst = strconv.AppendInt(dst, stamp.Built, 10)
@@ -81,14 +93,14 @@ func (t *Table) appendImage(dst []byte, row *change.RowChange, meter *message.Me
 	return append(dst, '}')
 }
 
-func (t *Table) appendSource(dst []byte, stamp *message.Stamp) []byte {
+func (s *source) appendSource(dst []byte, stamp *message.Stamp) []byte {
 	event := &stamp.Event
-	dst = append(append(dst, t.sourceHead...), `,"ts_ms":`...)
+	dst = append(append(dst, s.head...), `,"ts_ms":`...)
 	start := len(dst)
 	dst = strconv.AppendInt(dst, stamp.Logged*1000, 10)
 	millis := dst[start:]
 	dst = append(strconv.AppendBool(append(dst, `,"snapshot":"`...), stamp.Snapshot), '"')
-	dst = append(appendFinerTimes(append(dst, t.database...), millis), t.table...)
+	dst = append(appendFinerTimes(append(dst, s.database...), millis), s.table...)
 	dst = strconv.AppendUint(append(dst, `,"server_id":`...), uint64(event.ServerID), 10)
 	dst = jsontext.AppendStringOrNull(append(dst, `,"gtid":`...), event.GTID)
 	dst = jsontext.AppendString(append(dst, `,"file":`...), event.File)
@@ -99,6 +111,15 @@ func (t *Table) appendSource(dst []byte, stamp *message.Stamp) []byte {
 	}
 	dst = strconv.AppendUint(append(dst, `,"thread":`...), uint64(event.ThreadID), 10)
 	return append(dst, `,"query":null}`...)
+}
+
+func appendTransaction(dst []byte, t *message.Transaction) []byte {
+	if t.ID == "" {
+		return append(dst, `,"transaction":null`...)
+	}
+	dst = jsontext.AppendString(append(dst, `,"transaction":{"id":`...), t.ID)
+	dst = strconv.AppendUint(append(dst, `,"total_order":`...), t.Order, 10)
+	return append(strconv.AppendUint(append(dst, `,"data_collection_order":`...), t.TableOrder, 10), '}')
 }
 
 func appendFinerTimes(dst, millis []byte) []byte {

@@ -4,6 +4,7 @@ package queues
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"binrelay/shared/catalog"
@@ -14,6 +15,9 @@ import (
 	"binrelay/shared/queue/internal/redisstate"
 	"binrelay/shared/queue/internal/rocketqueue"
 )
+
+// commandLimit bounds the requests of a command that asks once.
+const commandLimit = 25 * time.Second
 
 // Open gives the queue that the pipeline's settings name. It makes no
 // request, so an error is one of configuration. The caller must Close the queue.
@@ -34,6 +38,7 @@ func OpenForHandler(p config.Pipeline) (queue.Queue, error) { return open(p, nil
 func open(p config.Pipeline, states *redisstate.States) (queue.Queue, error) {
 	settings := queue.Settings{
 		Pipeline: p.Name, DeadLetterTopic: p.Messages.DeadLetterTopic, Replication: p.Topics.Replication, MaxBytes: int(p.Messages.MaxBytes),
+		Signals: signalSpecs(p),
 	}
 	if p.RocketMQ.On() {
 		return rocketqueue.Open(p.RocketMQ, settings, states)
@@ -41,15 +46,47 @@ func open(p config.Pipeline, states *redisstate.States) (queue.Queue, error) {
 	return kafkaqueue.Open(p.Kafka, settings)
 }
 
+// signalSpecs describes the pipeline's signal topics. They do without topics.settings, since compaction would erase a BEGIN.
+func signalSpecs(p config.Pipeline) (specs []queue.Spec) {
+	for _, topic := range p.SignalTopics() {
+		spec := queue.Spec{Name: topic.Name, Partitions: 1, Replication: p.Topics.Replication}
+		if !p.RocketMQ.On() {
+			spec.Settings = map[string]string{"max.message.bytes": strconv.Itoa(int(p.Messages.MaxBytes) + change.RecordOverhead)}
+		}
+		specs = append(specs, spec)
+	}
+	return specs
+}
+
+// CreateSignals creates the signal topics that are missing, and returns their names.
+func CreateSignals(ctx context.Context, p config.Pipeline) (created []string, err error) {
+	q, err := OpenForHandler(p)
+	if err != nil {
+		return nil, err
+	}
+	defer q.Close()
+	ctx, cancel := context.WithTimeout(ctx, commandLimit)
+	defer cancel()
+	for _, spec := range signalSpecs(p) {
+		existing, err := q.Describe(ctx, spec.Name)
+		if err == nil && len(existing) == 0 {
+			created, err = append(created, spec.Name), queue.Ensure(ctx, q, spec)
+		}
+		if err != nil {
+			return nil, q.Explain(err)
+		}
+	}
+	return created, nil
+}
+
 // ReadCatalog is for a command that asks once: it has a connection and a time limit of its own, and explains its errors.
 func ReadCatalog(ctx context.Context, p config.Pipeline) (change.Entries, change.Pins, error) {
-	const limit = 25 * time.Second
 	q, err := Open(p)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer q.Close()
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := context.WithTimeout(ctx, commandLimit)
 	defer cancel()
 	entries, err := q.State(p.Name).Entries(ctx, catalog.Settled)
 	if err != nil {

@@ -16,11 +16,13 @@ import (
 // Encoder reuses its buffers, so it is not safe for concurrent use, and a
 // record's key and value are valid only until the next batch.
 type Encoder struct {
-	settings config.Messages
-	format   format.Format
-	known    knownTables
-	out      records
-	packs    packs
+	settings     config.Messages
+	format       format.Format
+	known        knownTables
+	out          records
+	packs        packs
+	signals      signals
+	transactions transactions
 
 	// The batch in hand.
 	batch        *change.Batch
@@ -51,6 +53,8 @@ type Result struct {
 	// Seq is the last sequence number that was given out.
 	Seq         uint64
 	DeadLetters int
+	// Open is for the batch's mark.
+	Open []change.OpenTransaction
 }
 
 // New makes an encoder whose messages name the pipeline, unless that is empty.
@@ -58,6 +62,7 @@ func New(pipeline string, settings config.Messages) *Encoder {
 	return &Encoder{
 		settings: settings, format: format.New(settings), out: records{pipeline: []byte(pipeline)},
 		known: knownTables{byName: map[change.TableName]*destination{}}, told: map[string]int32{},
+		transactions: transactions{indexes: map[change.TableName]int{}},
 	}
 }
 
@@ -77,6 +82,9 @@ func (e *Encoder) Encode(ctx context.Context, batch *change.Batch, seq uint64, n
 	if err := e.prepareTables(); err != nil {
 		return Result{}, err
 	}
+	if err := e.beginSignals(ctx); err != nil {
+		return Result{}, err
+	}
 	part := 0
 	for i := range batch.Tables {
 		part += partBytes * int(batch.Tables[i].Placement.Partitions)
@@ -92,11 +100,14 @@ func (e *Encoder) Encode(ctx context.Context, batch *change.Batch, seq uint64, n
 	if err := e.flushPacks(); err != nil {
 		return Result{}, err
 	}
+	if err := e.leaveTransaction(ctx); err != nil {
+		return Result{}, err
+	}
 	if err := e.forwardAll(); err != nil {
 		return Result{}, err
 	}
 	e.out.send()
-	return Result{e.seq, e.deadLetters}, e.out.err
+	return Result{e.seq, e.deadLetters, e.transactions.waiting}, e.out.err
 }
 
 // letGo keeps an idle encoder from holding on to a large batch.
@@ -119,6 +130,9 @@ func (e *Encoder) encodeChange(ctx context.Context, index int, c change.Change) 
 	e.stamp.Kind, e.stamp.Logged, e.stamp.GTIDs, e.omitted = c.Kind, c.Time, c.GTIDs, c.Omitted
 	e.stamp.Snapshot, e.stamp.Commit = c.Snapshot, c.Commit
 	e.out.table = &to.Name
+	if err := e.signalChange(ctx, c); err != nil {
+		return err
+	}
 	if c.Kind.IsDDL() {
 		return e.encodeStatement(to, index)
 	}

@@ -47,6 +47,7 @@ func (e *Encoder) encodeEvent(to *destination, c change.Change) error {
 		}
 	}
 	e.seq++
+	e.countRow(to)
 	row, _ := e.batch.Images(c)
 	e.row[0] = change.RowChange{Row: row}
 	number := to.placer.Partition(&e.stamp, &e.row[0])

@@ -22,6 +22,8 @@ const (
 type records struct {
 	// pipeline is the value of change.PipelineHeader, which all records share.
 	pipeline []byte
+	// transaction, if set, is the value of change.TransactionHeader for the rows in hand.
+	transaction []byte
 	// text holds each message's sequence number, key and value, in that order.
 	text []byte
 	time time.Time
@@ -88,9 +90,14 @@ func (r *records) addOwnHeaders(m draft) int {
 		r.drain()
 	}
 	first := len(r.headers)
-	r.headers = append(r.headers, change.Header{Key: change.SeqHeader, Value: r.text[m.start:m.keyStart]})
+	if m.seq != unnumbered {
+		r.headers = append(r.headers, change.Header{Key: change.SeqHeader, Value: r.text[m.start:m.keyStart]})
+	}
 	if len(r.pipeline) > 0 {
 		r.headers = append(r.headers, change.Header{Key: change.PipelineHeader, Value: r.pipeline})
+	}
+	if r.transaction != nil {
+		r.headers = append(r.headers, change.Header{Key: change.TransactionHeader, Value: r.transaction})
 	}
 	return first
 }
@@ -120,8 +127,22 @@ func (r *records) addHeader(extra header) {
 
 // addTombstone adds the key without a value.
 func (r *records) addTombstone(m draft) {
-	r.add(m)
+	r.addUncounted(m)
 	r.list[len(r.list)-1].Value = nil
+}
+
+// addSignal adds a message that belongs to no table.
+func (r *records) addSignal(m draft) {
+	r.addUncounted(m)
+	r.list[len(r.list)-1].Table = nil
+}
+
+// addUncounted adds a message that is no row, and so names no transaction.
+func (r *records) addUncounted(m draft) {
+	transaction := r.transaction
+	r.transaction = nil
+	r.add(m)
+	r.transaction = transaction
 }
 
 func (r *records) push(record change.Record) {

@@ -42,6 +42,7 @@ func (e *Encoder) encodeUpdate(to *destination) error {
 // encodeRow writes the row in hand as a change of the kind.
 func (e *Encoder) encodeRow(to *destination, kind change.Kind, extra header) error {
 	e.seq++
+	e.countRow(to)
 	row := &e.row[0]
 	e.stamp.Kind, e.stamp.Seq = kind, e.seq
 	partition := to.placer.Partition(&e.stamp, row)

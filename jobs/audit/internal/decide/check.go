@@ -92,7 +92,7 @@ func (s *Survey) checkOutsiders(owned map[string]*ownedTopic, awaited map[string
 	var findings []Finding
 	for name := range s.Topics {
 		if owned[name] != nil || awaited[name] || homes[name] || s.Neighbours.Owners[name] != "" ||
-			rules.CheckTopic(name) != nil || name == s.Settings.DeadLetterTopic || s.protected(name, nil) {
+			rules.CheckTopic(name) != nil || name == s.Settings.DeadLetterTopic || s.Settings.Signals.SettingOf(name) != "" || s.protected(name, nil) {
 			continue
 		}
 		f := Finding{Kind: config.Stray, Topic: name, Action: Report}

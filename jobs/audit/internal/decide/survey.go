@@ -32,11 +32,12 @@ type Settings struct {
 	ExactlyOnce     bool
 	// StateInRedis says that the queue has no transactions, but that the leader voids what an earlier one left unfinished.
 	StateInRedis bool
+	Signals      config.SignalTopics
 }
 
 // SettingsOf picks them from all of a pipeline's settings.
 func SettingsOf(p config.Pipeline) Settings {
-	return Settings{p.Name, p.Tables, p.Topics, p.Audit, p.Messages.Hash(), p.Messages.DeadLetterTopic, p.ExactlyOnce(), p.StateInRedis()}
+	return Settings{p.Name, p.Tables, p.Topics, p.Audit, p.Messages.Hash(), p.Messages.DeadLetterTopic, p.ExactlyOnce(), p.StateInRedis(), p.SignalTopics()}
 }
 
 // Survey is a pipeline as it was seen at one time. Findings are a function of it alone.

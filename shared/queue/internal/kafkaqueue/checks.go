@@ -93,6 +93,9 @@ func (c *checker) checkAll(ctx context.Context, plan func(string, queue.Topics) 
 	if name := c.settings.DeadLetterTopic; name != "" {
 		c.written[name] = queue.Spec{Name: name, Partitions: 1, Replication: c.settings.Replication}
 	}
+	for _, spec := range c.settings.Signals {
+		c.written[spec.Name] = spec
+	}
 	needs := plan(c.clusterID, topicsOf(c.existing))
 	created := maps.Clone(c.written)
 	maps.Copy(c.written, needs.Written)

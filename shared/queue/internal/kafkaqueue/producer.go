@@ -138,7 +138,7 @@ func (p *producer) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, exchange kgo.Bro
 }
 
 // prepareCluster checks and creates what a producer needs. It returns the catalog topic's id, and what the
-// state topics and the dead-letter topic take at once: one that was made by hand may take far less than ours.
+// state, signal and dead-letter topics take at once: one that was made by hand may take far less than ours.
 func (s *sink) prepareCluster(ctx context.Context) (catalogID string, limits map[string]int, err error) {
 	if s.cluster.Delivery == config.ExactlyOnce {
 		if err := s.checkTransactionLog(ctx); err != nil {
@@ -149,10 +149,17 @@ func (s *sink) prepareCluster(ctx context.Context) (catalogID string, limits map
 	if err != nil {
 		return "", nil, fmt.Errorf("messages.dead_letter_topic: %w", err)
 	}
+	others := s.store.Topics()
+	for _, spec := range s.settings.Signals {
+		if err := queue.Ensure(ctx, s, spec); err != nil {
+			return "", nil, err
+		}
+		others = append(others, spec.Name)
+	}
 	if catalogID, err = s.store.Prepare(ctx); err != nil {
 		return "", nil, err
 	}
-	if limits, err = s.Limits(ctx, s.store.Topics()); err == nil {
+	if limits, err = s.Limits(ctx, others); err == nil {
 		maps.Copy(limits, deadLetters)
 	}
 	return catalogID, limits, err

@@ -76,7 +76,7 @@ func (s *sink) Healthy(ctx context.Context, batch *change.Batch) bool {
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	names := append(s.store.Topics(), s.settings.DeadLetterTopic)
+	names := append(s.store.Topics(), s.settings.Unpinned()...)
 	for _, table := range batch.Tables {
 		names = append(names, table.Placement.Topic)
 	}

@@ -83,9 +83,7 @@ func (k *checker) checkPinnedBrokers() {
 
 func (k *checker) checkRights(ctx context.Context, needs queue.Needs) {
 	names := append(slices.Collect(maps.Keys(needs.Written)), catalog.MarksTopic(k.settings.Pipeline))
-	if k.settings.DeadLetterTopic != "" {
-		names = append(names, k.settings.DeadLetterTopic)
-	}
+	names = append(names, k.settings.Unpinned()...)
 	slices.Sort(names)
 	lacks, err := forEach(names, func(name string) ([]string, error) {
 		_, isTables := needs.Written[name]

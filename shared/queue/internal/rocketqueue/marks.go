@@ -29,8 +29,8 @@ type markRecord struct {
 	change.Mark
 	// Batch orders the marks of one term.
 	Batch uint64 `json:"batch"`
-	// DeadLetterTopic is one that has been created.
-	DeadLetterTopic string `json:"dead_letter_topic,omitempty"`
+	// Unpinned names the topics without a table that have been created.
+	Unpinned []string `json:"unpinned,omitempty"`
 }
 
 func laterOf(a, b markRecord) markRecord {

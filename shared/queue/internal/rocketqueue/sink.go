@@ -23,8 +23,8 @@ type sink struct {
 	// current is the id of the mark that this sink wrote last. lanes holds only for a batch that follows it.
 	current string
 	lanes   map[laneName]*lane
-	// deadLetters is the dead-letter topic's first queue, once it has been looked up.
-	deadLetters []change.Slot
+	// unpinned has the queues of the topics without a table, once they have been looked up.
+	unpinned map[string][]change.Slot
 	// block has the properties of the latest messages in the lanes, and properties those of the message in hand.
 	block, properties rocketmq.Properties
 
@@ -38,8 +38,11 @@ func (s *sink) Fence(ctx context.Context) (change.Head, error) {
 	s.Reset()
 	found, err := s.marks.survey(ctx)
 	// A topic that was made once may only seem missing, while its broker is away.
-	if name := s.settings.DeadLetterTopic; err == nil && name != "" && name != found.last.DeadLetterTopic {
-		if err = queue.Ensure(ctx, s, queue.Spec{Name: name, Partitions: 1}); err != nil {
+	for _, name := range s.settings.Unpinned() {
+		if err != nil || slices.Contains(found.last.Unpinned, name) {
+			continue
+		}
+		if err = queue.Ensure(ctx, s, queue.Spec{Name: name, Partitions: 1}); err != nil && name == s.settings.DeadLetterTopic {
 			err = fmt.Errorf("messages.dead_letter_topic: %w", err)
 		}
 	}
@@ -83,7 +86,7 @@ func (s *sink) Healthy(ctx context.Context, _ *change.Batch) bool {
 	return err == nil
 }
 
-func (s *sink) Reset() { s.brokers, s.lanes, s.deadLetters = nil, nil, nil }
+func (s *sink) Reset() { s.brokers, s.lanes, s.unpinned = nil, nil, nil }
 
 // leadCheck is how long a look at a broker's marks holds. It is shorter than any lease, so a leader that wakes from a pause looks again.
 const leadCheck = 250 * time.Millisecond

@@ -58,7 +58,10 @@ func (w *write) add(record *change.Record) error {
 	if len(l.messages) == 0 {
 		w.waiting = append(w.waiting, l)
 	}
-	seq, _ := record.Seq()
+	seq, numbered := record.Seq()
+	if !numbered { // a heartbeat is never repeated, and its time gives it an id of its own
+		seq, l.known = uint64(record.Time.UnixMicro()), true
+	}
 	l.messages = append(l.messages, message{seq, record.Value, w.keep(w.propertiesOf(record, l, seq))})
 	return nil
 }
@@ -73,18 +76,21 @@ func (w *write) keep(properties rocketmq.Properties) rocketmq.Properties {
 }
 
 func (w *write) layoutOf(topic string) ([]change.Slot, error) {
-	if slots, pinned := w.layouts[topic]; pinned || topic != w.settings.DeadLetterTopic {
+	if slots, pinned := w.layouts[topic]; pinned {
 		return slots, nil
 	}
-	if w.deadLetters != nil {
-		return w.deadLetters, nil
+	if slots := w.unpinned[topic]; slots != nil || !slices.Contains(w.settings.Unpinned(), topic) {
+		return slots, nil
 	}
 	topics, err := w.Describe(w.ctx, topic)
 	if err == nil && topics[topic].Partitions == 0 {
-		err = fmt.Errorf("the dead-letter topic %s is missing; start its broker, or create the topic again", topic)
+		err = fmt.Errorf("topic %s is missing; start its broker, or create the topic again", topic)
 	}
-	w.deadLetters = topics[topic].Queues.Slots()
-	return w.deadLetters, err
+	if w.unpinned == nil {
+		w.unpinned = map[string][]change.Slot{}
+	}
+	w.unpinned[topic] = topics[topic].Queues.Slots()
+	return w.unpinned[topic], err
 }
 
 func (w *write) DeadLetterLimit() int { return w.limit }
@@ -111,7 +117,7 @@ func (w *write) Commit(seq uint64) (change.Mark, error) {
 	if err := w.Flush(); err != nil {
 		return change.Mark{}, err
 	}
-	mark := markRecord{w.batch.Mark, w.batch.Number, w.settings.DeadLetterTopic}
+	mark := markRecord{w.batch.Mark, w.batch.Number, w.settings.Unpinned()}
 	mark.Seq = seq
 	present := w.brokers.Present()
 	denials, err := forEach(present, func(broker rocketmq.Broker) (denial, err error) {

@@ -94,6 +94,9 @@ var (
 // UnmarshalText reads any of the forms of mysql.start.
 func (s *Start) UnmarshalText(raw []byte) error {
 	text := strings.TrimSpace(string(raw))
+	if offset, isDebeziums := strings.CutPrefix(text, debeziumForm); isDebeziums {
+		return s.setDebezium(offset)
+	}
 	parts := loggedForm.FindStringSubmatch(text)
 	if parts == nil {
 		return s.setPlace(text)

@@ -71,7 +71,7 @@ apply: {address: %q, tables: [{from: 'DB\.a', to: 'copy_{database}.{table}'}]}`,
 	f.Configure("audit: {idle_after: 1ms}")
 	f.AwaitHeartbeat()
 	findings := f.Run("audit --json", 3).Stdout
-	assert.Contains(t, findings, `"idle"`, `"`+f.Topic("b")+`"`)
+	assert.Contains(t, findings, `"idle"`, `"`+f.Topic("a")+`"`)
 	for _, unwanted := range []string{f.Topic("heartbeat"), f.Topic("transaction"), "stray", "misrouted"} {
 		if strings.Contains(findings, `"`+unwanted+`"`) {
 			t.Errorf("the findings have %s:\n%s", unwanted, findings)

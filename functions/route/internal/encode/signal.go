@@ -10,6 +10,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/format/debezium"
+	"binrelay/shared/format/message"
 	"binrelay/shared/format/signal"
 )
 
@@ -24,14 +25,29 @@ type signals struct {
 
 // signalTopic has no name if its setting is off.
 type signalTopic struct {
-	name string
+	name     string
+	describe func() signal.Schemas
+	// key and value write plain JSON as the format does. They are nil before the first message.
+	key, value message.Frame
+}
+
+// prepare may register schemas.
+func (t *signalTopic) prepare(ctx context.Context, format *message.Format) (err error) {
+	schemas := t.describe()
+	if t.key, err = format.Frame(ctx, t.name, true, schemas.Key); err == nil {
+		t.value, err = format.Frame(ctx, t.name, false, schemas.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("prepare topic %s: %w", t.name, err)
+	}
+	return nil
 }
 
 // WithSignals gives the encoder the topics for the signals that its settings turn on.
 func (e *Encoder) WithSignals(topics config.SignalTopics) *Encoder {
-	e.signals.transactions = signalTopic{name: topics.Of(config.TransactionsSetting)}
-	e.signals.heartbeats = signalTopic{name: topics.Of(config.HeartbeatSetting)}
-	e.signals.schemaChanges = signalTopic{name: topics.Of(config.SchemaChangesSetting)}
+	e.signals.transactions = signalTopic{name: topics.Of(config.TransactionsSetting), describe: signal.TransactionSchemas}
+	e.signals.heartbeats = signalTopic{name: topics.Of(config.HeartbeatSetting), describe: signal.HeartbeatSchemas}
+	e.signals.schemaChanges = signalTopic{name: topics.Of(config.SchemaChangesSetting), describe: signal.SchemaChangeSchemas}
 	return e
 }
 
@@ -90,10 +106,15 @@ func (e *Encoder) encodeSignal(ctx context.Context, to *signalTopic, seq uint64)
 	if to.name == "" { // in a preview
 		return nil
 	}
+	if to.value == nil {
+		if err := to.prepare(ctx, &e.format); err != nil {
+			return err
+		}
+	}
 	m := e.out.begin(to.name, 0, seq)
-	e.out.text = append(e.out.text, e.signals.key...)
+	e.out.text = to.key(e.out.text, e.signals.key)
 	m.valueStart = len(e.out.text)
-	e.out.text = append(e.out.text, e.signals.value...)
+	e.out.text = to.value(e.out.text, e.signals.value)
 	if size := e.out.size(m); size > int(e.settings.MaxBytes) {
 		return fault.Permanentf("the message for topic %s with the key %.200s has %d bytes, more than messages.max_bytes (%d); raise that limit",
 			to.name, e.signals.key, size, e.settings.MaxBytes)

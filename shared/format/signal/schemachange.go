@@ -100,7 +100,7 @@ func describeColumn(c change.Column, position int) column {
 		}
 	}
 	d := column{
-		Name: c.Name, JDBCType: jdbcType(c), TypeName: typeName, TypeExpression: typeName,
+		Name: c.Name, JDBCType: cmp.Or(jdbcTypes[c.Type], otherJDBCType), TypeName: typeName, TypeExpression: typeName,
 		Charset: orNull(c.Charset), Length: orNull(c.Length), Position: position,
 	}
 	switch c.Type {
@@ -136,10 +136,4 @@ var jdbcTypes = map[string]int{
 	"date": 91, "time": 92, "datetime": 93, "timestamp": 2014,
 }
 
-func jdbcType(c change.Column) int {
-	const other = 1111
-	if c.Type == "tinyint" && c.Unsigned {
-		return jdbcTypes["smallint"]
-	}
-	return cmp.Or(jdbcTypes[c.Type], other)
-}
+const otherJDBCType = 1111

@@ -31,6 +31,8 @@ type Pin struct {
 	Floor uint64 `json:"floor,omitempty"`
 	// Gone is set from the statement that dropped or renamed the table until its name is used again.
 	Gone *Departure `json:"gone,omitempty"`
+	// Claimed is set in a branch's pin that was stored ahead of the branch's first change, until that change is committed.
+	Claimed bool `json:"claimed,omitempty"`
 	// Routing is set in the pin of a routed table. That pin has no topic, since each branch has a pin of its own.
 	Routing *Routing `json:"routing,omitempty"`
 }

@@ -17,6 +17,9 @@ func (t *term) place(ctx context.Context, batch *change.Batch) error {
 	for _, table := range batch.Tables {
 		if pin, pinned := t.placer.pins[table.Name]; !t.pipeline.ExactlyOnce() && (!pinned || pin.Retired) {
 			newcomers = append(newcomers, table.Name)
+		} else if pin.Claimed {
+			pin.Claimed = false
+			t.placer.put(table.Name, pin, batch.Catalog)
 		}
 	}
 	if len(batch.Changes) > 0 {
@@ -62,6 +65,7 @@ func (t *term) claim(ctx context.Context, tables []change.TableName) error {
 	for _, name := range tables {
 		if pin, pinned := t.placer.pins[name]; pinned && !pin.Retired {
 			pin.Key, pin.KeyFrom = nil, "" // the key is that of the batch's end, which may not fit its first rows
+			pin.Claimed = name.Branch != ""
 			catalog.Pins.Put(claims, name, &pin)
 		}
 	}
@@ -72,11 +76,11 @@ func (t *term) claim(ctx context.Context, tables []change.TableName) error {
 }
 
 // claimWouldAddStatements reports whether a leader that finds the newcomers pinned would give the batch's statements more messages,
-// and so every later change another number. A statement goes to each pinned branch, and a DROP to no retired topic.
+// and so every later change another number. A DROP goes to no retired topic.
 func claimWouldAddStatements(batch *change.Batch, newcomers []change.TableName, pins change.Pins) bool {
 	affected := map[change.TableName]bool{}
 	for _, name := range newcomers {
-		if name.Branch != "" || pins[name].Retired {
+		if pins[name].Retired {
 			affected[name.Whole()] = true
 		}
 	}

@@ -14,7 +14,7 @@ func TestAClaimMustNotChangeWhereStatementsGo(t *testing.T) {
 		table, newcomer change.TableName
 		want            bool
 	}{
-		"DDL and a new branch":              {change.CreateTable, routed, routed.On("eu"), true},
+		"DDL and a new branch":              {change.CreateTable, routed, routed.On("eu"), false},
 		"DDL and a retired topic":           {change.CreateTable, retired, retired, true},
 		"rows and a new branch":             {change.Insert, routed, routed.On("eu"), false},
 		"DDL and another table's branch":    {change.CreateTable, fresh, routed.On("eu"), false},

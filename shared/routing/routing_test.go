@@ -67,6 +67,23 @@ func TestARowThatMovesIsCompletedFromItsOldImage(t *testing.T) {
 	}
 }
 
+func TestAClaimedBranchGetsOnlyTheStatementsAfterItsFirstRow(t *testing.T) {
+	for _, claimed := range []bool{false, true} {
+		batch, pins := inserts(), change.Pins{}
+		if claimed {
+			pins[batch.Tables[0].Name.On("0")] = change.Pin{Topic: "0", Claimed: true}
+		}
+		alter := change.Change{Kind: change.AlterTable}
+		batch.Statements, batch.Changes = []change.Statement{{}}, []change.Change{alter, batch.Changes[0], alter}
+		assert.NoError(t, router(t, "{row.region}").Split(batch, pins))
+		var branches []string
+		for _, c := range batch.Changes {
+			branches = append(branches, batch.Tables[c.Table].Name.Branch)
+		}
+		assert.Lines(t, branches, "", "0", "", "0")
+	}
+}
+
 func BenchmarkSplit(b *testing.B) {
 	for _, topic := range []string{"plain", "{row.region}"} {
 		b.Run(topic, func(b *testing.B) {

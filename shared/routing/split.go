@@ -74,6 +74,10 @@ func (s *split) spread(c change.Change) {
 func (s *split) branchesOf(table change.TableName) []change.TableName {
 	if s.branches == nil {
 		s.branches = s.pins.Branches()
+		// A repeat must meet a claimed branch where the first try did, or earlier DDL would get one more message and number.
+		for whole, names := range s.branches {
+			s.branches[whole] = slices.DeleteFunc(names, func(name change.TableName) bool { return s.pins[name].Claimed })
+		}
 	}
 	return s.branches[table]
 }
@@ -212,7 +216,7 @@ func (s *split) open(table change.Table, from *source, text []byte, state change
 
 func (s *split) hasTopic(name change.TableName) bool {
 	pin, pinned := s.pins[name]
-	return pinned && !pin.Retired
+	return pinned && !pin.Retired && !pin.Claimed
 }
 
 func partial(table change.Table, column int) error {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/rules"
@@ -16,6 +17,7 @@ import (
 func TestTheRecordOfATransformedTable(t *testing.T) {
 	stored := change.Entries{"transform/shop/t": []byte(`{"version":1,"value":{"filter":"0f3f8d161821","hides":"4762b7363cb0",` +
 		`"hashed":["id"],"hashes_key":true,"key_id":"5d32ffb916cbf83c","refiltered":"2026-01-31T08:00:00Z"}}`)}
+	catalog.Pins.Put(stored, change.TableName{Database: "shop", Table: "t"}, &change.Pin{Topic: "t", Key: []string{"id"}, KeyFrom: change.PrimaryKey})
 	name, entry := change.TableName{Database: "shop", Table: "t"}, rules.Transform{Tables: make(rules.Patterns, 1), Hash: []string{"id"}}
 	record, err := treat.Records.One(stored, name)
 	assert.NoError(t, err)

@@ -120,7 +120,7 @@ func TestAChangedFilterIsReportedAndCanBeFollowed(t *testing.T) {
 	configured(f, `{tables: 'DB\.t', where: store = 2}`)
 	relay.Reload()
 	relay.AwaitLog("msg=leading", 3)
-	f.WantText(relay.Log(), changed, "delete the topic")
+	f.WantText(relay.Log(), changed, "delete the topic", "every table on it (DB.t)")
 	f.WantText(f.Call("doctor").Stdout, changed)
 	f.Run("verify DB.t", 3, "1 missing, 1 extra", "its filter was changed")
 

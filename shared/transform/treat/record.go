@@ -28,10 +28,12 @@ type Record struct {
 	KeyID string `json:"key_id,omitempty"`
 	// Refiltered is when the filter last changed after the table had got its topic.
 	Refiltered time.Time `json:"refiltered,omitzero"`
+	// Renamed says that the table has sent no row since it got its name, and that the record is from before.
+	Renamed bool `json:"renamed,omitempty"`
 }
 
 // Realign says how to bring a topic in line with a changed filter.
-const Realign = "`binrelay snapshot` sends the rows that it now admits; to be rid of those that it now excludes, stop the relay, delete the topic, start the relay and take the snapshot"
+const Realign = "`binrelay snapshot` sends the rows that it now admits; to be rid of those that it now excludes, stop the relay, delete the topic, start the relay and take the snapshot (of every table on that topic, and never for an outbox, whose events no snapshot restores)"
 
 // Record describes the plan, which may be nil. key names the columns of the table's key.
 func (p *Plan) Record(key []string, keyID string) (r Record) {

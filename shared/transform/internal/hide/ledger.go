@@ -31,7 +31,9 @@ type ledger struct {
 	accepted bool
 
 	// pins are those of the term's beginning.
-	pins    change.Pins
+	pins change.Pins
+	// keys has the columns by which each table, or any of its branches, is pinned.
+	keys    map[change.TableName][]string
 	records map[change.TableName]treat.Record
 	// seen has each table's last definition. Only at its first can the settings be the cause of a difference.
 	seen  map[change.TableName]*change.Definition
@@ -47,6 +49,12 @@ func newLedger(setup transform.Setup, records map[change.TableName]treat.Record)
 		topics: settings.Topics, log: setup.Log, keyID: hex.EncodeToString(id),
 		pins: pins, records: records, seen: map[change.TableName]*change.Definition{},
 	}
+	l.keys = map[change.TableName][]string{}
+	for name, pin := range pins {
+		if !pin.Retired {
+			l.keys[name.Whole()] = append(l.keys[name.Whole()], pin.Key...)
+		}
+	}
 	hashing := []string{l.keyID}
 	for _, t := range settings.Transforms {
 		if len(t.Hash) > 0 {
@@ -60,13 +68,15 @@ func newLedger(setup transform.Setup, records map[change.TableName]treat.Record)
 
 // note adds to the batch's catalog entries what has changed for its tables.
 func (l *ledger) note(batch *change.Batch) error {
+	l.sweep(batch.Catalog)
 	var broken []change.TableName // those whose topics no longer replay to the table
 	for _, table := range batch.Tables {
+		l.followRename(table, batch.Catalog)
 		last, seen := l.seen[table.Name]
 		if table.Gone {
 			l.seen[table.Name] = nil // let go of its definition
 		}
-		if table.Definition == nil || table.Definition == last {
+		if table.Definition == nil || table.Definition == last && !l.records[table.Name].Renamed {
 			continue
 		}
 		l.seen[table.Name] = table.Definition
@@ -81,14 +91,32 @@ func (l *ledger) note(batch *change.Batch) error {
 	if len(broken) > 0 {
 		catalog.Breaks.Put(batch.Catalog, change.TableName{Database: rand.Text()}, &catalog.Break{Seq: batch.Mark.Seq, Skipped: broken, Transformed: true})
 	}
-	l.sweep(batch.Catalog)
 	return nil
+}
+
+// followRename keeps a table's record with it, so that its next rows are compared with its last.
+func (l *ledger) followRename(table change.Table, changes change.Entries) {
+	from := table.Renamed.From
+	if from == (change.TableName{}) || from == table.Name {
+		return
+	}
+	record, recorded := l.records[from]
+	_, hasRows := l.seen[from]
+	// An online schema change, or a swap, leaves the name's topic with the rows that its own record describes.
+	if own, has := l.records[table.Name]; has && l.pins[table.Name].Gone == nil {
+		record = own
+	} else if rules.IsWorking(from) || !recorded && !hasRows && l.pins[from].KeyFrom == "" {
+		return
+	}
+	l.keys[table.Name] = slices.Concat(l.keys[table.Name], l.keys[from])
+	record.Renamed = true
+	l.put(table.Name, record, changes)
 }
 
 // noteTable records one table, and reports whether the settings now give it other rows or keys. first marks its first definition in the term.
 func (l *ledger) noteTable(table change.Table, first bool, changes change.Entries) (breaks bool, err error) {
 	pin, plan := l.pins[table.Name], treat.PlanOf(table.Definition)
-	key := slices.Concat(table.Definition.PrimaryKey, pin.Key)
+	key := slices.Concat(table.Definition.PrimaryKey, l.keys[table.Name])
 	if pin.KeyFrom == "" {
 		key = append(key, l.topics.For(table.Name).Key...)
 	}
@@ -98,7 +126,7 @@ func (l *ledger) noteTable(table change.Table, first bool, changes change.Entrie
 	now := plan.Record(key, l.keyID)
 	now.Refiltered = earlier.Refiltered
 	// A name that was given up may now be that of another table.
-	if first && pin.KeyFrom != "" && !pin.Retired && (pin.Gone == nil || recorded) {
+	if earlier.Renamed || first && pin.KeyFrom != "" && !pin.Retired && (pin.Gone == nil || recorded) {
 		if err := l.checkKeys(table.Name, plan, key); err != nil {
 			return false, err
 		}
@@ -131,7 +159,7 @@ func (l *ledger) sweep(changes change.Entries) {
 	}
 	l.swept = true
 	for name := range l.records {
-		if _, pinned := l.pins[name]; !pinned && l.seen[name] == nil {
+		if _, pinned := l.pins[name]; !pinned {
 			l.put(name, treat.Record{}, changes)
 		}
 	}
@@ -141,7 +169,7 @@ func (l *ledger) checkKeys(name change.TableName, plan *treat.Plan, key []string
 	if routing := l.pins[name].Routing; routing != nil && plan != nil && plan.HidingOf(routing.Column).Action != rules.Filter {
 		return plan.RoutingError(plan.HidingOf(routing.Column), routing.Column)
 	}
-	for _, column := range l.pins[name].Key {
+	for _, column := range l.keys[name] {
 		if plan != nil && plan.HidingOf(column).Action != rules.Filter && plan.HidingOf(column).Action != rules.Hash {
 			return plan.KeyError(plan.HidingOf(column), column)
 		}
@@ -159,15 +187,31 @@ func (l *ledger) checkKeys(name change.TableName, plan *treat.Plan, key []string
 		cause = "hashing.key has changed"
 	}
 	return fault.Permanentf("%s, so the rows of table %q would get other values of (%s), and move to other partitions; go back to the earlier settings, "+
-		"or set hashing.accept_new_keys: %s, delete topic %s and take a snapshot", cause, name, strings.Join(slices.Compact(slices.Sorted(slices.Values(key))), ", "),
-		l.code, strings.Join(l.pins.TopicsOf(name), ", "))
+		"or set hashing.accept_new_keys: %s and %s", cause, name, strings.Join(slices.Compact(slices.Sorted(slices.Values(key))), ", "),
+		l.code, l.resending(name))
+}
+
+// resending says how to replace what a table has sent, without losing anything else.
+func (l *ledger) resending(name change.TableName) string {
+	if l.topics.For(name).Outbox {
+		return "tell the consumers, but keep the topics: no snapshot restores an outbox's events"
+	}
+	topics, tables := l.pins.TopicsOf(name), []string{name.String()}
+	for other, pin := range l.pins {
+		if !pin.Retired && pin.Gone == nil && slices.Contains(topics, pin.Topic) {
+			tables = append(tables, other.Whole().String())
+		}
+	}
+	slices.Sort(tables)
+	return fmt.Sprintf("delete the topic (%s), then take a snapshot of every table on it (%s)", strings.Join(topics, ", "), strings.Join(slices.Compact(tables), ", "))
 }
 
 func (l *ledger) report(name change.TableName, earlier, now treat.Record) {
 	const resend = "earlier messages stay as they are; `binrelay snapshot` sends the rows afresh"
 	log := l.log.With("table", name.String(), "topic", strings.Join(l.pins.TopicsOf(name), ", "))
 	if now.Filter != earlier.Filter {
-		log.Warn("a table's filter has changed, so its topic no longer matches the condition", "remedy", treat.Realign)
+		log.Warn("a table's filter has changed, so its topic no longer matches the condition", "remedy",
+			"`binrelay snapshot` sends the rows that it now admits; to be rid of the others, stop the relay and "+l.resending(name))
 	}
 	if now.Hides != earlier.Hides {
 		log.Warn("a table's hidden columns have changed", "remedy", resend)

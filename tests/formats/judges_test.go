@@ -93,16 +93,18 @@ func TestDebeziumsSinkCopiesEveryType(t *testing.T) {
 	f := withFormat(t, withSchemas, noRegistry)
 	admitPeers(f)
 	// The sink adds columns, but changes none, so the target has the later types from the start.
-	f.Exec(everyType, "CREATE DATABASE DB_copy", "CREATE TABLE DB_copy.t LIKE t",
-		"ALTER TABLE DB_copy.t MODIFY s bigint, MODIFY e enum('new','paid','sent'), MODIFY money decimal(14,4)")
+	// Its name is unique on the server, lest the sink find the columns of a namesake in another database.
+	f.Exec(everyType, "CREATE DATABASE DB_copy", "CREATE TABLE DB_copy.DB LIKE t",
+		"ALTER TABLE DB_copy.DB MODIFY s bigint, MODIFY e enum('new','paid','sent'), MODIFY money decimal(14,4)")
 	f.Configure("topics: {partitions: 1}")
 	f.Begin()
 	f.Exec(everyValue...)
 	f.Exec(everydayAlters...)
 	f.Exec("ALTER TABLE t MODIFY money decimal(14,4)", "INSERT INTO t (id, n, money) VALUES (9, 9, 1.2345)")
 	f.RelayAll()
-	sink := peers.StartJDBCSink(t, f.MySQL, f.Kafka, f.Topic("DB.t"), f.DB+"_copy", "t")
-	sink.WaitFor("the last row", func() bool { return f.Value("SELECT COUNT(*) FROM DB_copy.t WHERE id = 9") == "1" })
+	sink := peers.StartJDBCSink(t, f.MySQL, f.Kafka, f.Topic("DB.t"), f.DB+"_copy", f.DB)
+	sink.WaitFor("the last row", func() bool { return f.Value("SELECT COUNT(*) FROM DB_copy.DB WHERE id = 9") == "1" })
+	f.Exec("RENAME TABLE DB_copy.DB TO DB_copy.t")
 	wantCopied(f, "t")
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"binrelay/shared/change"
 	"binrelay/shared/rules"
@@ -33,10 +34,10 @@ func (t *Table) route(pins change.Pins, rule rules.Rule, formatHash string) {
 		t.Notes = append(t.Notes, fmt.Sprintf("each value of column %q gets a topic with its first row", t.Routing.Column))
 	}
 	if outbox := t.Routing.Outbox; outbox != nil {
-		note := fmt.Sprintf("it is an outbox: an insert is an event with the key %q, the value %q", outbox.Key, outbox.Payload)
+		parts := []string{fmt.Sprintf("it is an outbox: an insert is an event with the key %q, the value %q", outbox.Key, outbox.Payload)}
 		for _, header := range slices.Sorted(maps.Keys(outbox.Headers)) {
-			note += fmt.Sprintf(", the header %s from %q", header, outbox.Headers[header])
+			parts = append(parts, fmt.Sprintf("the header %s from %q", header, outbox.Headers[header]))
 		}
-		t.Notes = append(t.Notes, note)
+		t.Notes = append(t.Notes, strings.Join(parts, ", "))
 	}
 }

@@ -36,11 +36,12 @@ func (s *session) expectMoves(moves map[change.TableName]catalog.Break) {
 				move.Reshaped = move.Repeated
 			}
 		}
-		if move.Included {
+		switch {
+		case move.Included:
 			cause = "tables that had been excluded were captured again"
-		} else if move.Lost {
+		case move.Lost:
 			cause = "a broker has lost what it acknowledged"
-		} else if move.Transformed {
+		case move.Transformed:
 			cause = "a filter or a hashed key in transforms was changed"
 		}
 		s.expect(crossing{move, noteOn(moveNote, id.Database), cause})

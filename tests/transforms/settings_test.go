@@ -1,6 +1,7 @@
 package transforms_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -74,7 +75,7 @@ func TestAChangedKeyIsNoticedBeforeItMovesARow(t *testing.T) {
 	f.CatchUp(f.Relay)
 	f.Relay.Stop()
 	f.Begin() // a renamed key is no new key
-	f.Run("explain DB.t --key 1", 0, "Partition   "+string(rune('0'+f.Records()[0].Partition)))
+	f.Run("explain DB.t --key 1", 0, "Partition   "+fmt.Sprint(f.Records()[0].Partition))
 	f.Exec("UPDATE t SET store = 2")
 
 	f.Configure("transforms: []")

@@ -79,11 +79,12 @@ func provision(ctx context.Context, pipeline config.Pipeline) ([]provisioned, er
 	var lines []provisioned
 	for i, placement := range result.Placements {
 		line := provisioned{pipeline.Name, tables[i].Name, placement.Topic, placement.Partitions, "existed", ""}
-		if placement.Routing != nil {
+		switch {
+		case placement.Routing != nil:
 			line.Topic, line.Outcome = pipeline.Topics.For(line.TableName).TopicNames(line.TableName).Plain, "routed"
-		} else if slices.Contains(result.Lost, line.Topic) {
+		case slices.Contains(result.Lost, line.Topic):
 			line.Outcome = "restored"
-		} else if slices.Contains(result.Created, line.Topic) {
+		case slices.Contains(result.Created, line.Topic):
 			line.Outcome = "created"
 		}
 		lines = append(lines, line)

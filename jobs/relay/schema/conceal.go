@@ -80,9 +80,10 @@ func (c *concealer) find(from, to int, words ...string) int {
 		if depth == 0 && slices.Contains(words, word) {
 			return i
 		}
-		if word == "(" {
+		switch word {
+		case "(":
 			depth++
-		} else if word == ")" {
+		case ")":
 			depth--
 		}
 	}
@@ -181,10 +182,12 @@ func (c *concealer) member(from, to int) {
 		definition += " CHARACTER SET " + concealment.Column.Charset
 	}
 	position := c.find(attributes, to, "FIRST", "AFTER")
+	notNull := false
 	for i := c.find(attributes, position, "NULL"); i < position; i = c.find(i+1, position, "NULL") {
-		if c.word(i-1) == "NOT" {
-			definition += " NOT NULL"
-		}
+		notNull = notNull || c.word(i-1) == "NOT"
+	}
+	if notNull {
+		definition += " NOT NULL"
 	}
 	switch key := c.word(c.find(attributes, position, "PRIMARY", "UNIQUE", "SERIAL", "KEY")); {
 	case key == "PRIMARY" || key == "KEY":

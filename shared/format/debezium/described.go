@@ -33,7 +33,7 @@ func hasDate(c change.Column) bool {
 
 // AppendPlainKey appends the key as JSON without a schema.
 func (d described) AppendPlainKey(dst []byte, row *change.RowChange) []byte {
-	return d.Table.AppendKey(dst, row)
+	return d.AppendKey(dst, row)
 }
 
 // AppendDates appends the stored text of each date that the message has as null, by image and column.

@@ -66,7 +66,7 @@ var integers = map[string][2]connect.Type{
 func isUnsignedBigint(c change.Column) bool { return c.Type == "bigint" && c.Unsigned }
 
 func (o Options) schemaOf(c change.Column) connect.Schema {
-	plain := connect.String
+	var plain connect.Type
 	switch spelling := c.Spelling(); {
 	case isUnsignedBigint(c):
 		return connect.Decimal(20, 0)

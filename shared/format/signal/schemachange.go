@@ -93,12 +93,13 @@ func describe(shape *change.Shape) *table {
 }
 
 func describeColumn(c change.Column, position int) column {
-	typeName := strings.ToUpper(c.Type)
-	for _, word := range []string{" unsigned", " zerofill"} {
-		if c.Unsigned && strings.Contains(c.FullType, word) {
-			typeName += strings.ToUpper(word)
+	words := []string{c.Type}
+	for _, word := range []string{"unsigned", "zerofill"} {
+		if c.Unsigned && strings.Contains(c.FullType, " "+word) {
+			words = append(words, word)
 		}
 	}
+	typeName := strings.ToUpper(strings.Join(words, " "))
 	d := column{
 		Name: c.Name, JDBCType: cmp.Or(jdbcTypes[c.Type], otherJDBCType), TypeName: typeName, TypeExpression: typeName,
 		Charset: orNull(c.Charset), Length: orNull(c.Length), Position: position,

@@ -51,8 +51,9 @@ func (h *hider) Apply(batch *change.Batch) (*change.Batch, error) {
 	if h.mustCopy(batch) {
 		h.out.Reset()
 		own := h.out
+		own.Tables = append(own.Tables, batch.Tables...)
 		h.out = *batch
-		h.out.Tables, h.out.Changes, h.out.Cells = append(own.Tables, batch.Tables...), own.Changes, own.Cells
+		h.out.Tables, h.out.Changes, h.out.Cells = own.Tables, own.Changes, own.Cells
 		h.out.Cells.Text = slices.Grow(own.Cells.Text, len(batch.Cells.Text)) // at once, not by repeated copies
 		h.copyChanges(batch)
 		out = &h.out

@@ -106,13 +106,30 @@ func (s *session) derive(m *message.Message, st alteration.Statement) error {
 		return obstacle("the target has no table " + database.QuoteTable(target))
 	case removes && s.isMerged(m.Table):
 		return errMerged
-	case m.Kind == change.TruncateTable:
-		return s.conn.run("TRUNCATE TABLE " + database.QuoteTable(existing.name))
-	case m.Kind == change.DropTable:
-		return s.conn.run("DROP TABLE " + database.QuoteTable(existing.name))
+	case removes:
+		return s.removeRows(m, existing.name)
 	default:
 		return s.alter(m, existing, st.Clauses)
 	}
+}
+
+// removeRows follows a TRUNCATE or a DROP. The journal outlasts the topics' messages,
+// so the rows that refilled the table after an old statement may never come.
+func (s *session) removeRows(m *message.Message, target change.TableName) error {
+	table := database.QuoteTable(target)
+	if s.journals && m.Seq <= s.applied(tableNote(lateNote, m.Table)) {
+		rows, err := s.conn.query("SELECT 1 FROM " + table + " LIMIT 1")
+		if err != nil {
+			return err
+		}
+		if len(rows) > 0 {
+			return obstacle("messages that came after it may be gone from the topic, so the rows that the target has may be newer than it")
+		}
+	}
+	if m.Kind == change.TruncateTable {
+		return s.conn.run("TRUNCATE TABLE " + table)
+	}
+	return s.conn.run("DROP TABLE " + table)
 }
 
 func (s *session) create(source, target change.TableName, st alteration.Statement) error {

@@ -24,18 +24,24 @@ type replay struct {
 	strands map[change.TableName]*strand
 	// next has, by partition, the offset at which to go on.
 	next map[int32]int64
+	// journaled has the former names whose journals were taken.
+	journaled map[string]bool
 }
 
 func (c *check) newReplay(topic string, strands ...*strand) *replay {
-	r := &replay{c, feed.New(c.pipeline.Name, c.pipeline.Messages), topic, map[change.TableName]*strand{}, map[int32]int64{}}
+	r := &replay{c, feed.New(c.pipeline.Name, c.pipeline.Messages), topic, map[change.TableName]*strand{}, map[int32]int64{}, map[string]bool{}}
 	r.feed.Admit = r.admit
 	for _, s := range strands {
 		r.strands[s.name] = s
 	}
-	for _, st := range c.journal {
+	r.takeJournal(c.journal)
+	return r
+}
+
+func (r *replay) takeJournal(journal catalog.Journal) {
+	for _, st := range journal {
 		r.takeStatement(&message.Message{Kind: st.Kind, Table: st.Subject, Seq: st.Seq, SQL: st.SQL})
 	}
-	return r
 }
 
 // replays reads several topics for the same strands.
@@ -148,6 +154,10 @@ func (r *replay) admit(ctx context.Context, c *feed.Cursor) (bool, error) {
 	}
 	if s != nil && kin.Relation != lineage.Former {
 		s.others[writer] = other{kin, max(m.Seq, s.others[writer].last)}
+	}
+	if kin.Relation == lineage.Former && !r.journaled[writer] {
+		r.journaled[writer] = true
+		r.takeJournal(kin.Journal)
 	}
 	return kin.Relation == lineage.Former, nil
 }

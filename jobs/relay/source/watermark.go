@@ -90,7 +90,7 @@ func (s *Server) EndNow(ctx context.Context) (end End, err error) {
 }
 
 // replicaDelay is 0 on a writable server, whose channels may be left over from before its promotion.
-func (s *Server) replicaDelay(c session) (delay time.Duration, err error) {
+func (s *Server) replicaDelay(c session) (time.Duration, error) {
 	readOnly, err := c.Value("SELECT @@global.read_only")
 	if err != nil || readOnly == "0" || readOnly == "OFF" {
 		return 0, err
@@ -99,7 +99,17 @@ func (s *Server) replicaDelay(c session) (delay time.Duration, err error) {
 	if err != nil {
 		return 0, fmt.Errorf("ask a read-only server for its delay, for which MariaDB needs the grant SLAVE MONITOR: %w", err)
 	}
-	const secondsBehindColumn = 32
+	return longestDelay(channels)
+}
+
+const secondsBehindColumn = 32
+
+// longestDelay reads a read-only server's channels. One that lists none, such as a demoted primary, may be any time behind.
+func longestDelay(channels [][]string) (delay time.Duration, err error) {
+	if len(channels) == 0 {
+		return 0, errors.New("it is read-only and lists no replication channel (on MariaDB, no unnamed one), so its delay is unknown; " +
+			"start its replication, or make it writable if it is the primary")
+	}
 	for _, channel := range channels {
 		seconds, err := strconv.Atoi(channel[secondsBehindColumn])
 		if err != nil {

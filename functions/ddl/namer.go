@@ -37,6 +37,11 @@ func newNamer(topics rules.Topics, pins map[change.TableName]change.Pin, existin
 
 // sparing keeps values from the dead-letter topic, from the topics that rules name outright, and from those of retired tables.
 func (n namer) sparing(deadLetterTopic string, stored change.Pins) namer {
+	// Another pipeline with the same prefix may send the signals that this one does not.
+	everySignal := config.Pipeline{Topics: n.topics, Messages: config.Messages{Transactions: true, Heartbeat: 1, SchemaChanges: true}}
+	for _, topic := range everySignal.SignalTopics() {
+		n.spared[fold(topic.Name)] = true
+	}
 	for _, topic := range append(n.topics.Outright(), deadLetterTopic) {
 		n.spared[fold(topic)] = true
 	}

@@ -102,6 +102,20 @@ func (c *Client) Latest(ctx context.Context, subject string) (string, error) {
 	return answer.Schema, err
 }
 
+// Versions lists the numbers of the subject's versions.
+func (c *Client) Versions(ctx context.Context, subject string) ([]int, error) {
+	var numbers []int
+	err := c.do(ctx, http.MethodGet, subjectPath(subject)+"/versions", nil, &numbers)
+	return numbers, err
+}
+
+// Version returns the subject's schema that has the version number.
+func (c *Client) Version(ctx context.Context, subject string, number int) (string, error) {
+	var answer version
+	err := c.do(ctx, http.MethodGet, fmt.Sprintf("%s/versions/%d", subjectPath(subject), number), nil, &answer)
+	return answer.Schema, err
+}
+
 // Schema returns the schema that has the id.
 func (c *Client) Schema(ctx context.Context, id int) (string, error) {
 	var answer version

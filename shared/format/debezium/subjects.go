@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"binrelay/shared/fault"
@@ -54,9 +55,44 @@ func (r Registry) register(ctx context.Context, topic string, isKey bool, schema
 		}
 		earlier, _ := avro.Parse(latest) // it is zero if there is none, and the registry alone judges one of another kind
 		if len(subjects) == 1 || earlier.Name == "" || tableOf(earlier) == tableOf(schema) {
-			return r.add(ctx, subjects[0], text, compare(earlier, schema))
+			changed := compare(earlier, schema)
+			revived, err := r.misreadRevived(ctx, subjects[0], earlier, schema)
+			if err != nil {
+				return 0, err
+			}
+			changed.misread = append(changed.misread, revived...)
+			return r.add(ctx, subjects[0], text, changed)
 		}
 	}
+}
+
+// misreadRevived compares each column that the latest version lacks with the newest version that had its name.
+func (r Registry) misreadRevived(ctx context.Context, subject string, latest, now connect.Schema) (misread []string, err error) {
+	sought := lacking(latest, columnsOf(now).Fields)
+	if latest.Name == "" || len(sought) == 0 {
+		return nil, nil
+	}
+	numbers, err := r.Client.Versions(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(numbers)
+	for i := len(numbers) - 1; i >= 0 && len(sought) > 0; i-- {
+		text, err := r.Client.Version(ctx, subject, numbers[i])
+		if err != nil {
+			return nil, err
+		}
+		older, _ := avro.Parse(text) // one of another kind is zero, and has no column
+		misread = append(misread, compare(older, connect.Record("", sought...)).misread...)
+		sought = lacking(older, sought)
+	}
+	return misread, nil
+}
+
+// lacking returns those of the columns that the record does not have.
+func lacking(record connect.Schema, columns []connect.Field) []connect.Field {
+	row := columnsOf(record)
+	return slices.DeleteFunc(slices.Clone(columns), func(column connect.Field) bool { return row.Member(column.Name).Type != "" })
 }
 
 // tableOf leaves out the source's name, which may differ where a topic is taken over from Debezium.

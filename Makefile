@@ -31,7 +31,7 @@ APIDIFF         := $(APIDIFF_DIR)/apidiff
 
 BUILD := CGO_ENABLED=0 go build -trimpath -tags lambda.norpc -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build demo test test-all chaos bench lint vet api tidy
+.PHONY: build demo test test-race test-all chaos bench lint vet api tidy
 
 build:
 	$(BUILD) -o bin/binrelay ./infra/cmd/binrelay
@@ -50,6 +50,10 @@ test:
 	$(if $(IN_DEPLOY),$(DEPLOY) go test -timeout 20m $(TESTFLAGS) ./...)
 
 ON_ROCKETMQ = $(sort $(dir $(shell grep -rl --include='*_test.go' rig.MainIsolated ./tests)))
+
+# The tests beside the code, and those of snapshots. For all, use make test TESTFLAGS=-race, which takes over twice as long.
+test-race:
+	$(MAKE) test PACKAGES='./functions/... ./shared/... ./jobs/... ./infra/... ./tests/snapshots' TESTFLAGS='-race $(TESTFLAGS)'
 
 # All five servers, with minimal and with full row metadata, the slow tests, and the older RocketMQ.
 test-all:

@@ -10,7 +10,7 @@ IN_DEPLOY = $(filter ./... ./tests/... ./tests/deploy%,$(PACKAGES))
 DEPLOY   := cd tests/deploy && GOWORK=off
 
 # The slowest packages start first, so that the run does not end with one of them alone.
-SLOWEST = $(if $(filter ./... ./tests/...,$(PACKAGES)),$(addprefix ./tests/,faults cases pipeline rocketmq copies audit tools status secured snapshots))
+SLOWEST = $(if $(filter ./... ./tests/...,$(PACKAGES)),$(addprefix ./tests/,faults cases pipeline copies rocketmq transforms routing audit signals tools status secured snapshots))
 
 # Servers and tools are installed here. The default is Go's os.UserCacheDir.
 ifeq ($(shell uname),Darwin)
@@ -46,7 +46,7 @@ demo: build
 # MySQL 8.4 and MariaDB. tests/rig/rig.go lists the variables that choose other servers.
 # Tests wait much, so more packages run at once than a small machine has cores.
 test:
-	$(if $(IN_MAIN),go run ./tests/rig/cmd/share go test -p 4 -timeout 20m $(TESTFLAGS) $(SLOWEST) $(IN_MAIN))
+	$(if $(IN_MAIN),go run ./tests/rig/cmd/share go test -p 3 -timeout 20m $(TESTFLAGS) $(SLOWEST) $(IN_MAIN))
 	$(if $(IN_DEPLOY),$(DEPLOY) go test -timeout 20m $(TESTFLAGS) ./...)
 
 ON_ROCKETMQ = $(sort $(dir $(shell grep -rl --include='*_test.go' rig.MainIsolated ./tests)))

@@ -37,7 +37,7 @@ const patience = 90 * time.Second
 // Main runs the tests, stops the shared servers and exits. Call it from TestMain.
 func Main(m *testing.M) {
 	// Most tests wait more than they compute. A -parallel on the command line is parsed later, and wins.
-	_ = flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0))))
+	_ = flag.Set("test.parallel", strconv.Itoa(max(3, runtime.GOMAXPROCS(0))))
 	code := m.Run()
 	closeShared(&sharedMySQL)
 	closeShared(&sharedKafka)

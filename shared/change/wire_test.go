@@ -20,9 +20,10 @@ var (
 	sampleName = change.TableName{Database: "d.b", Table: "表"}
 	samplePin  = change.Pin{Topic: "d.t", TopicID: "id", Partitions: 3, Hash: "canal", Key: []string{"ID"}, KeyFrom: change.PrimaryKey, Retired: true, Style: "canal", Inherited: true,
 		Floor: 9, Gone: &change.Departure{At: time.Unix(1, 0).UTC(), RenamedTo: sampleName.On("eu")},
-		Routing: &change.Routing{Column: "e", Asked: "was", Outbox: sampleOutbox}, Queues: "a:0-2"}
+		Routing: &change.Routing{Column: "e", Asked: "was", Outbox: sampleOutbox}, Queues: "a:0-2", Claimed: true}
 	sampleOutbox = &change.Outbox{Key: "id", Payload: "b", Headers: map[string]string{"id": "e"}}
-	sampleMark   = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c", Numbering: "n", Reached: 8, Brokers: map[string]uint64{"a": 8}}
+	sampleMark   = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c", Numbering: "n", Reached: 8, Brokers: map[string]uint64{"a": 8},
+		Open: []change.OpenTransaction{{ID: "g:2", Committed: 9, Tables: []change.TableCount{{TableName: sampleName, Rows: 1}}}}}
 )
 
 func sampleTables() []change.Table {
@@ -41,8 +42,9 @@ func sampleBatch() *change.Batch {
 	shape := &change.Shape{Name: sampleName, Charset: "latin1", Definition: *sampleTables()[0].Definition}
 	b := &change.Batch{
 		Follows: "a", Mark: sampleMark, Number: 4, Catalog: change.Entries{"kept": []byte(`{}`), "removed": nil}, Tables: sampleTables(),
+		Transactions: &change.Transactions{Unfinished: []string{"g:2"}}, Heartbeat: &change.Heartbeat{Time: 1, File: "bin.1", Offset: 4, GTIDs: "g:1"},
 		Statements: []change.Statement{{SQL: "TRUNCATE t"}, {Subject: sampleName, SQL: "DROP TABLE gone", Before: shape, After: shape}},
-		Events:     []change.Event{{File: "bin.1", Offset: 1 << 33, Length: 40, XID: 5, ServerID: 1, ThreadID: 8, GTID: "g:2", Preceding: 3}, {XID: 6}},
+		Events:     []change.Event{{File: "bin.1", Offset: 1 << 33, Length: 40, XID: 5, ServerID: 1, ThreadID: 8, GTID: "g:2", Preceding: 3, Began: 4, Committed: 9}, {XID: 6}},
 		Changes: []change.Change{
 			{Kind: change.Insert, Snapshot: true, Time: 100, GTIDs: "g:1"},
 			{Kind: change.Insert, Joined: true, Index: 3, Time: 100, GTIDs: "g:1"},

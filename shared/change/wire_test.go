@@ -23,7 +23,7 @@ var (
 		Routing: &change.Routing{Column: "e", Asked: "was", Outbox: sampleOutbox}, Queues: "a:0-2", Claimed: true}
 	sampleOutbox = &change.Outbox{Key: "id", Payload: "b", Headers: map[string]string{"id": "e"}}
 	sampleMark   = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c", Numbering: "n", Reached: 8, Brokers: map[string]uint64{"a": 8},
-		Open: []change.OpenTransaction{{ID: "g:2", Committed: 9, Tables: []change.TableCount{{TableName: sampleName, Rows: 1}}}}}
+		Open: []change.OpenTransaction{{ID: "g:2", Committed: 9, Tables: []change.TableCount{{TableName: sampleName.On("eu"), Rows: 1}}}}}
 )
 
 func sampleTables() []change.Table {

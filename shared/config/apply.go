@@ -19,6 +19,8 @@ type Applier struct {
 	TLS      TLS     `yaml:"tls"`
 	// Timeout is how long the target may stay silent, unless it is seen to work on a statement.
 	Timeout Duration `yaml:"timeout"`
+	// Listen, if set, serves health and metrics. It is not http.listen, which a relay on the same machine uses.
+	Listen Address `yaml:"listen,omitempty"`
 	// Tables copies every captured table under its own name if it is empty.
 	Tables []Mapping `yaml:"tables"`
 	// StateDatabase is where the target keeps the offsets.

@@ -72,6 +72,7 @@ type FindingKind string
 const (
 	Missing       FindingKind = "missing"
 	Idle          FindingKind = "idle"
+	Dropped       FindingKind = "dropped"
 	MissingPrefix FindingKind = "missing-prefix"
 	Misrouted     FindingKind = "misrouted"
 	Undersized    FindingKind = "undersized"
@@ -83,7 +84,7 @@ const (
 
 // FindingKinds lists all kinds.
 func FindingKinds() []FindingKind {
-	return []FindingKind{Missing, Idle, MissingPrefix, Misrouted, Undersized, Drift, Resurrected, HotPartition, Stray}
+	return []FindingKind{Missing, Idle, Dropped, MissingPrefix, Misrouted, Undersized, Drift, Resurrected, HotPartition, Stray}
 }
 
 func checkFindingKind(text string) error {
@@ -114,9 +115,10 @@ func (p *Permit) UnmarshalText(text []byte) error {
 }
 
 // Allows reports whether a kind is repaired. "true" leaves out misrouted, since
-// a slip in the rules would then send tables away from their consumers.
+// a slip in the rules would then send tables away from their consumers,
+// and dropped, since such a topic may have the last copy of a table's rows.
 func (a Apply) Allows(kind FindingKind) bool {
-	return slices.Contains(a, Permit(kind)) || kind != Misrouted && slices.Contains(a, "true")
+	return slices.Contains(a, Permit(kind)) || kind != Misrouted && kind != Dropped && slices.Contains(a, "true")
 }
 
 // Schedule is a cron expression, or "off".

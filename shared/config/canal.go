@@ -24,6 +24,7 @@ const (
 type canalFolder struct {
 	path    string
 	environ map[string]string
+	unused  unused
 	notices []string
 	// given holds every key with a value, and read those that were asked for.
 	given, read map[string]bool
@@ -46,8 +47,8 @@ func canalFolderOf(path string) (folder string, isCanal bool) {
 }
 
 // readCanal gives each destination as if it were a YAML file of its own.
-func readCanal(path string, environ map[string]string) (files []file, notices []string, err error) {
-	folder := &canalFolder{path: path, environ: environ, given: map[string]bool{}, read: map[string]bool{}}
+func readCanal(path string, environ map[string]string, unused unused) (files []file, notices []string, err error) {
+	folder := &canalFolder{path: path, environ: environ, unused: unused, given: map[string]bool{}, read: map[string]bool{}}
 	server, err := folder.keys(filepath.Join(path, canalServerFile), nil)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, fmt.Errorf("%s has no %s; give -c Canal's conf folder, or a YAML file", path, canalServerFile)

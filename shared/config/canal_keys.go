@@ -36,9 +36,9 @@ func (k *canalKeys) where(key string) string {
 	return k.file + ": " + key
 }
 
-// overridden reports whether a BINRELAY_ variable gives what a key would.
+// overridden reports whether a BINRELAY_ variable gives what a key would, or the process has no use for it.
 func (k *canalKeys) overridden(variable string) bool {
-	return k.environ[variable] != "" || k.environ[variable+"_FILE"] != ""
+	return k.environ[variable] != "" || k.environ[variable+"_FILE"] != "" || k.unused.has(variable)
 }
 
 // expanded returns one reading of a key's value, with its ${…} replaced.

@@ -26,6 +26,7 @@ type decoder struct {
 	// lines says where the file gives each key.
 	lines   map[string]int
 	notices []string
+	unused  unused
 }
 
 func newDecoder(path string, environ []string) *decoder {
@@ -39,6 +40,9 @@ func newDecoder(path string, environ []string) *decoder {
 
 // decode overlays target with what the node sets. Lists and maps are replaced whole.
 func (d *decoder) decode(node *yaml.Node, target reflect.Value, key string) error {
+	if d.unused.has(key) {
+		return nil
+	}
 	d.lines[key] = node.Line
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias

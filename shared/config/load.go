@@ -33,11 +33,20 @@ func defaultFile() file {
 // Load reads the YAML file or Canal's conf folder at path, if there is a path, and
 // then applies the BINRELAY_ variables of environ, which is in the form of os.Environ.
 func Load(path string, environ []string) (config Config, err error) {
+	return LoadWithout(path, environ, nil)
+}
+
+// LoadWithout is Load for a process that has no use for some sections or keys, such as mysql or
+// registry.token. They are not read, so the variables and files that they name need not exist.
+func LoadWithout(path string, environ, keys []string) (config Config, err error) {
 	d := newDecoder(path, environ)
+	for _, key := range keys {
+		d.unused = append(d.unused, variableOf(key))
+	}
 	var files []file
 	folder, isCanal := canalFolderOf(path)
 	if isCanal {
-		files, d.notices, err = readCanal(folder, d.environ)
+		files, d.notices, err = readCanal(folder, d.environ, d.unused)
 	} else {
 		files, err = d.readYAML()
 	}
@@ -115,7 +124,7 @@ func (d *decoder) decodeFile(top *file) error {
 func (d *decoder) placed(err error, pipeline int) error {
 	key, _, _ := strings.Cut(err.Error(), " ")
 	key = strings.TrimSuffix(key, ":")
-	if _, overridden := d.environ["BINRELAY_"+strings.ToUpper(strings.ReplaceAll(key, ".", "_"))]; overridden {
+	if _, overridden := d.environ[variableOf(key)]; overridden {
 		return err
 	}
 	for ; key != ""; key = key[:max(0, strings.LastIndexByte(key, '.'))] {

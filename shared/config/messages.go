@@ -33,6 +33,8 @@ type Messages struct {
 	DeadLetterTopic string `yaml:"dead_letter_topic"`
 	// Skip lists the kinds of change in the binlog that are not sent.
 	Skip []RowKind `yaml:"skip,omitempty"`
+	// Tombstones follows each delete with its key and no value, in the formats that do not do so by themselves.
+	Tombstones bool `yaml:"tombstones,omitempty"`
 	// Transactions, Heartbeat and SchemaChanges each turn on a SignalTopic.
 	Transactions  bool             `yaml:"transactions,omitempty"`
 	Heartbeat     Duration         `yaml:"heartbeat,omitempty"`

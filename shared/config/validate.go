@@ -32,5 +32,5 @@ func (p Pipeline) validate() error {
 	}
 	return cmp.Or(p.validateRocketMQ(), p.Kafka.SASL.validate(), p.Messages.validate(p.Topics), p.Audit.validate(),
 		p.Snapshot.validate(), p.Apply.validate(), p.Doctor.validate(), p.Functions.validate(), p.Topics.Validate(),
-		p.Transforms.Validate(), p.Hashing.validate(p.Transforms), p.validateSchemas(), p.validateSignals())
+		p.Transforms.Validate(), p.Hashing.validate(p.Transforms), p.validateSchemas(), p.validateSignals(), p.validateTombstones())
 }

@@ -13,7 +13,7 @@ import (
 	"binrelay/infra/lambda"
 )
 
-func lambdaCommand(load loader) *cobra.Command {
+func lambdaCommand(without partLoader) *cobra.Command {
 	const audit = "audit"
 	return &cobra.Command{
 		Use:       "lambda route|ddl|audit",
@@ -25,14 +25,19 @@ func lambdaCommand(load loader) *cobra.Command {
 			if os.Getenv("AWS_LAMBDA_RUNTIME_API") == "" {
 				return errors.New("AWS_LAMBDA_RUNTIME_API is not set, so this is not Lambda; use binrelay serve or binrelay audit")
 			}
-			settings, err := load()
+			functions := []host.Function{host.Function(args[0])}
+			var unused []string
+			if args[0] != audit {
+				unused = host.Unused(functions)
+			}
+			settings, err := without(unused)()
 			if err != nil {
 				return err
 			}
 			// The runtime's loop cannot be cancelled, and Lambda stops a function only between calls.
 			signal.Reset(syscall.SIGTERM, os.Interrupt)
 			if args[0] != audit {
-				return lambda.Serve(settings.Pipelines, []host.Function{host.Function(args[0])}, newLogger(cmd))
+				return lambda.Serve(settings.Pipelines, functions, newLogger(cmd))
 			}
 			lambda.Schedule(func(ctx context.Context) error {
 				root := rootCommand()

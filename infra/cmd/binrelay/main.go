@@ -81,13 +81,15 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	path := root.PersistentFlags().StringP("config", "c", "", "the YAML configuration, or Canal's conf folder; BINRELAY_<SECTION>_<KEY> overrides it")
-	load := withLogSettings(func() (config.Config, error) { return config.Load(*path, os.Environ()) })
-	load = withNotices(load, os.Stderr)
+	without := func(unused []string) loader {
+		return withNotices(withLogSettings(func() (config.Config, error) { return config.LoadWithout(*path, os.Environ(), unused) }), os.Stderr)
+	}
+	load := without(nil)
 	addGroup(root, "Send changes:", devCommand(load), runCommand(load), dispatchCommand(load), snapshotCommand(load), applyCommand(load))
 	addGroup(root, "Look, and change nothing:",
 		configCommand(load), doctorCommand(load), explainCommand(load), statusCommand(load), tailCommand(load), verifyCommand(load))
 	addGroup(root, "Look after the topics and the position:", provisionCommand(load), auditCommand(load), checkpointCommand(load))
-	addGroup(root, "Run the handlers apart:", serveCommand(load), lambdaCommand(load))
+	addGroup(root, "Run the handlers apart:", serveCommand(without), lambdaCommand(without))
 	root.AddCommand(versionCommand())
 	addHelp(root, load)
 	return root
@@ -103,6 +105,9 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 
 // loader reads the configuration once the flags are parsed.
 type loader func() (config.Config, error)
+
+// partLoader gives a loader that leaves some sections or keys unread.
+type partLoader func(unused []string) loader
 
 func versionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  binrelay version --json", Args: cobra.NoArgs}

@@ -18,7 +18,7 @@ import (
 // softMemoryLimit makes the collector work harder before the 1 GiB of the manifests is reached.
 const softMemoryLimit = 768 << 20
 
-func serveCommand(load loader) *cobra.Command {
+func serveCommand(without partLoader) *cobra.Command {
 	return &cobra.Command{
 		Use:       "serve [route|ddl]",
 		Short:     "Serve the handlers as HTTP functions, on http.listen or PORT",
@@ -27,17 +27,17 @@ func serveCommand(load loader) *cobra.Command {
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			hangups := catchHangups()
-			settings, err := load()
+			functions := []host.Function{host.Route, host.DDL}
+			if len(args) > 0 {
+				functions = []host.Function{host.Function(args[0])}
+			}
+			settings, err := without(host.Unused(functions))()
 			if err != nil {
 				return err
 			}
 			address, err := withPort(settings.HTTP.Listen, os.Getenv("PORT"))
 			if err != nil {
 				return err
-			}
-			functions := []host.Function{host.Route, host.DDL}
-			if len(args) > 0 {
-				functions = []host.Function{host.Function(args[0])}
 			}
 			log := newLogger(cmd)
 			var warning sync.WaitGroup

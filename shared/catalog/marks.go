@@ -32,6 +32,9 @@ func (s Store) MarkRecord(mark StoredMark) *kgo.Record {
 	if mark.Offset != nil {
 		format = secondVersion
 	}
+	if mark.Paused() {
+		format = thirdVersion
+	}
 	return &kgo.Record{Topic: s.marks, Key: []byte("mark"), Value: sealAs(format, mark)}
 }
 

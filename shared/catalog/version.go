@@ -15,7 +15,7 @@ const (
 	firstVersion = 1
 	// secondVersion added shared values, and the marks and links that are written without transactions.
 	secondVersion = 2
-	// thirdVersion added the checkpoint that is the state of record, and the pins of routed tables.
+	// thirdVersion added the checkpoint that is the state of record, the pins of routed tables, and the mark of a paused pipeline.
 	thirdVersion = 3
 	// version is the newest that this release reads.
 	version = thirdVersion
@@ -29,7 +29,8 @@ type envelope[T any] struct {
 // Seal encodes a value for storing, with the format version.
 func Seal[T any](value T) []byte { return sealAs(firstVersion, value) }
 
-// SealRecord is Seal for a checkpoint that is the state of record, which an older release would take for a copy and overwrite.
+// SealRecord is Seal for a checkpoint that is the state of record, which an older release would take for a copy
+// and overwrite, or that is paused, which it would send on from.
 func SealRecord[T any](value T) []byte { return sealAs(thirdVersion, value) }
 
 func sealAs[T any](format int, value T) []byte {

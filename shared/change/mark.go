@@ -3,6 +3,7 @@ package change
 import (
 	"encoding/json"
 	"errors"
+	"time"
 )
 
 // Mark is the receipt that Kafka keeps for a batch. Its JSON form is stored.
@@ -23,6 +24,9 @@ type Mark struct {
 	CatalogID string `json:"catalog_id"`
 	// Open counts the rows of half-sent transactions, under messages.transactions. The route handler advances it.
 	Open []OpenTransaction `json:"open,omitempty"`
+	// PausedAt is set from binrelay pause until binrelay resume. Nothing is read or sent meanwhile.
+	PausedAt time.Time `json:"paused_at,omitzero"`
+
 	// Numbering is set where the state lives in Redis. Among marks that share it, a repeated change keeps its sequence number.
 	Numbering string `json:"numbering,omitempty"`
 	// Reached is the highest Seq of an earlier mark that Redis never got or has lost.
@@ -31,6 +35,12 @@ type Mark struct {
 	// A broker that is away keeps its entry. Marks share the map, so clone it for a change.
 	Brokers map[string]uint64 `json:"brokers,omitempty"`
 }
+
+// Paused reports whether the pipeline is paused.
+func (m Mark) Paused() bool { return !m.PausedAt.IsZero() }
+
+// ErrPaused refuses what needs the pipeline to send.
+var ErrPaused = errors.New("the pipeline is paused; run binrelay resume first")
 
 // LostBy reports whether a broker has lost a mark that it had acknowledged, given the last one that it has kept.
 func (m Mark) LostBy(broker string, kept Mark) bool {

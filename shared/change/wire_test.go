@@ -22,7 +22,7 @@ var (
 		Floor: 9, Gone: &change.Departure{At: time.Unix(1, 0).UTC(), RenamedTo: sampleName.On("eu")},
 		Routing: &change.Routing{Column: "e", Asked: "was", Outbox: sampleOutbox}, Queues: "a:0-2", Claimed: true}
 	sampleOutbox = &change.Outbox{Key: "id", Payload: "b", Headers: map[string]string{"id": "e"}}
-	sampleMark   = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c", Numbering: "n", Reached: 8, Brokers: map[string]uint64{"a": 8},
+	sampleMark   = change.Mark{ID: "b", Term: 2, Source: "s", Position: json.RawMessage(`{"at":1}`), Seq: 7, CatalogID: "c", PausedAt: time.Unix(9, 0).UTC(), Numbering: "n", Reached: 8, Brokers: map[string]uint64{"a": 8},
 		Open: []change.OpenTransaction{{ID: "g:2", Committed: 9, Tables: []change.TableCount{{TableName: sampleName.On("eu"), Rows: 1}}}}}
 )
 

@@ -37,7 +37,7 @@ type Progress struct {
 }
 
 func (p Progress) seal() []byte {
-	if p.Mark.Numbering != "" {
+	if p.Mark.Numbering != "" || p.Mark.Paused() {
 		return catalog.SealRecord(p)
 	}
 	return catalog.Seal(p)

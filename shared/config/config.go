@@ -19,6 +19,8 @@ type Config struct {
 // HTTP is where health and metrics are served.
 type HTTP struct {
 	Listen Address `yaml:"listen"`
+	// StayUp keeps the process serving after a permanent fault. Its pipeline starts again after a move or a reload.
+	StayUp bool `yaml:"stay_up"`
 }
 
 // Pipeline takes one source's changes to one cluster of Kafka or RocketMQ.

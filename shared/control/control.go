@@ -1,5 +1,5 @@
 // Package control carries requests to a pipeline's leader through Redis: to hold
-// between two batches, to move the checkpoint, and to take snapshots.
+// between two batches, to move the checkpoint, to pause, and to take snapshots.
 //
 // Redis may lose or rewind a request, so nothing counts until the leader has committed it.
 // The keys and the JSON are shared with older releases, which may run at the same time.

@@ -48,6 +48,11 @@ type Hold struct {
 	To    *Position       `json:"to,omitempty"`
 	// Prunes says that Changes may remove pins. A release that cannot do so never grants such a request.
 	Prunes bool `json:"prunes,omitempty"`
+
+	// Pauses asks the leader to give its mark's PausedAt, and lets the sender replace it.
+	// A release that lacks these fields never grants such a request.
+	Pauses   bool      `json:"pauses,omitempty"`
+	PausedAt time.Time `json:"paused_at,omitzero"`
 }
 
 // Position is a leader.Position in a request.

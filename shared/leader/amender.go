@@ -143,7 +143,7 @@ func (a *Amender) standIn(ctx context.Context) error {
 	if len(from.unwritten) > 0 {
 		err = t.commitInPlace(serving, from.unwritten)
 	}
-	for err == nil || errors.Is(err, errMoved) { // a move need not end this term, which reads nothing ahead
+	for err == nil || errors.Is(err, errNewTerm) { // this term reads nothing ahead, so it need not end
 		var request control.Hold
 		if request, err = t.requests.NextHold(serving, control.Hold{}); err == nil && request.Stage != control.Committed {
 			err = t.hold(serving, request)

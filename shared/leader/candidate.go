@@ -60,6 +60,9 @@ func (c *Candidate) Close() {
 // pipeline. Every other fault has one cure: give up the lease, discard what was
 // read ahead, and begin again from the mark.
 func (c *Candidate) Run(ctx context.Context) error {
+	if c.monitor.Health().State == Stopped {
+		c.monitor.set(Starting, nil)
+	}
 	for backoff := firstBackoff; ; {
 		began := time.Now()
 		err := c.attempt(ctx)
@@ -75,7 +78,7 @@ func (c *Candidate) Run(ctx context.Context) error {
 		case fault.IsPermanent(err):
 			c.monitor.set(Stopped, err)
 			return err
-		case err == nil || errors.Is(err, errMoved) || errors.Is(err, errSnapshotFailed):
+		case err == nil || errors.Is(err, errNewTerm) || errors.Is(err, errSnapshotFailed):
 			continue
 		case time.Since(began) > 2*lastBackoff:
 			backoff = firstBackoff
@@ -162,6 +165,11 @@ func (c *Candidate) qualify(ctx context.Context) (started bool, err error) {
 	mark, err := c.route.Peek(ctx)
 	if err != nil {
 		return false, err
+	}
+	c.seen = mark
+	// A queue that does not keep the state lets its marks expire during a long pause.
+	if mark.Paused() || mark.ID == "" && progress.Mark.Paused() {
+		return true, nil
 	}
 	return mark.ID != "", c.source.Qualify(ctx, mark)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // hold pauses between two batches for an Amender, and commits what it decides
-// in time. Only a failed commit or a move ends the term.
+// in time. Only a failed commit, a move, a pause or its end ends the term.
 func (t *term) hold(ctx context.Context, request control.Hold) error {
 	if request.Stage != control.Asked {
 		// The request is left over from a hold that has ended.
@@ -25,11 +25,19 @@ func (t *term) hold(ctx context.Context, request control.Hold) error {
 	if answer.To != nil {
 		return t.move(ctx, answer)
 	}
+	if answer.Pauses {
+		return t.setPaused(ctx, answer)
+	}
 	if err := t.amend(ctx, answer.Changes); err != nil {
 		return fmt.Errorf("commit a repair: %w", err)
 	}
-	_ = t.requests.SwapHold(ctx, answer, control.Hold{ID: answer.ID, Stage: control.Committed}) // if not, the next audit sees it
+	t.confirm(ctx, answer)
 	return nil
+}
+
+// confirm tells the sender that its decision is committed. If Redis fails, the mark and the catalog still show it.
+func (t *term) confirm(ctx context.Context, decision control.Hold) {
+	_ = t.requests.SwapHold(ctx, decision, control.Hold{ID: decision.ID, Stage: control.Committed})
 }
 
 func (t *term) grant(ctx context.Context, request control.Hold) (answer control.Hold, answered bool) {
@@ -39,6 +47,9 @@ func (t *term) grant(ctx context.Context, request control.Hold) (answer control.
 	grant.Stage, grant.Grant = control.Granted, rand.Text()
 	if request.Moves {
 		grant.At = t.saved
+	}
+	if request.Moves || request.Pauses {
+		grant.PausedAt = t.mark.PausedAt
 	}
 	if t.requests.SwapHold(ctx, request, grant) != nil {
 		return answer, false

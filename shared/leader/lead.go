@@ -31,6 +31,12 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 	if err != nil {
 		return err
 	}
+	if err := catalog.TrimHistory(from.unwritten, from.Entries); err != nil {
+		return err
+	}
+	if from.Mark.Paused() {
+		return c.leadPaused(writing, reading, from)
+	}
 	opening, err := c.source.Open(reading, from.Checkpoint)
 	if err != nil {
 		return err

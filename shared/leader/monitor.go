@@ -16,14 +16,18 @@ import (
 // State is what a candidate is doing.
 type State string
 
-// The states of a candidate.
+// The states of a candidate. Paused is that of a paused pipeline's leader.
 const (
 	Starting State = "starting"
 	Standby  State = "standby"
 	Leading  State = "leading"
+	Paused   State = "paused"
 	Retrying State = "retrying"
 	Stopped  State = "stopped"
 )
+
+// Leads reports whether the candidate is the leader, whether or not the pipeline is paused.
+func (s State) Leads() bool { return s == Leading || s == Paused }
 
 // Health is a candidate's state, and the fault that led to it.
 type Health struct {
@@ -32,8 +36,8 @@ type Health struct {
 	Error    string `json:"error,omitempty"`
 }
 
-// Ready says that the pipeline has a checkpoint, and this process streams or could take over.
-func (h Health) Ready() bool { return h.State == Leading || h.State == Standby }
+// Ready says that the pipeline has a checkpoint, and this process leads or could take over.
+func (h Health) Ready() bool { return h.State.Leads() || h.State == Standby }
 
 // Fault is an error that ended a term, or kept one from beginning.
 type Fault struct {
@@ -78,7 +82,7 @@ func NewMonitor(pipeline string) *Monitor {
 	m.topicsMade = counter("binrelay_topics_created_total", "Table topics that were created.")
 	m.topicsLost = counter("binrelay_topics_lost_total", "Pinned topics that were found deleted, and were restored.")
 	m.state = factory.NewGaugeVec(prometheus.GaugeOpts{Name: "binrelay_state", Help: "1 for the state that the relay is in."}, []string{"state"})
-	for _, state := range []State{Standby, Leading, Retrying, Stopped} {
+	for _, state := range []State{Standby, Leading, Paused, Retrying, Stopped} {
 		m.state.WithLabelValues(string(state))
 	}
 	m.set(Starting, nil)

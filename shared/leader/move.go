@@ -12,14 +12,16 @@ import (
 	"binrelay/shared/control"
 )
 
-// errMoved ends a term, since what it read ahead does not follow the new position.
-var errMoved = errors.New("the checkpoint was moved")
+// errNewTerm ends a term without a fault, since what it has read ahead is not to be sent.
+var errNewTerm = errors.New("the checkpoint was moved, or the pipeline paused or resumed")
 
 // Pause is a pipeline that commits nothing.
 type Pause struct {
 	Position json.RawMessage
 	// Running says that another process leads it.
 	Running bool
+	// PausedAt is set if binrelay pause has stopped it for longer.
+	PausedAt time.Time
 }
 
 // Move is Amend that also gives the next mark the position that decide returns.
@@ -27,7 +29,7 @@ type Pause struct {
 // and a running leader begins a new term there.
 func (a *Amender) Move(ctx context.Context, limit time.Duration, decide func(context.Context, Pause) (Position, change.Entries, error)) error {
 	return a.converse(ctx, control.Hold{Limit: limit, Moves: true}, func(ctx context.Context, decision *control.Hold) error {
-		to, changes, err := decide(ctx, Pause{decision.At, !a.standsIn.Load()})
+		to, changes, err := decide(ctx, Pause{decision.At, !a.standsIn.Load(), decision.PausedAt})
 		decision.To, decision.Changes = new(control.Position(to)), changes
 		return err
 	})
@@ -46,6 +48,6 @@ func (t *term) move(ctx context.Context, decision control.Hold) error {
 		return fmt.Errorf("commit the new position: %w", err)
 	}
 	t.log.Warn("the checkpoint was moved on request", "from", string(decision.At), "to", string(decision.To.Encoded))
-	_ = t.requests.SwapHold(ctx, decision, control.Hold{ID: decision.ID, Stage: control.Committed}) // if not, the mark shows it
-	return errMoved
+	t.confirm(ctx, decision)
+	return errNewTerm
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"binrelay/shared/change"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
 	"binrelay/shared/control"
@@ -24,6 +25,8 @@ type office struct {
 	log         *slog.Logger
 	monitor     *Monitor
 	pace        *pacer
+	// seen is the last mark that this process has read or committed.
+	seen change.Mark
 	// lastSaver has the last checkpoint that this process stored, where the state lives in Redis and no other has led since.
 	lastSaver *checkpoint.Saver
 	// callers are the goroutines that call Redis during a term. go-redis cannot cancel a call,

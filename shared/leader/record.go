@@ -47,6 +47,7 @@ func (o *office) inheritFromRedis(head change.Head, saved checkpoint.Checkpoint)
 	case last.ID != mark.ID && !isAhead(*mark, last):
 		o.log.Info("the queue is ahead of the checkpoint; what it holds already is not sent again", "from_seq", mark.Seq, "to_seq", last.Seq)
 		mark.Term, mark.Reached = last.Term, max(mark.Reached, last.Reached, last.Seq)
+		mark.PausedAt = last.PausedAt
 		if last.Numbering != mark.Numbering {
 			mark.Numbering = unsettled
 		}

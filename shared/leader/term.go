@@ -43,7 +43,7 @@ type term struct {
 	placer *placer
 	router *routing.Router
 	saver  *checkpoint.Saver
-	// source is zero, and transforms is empty, when an Amender stands in for the leader.
+	// source is zero, and transforms is empty, when the pipeline is paused or an Amender stands in for the leader.
 	source     Opening
 	transforms transform.Chain
 
@@ -167,6 +167,7 @@ func (t *term) commit(ctx context.Context, batch *change.Batch, position Positio
 		return fmt.Errorf("another leader has committed, in term %d", receipt.Mark.Term)
 	}
 	t.follows, t.mark, t.markedAt = receipt.Mark.ID, receipt.Mark, time.Now()
+	t.seen = t.mark
 	t.batches++
 	if err := t.save(ctx, position.Encoded, batch.Catalog); err != nil {
 		return err
@@ -188,7 +189,7 @@ func (t *term) seal(ctx context.Context, batch *change.Batch, position Position)
 	}
 	batch.Follows, batch.Number = t.follows, t.batches
 	batch.Mark = change.Mark{ID: rand.Text(), Term: t.mark.Term, Source: position.Source, Position: position.Encoded, Seq: max(t.mark.Seq, t.placer.floor)}
-	batch.Mark.Open = t.mark.Open
+	batch.Mark.Open, batch.Mark.PausedAt = t.mark.Open, t.mark.PausedAt
 	t.journal(batch)
 	if !t.pipeline.StateInRedis() {
 		return nil

@@ -12,6 +12,8 @@ type Dialect struct {
 	// LowerCaseNames is set if lower_case_table_names is not 0. Names of
 	// databases and tables are then returned in lower case.
 	LowerCaseNames bool
+	// Alibaba is set for Alibaba Cloud's MySQL, which gives a table without a primary key a hidden one.
+	Alibaba bool
 }
 
 // Query is a query event of the binlog.

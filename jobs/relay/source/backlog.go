@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"binrelay/jobs/relay/binlog"
@@ -46,11 +45,7 @@ func (s *Server) AgeAfter(ctx context.Context, from binlog.Point) (age time.Dura
 		return 0, err
 	}
 	err = s.withSession(ctx, func(c session) error {
-		text, err := c.Value("SELECT UNIX_TIMESTAMP()")
-		if err != nil {
-			return err
-		}
-		now, err := strconv.ParseInt(text, 10, 64)
+		now, err := c.now()
 		age = time.Duration(max(0, now-int64(next.logged))) * time.Second
 		return err
 	})

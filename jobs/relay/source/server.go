@@ -46,15 +46,10 @@ type unfitError struct{ error }
 func (s *Server) inspect(ctx context.Context, from binlog.Point) error {
 	return s.withSession(ctx, func(c session) error {
 		s.answered.Store(true)
-		variables, err := c.Variables(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'log_bin', 'binlog_format',
-			'binlog_row_image', 'gtid_mode', 'read_only', 'log_slave_updates', 'log_replica_updates', 'lower_case_table_names',
-			'server_id', 'gtid_domain_id', 'wsrep_on', 'wsrep_provider', 'wsrep_gtid_mode', 'wsrep_gtid_domain_id')`)
+		variables, err := s.introduce(c)
 		if err != nil {
 			return err
 		}
-		s.Dialect, s.galera = DialectOf(variables), GaleraOf(variables)
-		s.gtids = s.Dialect.MariaDB || variables["gtid_mode"] == "ON"
-		s.readOnly = variables["read_only"] != "OFF"
 		if err := s.checkVariables(variables); err != nil {
 			return err
 		}
@@ -71,6 +66,37 @@ func (s *Server) inspect(ctx context.Context, from binlog.Point) error {
 	})
 }
 
+// introduce learns what kind of server this is, and returns the variables that say whether it is fit to read.
+func (s *Server) introduce(c session) (map[string]string, error) {
+	variables, err := c.Variables(`SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'log_bin', 'binlog_format',
+		'binlog_row_image', 'gtid_mode', 'read_only', 'log_slave_updates', 'log_replica_updates', 'lower_case_table_names',
+		'server_id', 'gtid_domain_id', 'wsrep_on', 'wsrep_provider', 'wsrep_gtid_mode', 'wsrep_gtid_domain_id',
+		'innodb_read_only', 'implicit_primary_key', 'rds_release_date')`)
+	if err != nil {
+		return nil, err
+	}
+	s.Dialect, s.galera = DialectOf(variables), GaleraOf(variables)
+	s.gtids = s.Dialect.MariaDB || variables["gtid_mode"] == "ON"
+	s.readOnly = variables["read_only"] != "OFF" || variables["innodb_read_only"] == "ON"
+	s.Dialect.Alibaba, err = c.isAlibaba(variables)
+	return variables, err
+}
+
+// isAlibaba knows Alibaba Cloud's MySQL by its own variables, or by the table to which the service writes heartbeats.
+func (c session) isAlibaba(variables map[string]string) (bool, error) {
+	if variables["implicit_primary_key"] != "" || variables["rds_release_date"] != "" {
+		return true, nil
+	}
+	found, err := c.Query("SELECT 1 FROM information_schema.tables WHERE table_schema = 'mysql' AND table_name = 'ha_health_check'")
+	return len(found) > 0, err
+}
+
+// IsReader reads the answer to SHOW GLOBAL VARIABLES. It finds a server like Aurora's readers,
+// which have no binlog until they are promoted.
+func IsReader(variables map[string]string) bool {
+	return variables["log_bin"] != "ON" && variables["innodb_read_only"] == "ON"
+}
+
 // DialectOf reads the answer to SHOW GLOBAL VARIABLES.
 func DialectOf(variables map[string]string) schema.Dialect {
 	return schema.Dialect{
@@ -85,6 +111,9 @@ func (s *Server) checkVariables(variables map[string]string) error {
 	switch format, image := variables["binlog_format"], variables["binlog_row_image"]; {
 	case s.Dialect.Version < oldest:
 		return fault.Permanentf("MySQL at %s is version %s; binrelay needs 5.7 or later", s.Address, variables["version"])
+	case IsReader(variables):
+		return unfitError{fmt.Errorf("MySQL at mysql.address %s is a reader without a binlog (innodb_read_only is ON); "+
+			"unless a failover is under way, use the writer's address", s.Address)}
 	case variables["log_bin"] != "ON":
 		return fault.Permanentf("MySQL at %s writes no binlog (log_bin is OFF); restart it with --log-bin and a --server-id", s.Address)
 	case format != "ROW":

@@ -55,7 +55,7 @@ ON_ROCKETMQ = $(sort $(dir $(shell grep -rl --include='*_test.go' rig.MainIsolat
 test-race:
 	$(MAKE) test PACKAGES='./functions/... ./shared/... ./jobs/... ./infra/... ./tests/snapshots' TESTFLAGS='-race $(TESTFLAGS)'
 
-# All five servers, with minimal and with full row metadata, the slow tests, and the older RocketMQ.
+# All six servers, with minimal and with full row metadata, the slow tests, and the older RocketMQ.
 test-all:
 	BINRELAY_TEST_ALL=true BINRELAY_TEST_MYSQL=all BINRELAY_TEST_ROW_METADATA=minimal,full $(MAKE) test TESTFLAGS='-timeout 120m $(TESTFLAGS)'
 	BINRELAY_TEST_ALL=true BINRELAY_TEST_ROCKETMQ=4.9.7 go test -timeout 60m -skip '^TestFaults$$' $(TESTFLAGS) $(ON_ROCKETMQ)

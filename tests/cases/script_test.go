@@ -31,7 +31,7 @@ var (
 	commentLine   = regexp.MustCompile(`(?m)^--.*\n`)
 	statementEnd  = regexp.MustCompile(`(?m);[ \t]*$`)
 	connectionTag = regexp.MustCompile(`(?s)^(?:/\* connection (\w+) \*/\s*)?(.*)$`)
-	validNeeds    = regexp.MustCompile(`^(|mariadb|mysql((>=|<)\d\.\d)?)$`)
+	validNeeds    = regexp.MustCompile(`^(|mariadb|mariadb>=11\.8|mysql((>=|<)\d\.\d)?)$`)
 
 	writesRows = regexp.MustCompile(`(?i)^((insert|replace|update|delete)\b|create\s+(or\s+replace\s+)?table\b[^;]*\bselect\b)`)
 	definition = regexp.MustCompile(`(?is)^(/\*.*?\*/\s*|/\*M?!\d*\s*|set\s+statement\b.*?\bfor\s+)*(create|alter|drop|rename|truncate)\b`)
@@ -49,7 +49,7 @@ func readScripts(t *testing.T) []script {
 		assert.NoError(t, err)
 		scripts[i] = parseScript(strings.TrimSuffix(filepath.Base(path), ".sql"), string(text))
 		if !validNeeds.MatchString(scripts[i].needs) || scripts[i].firstWrite() < 0 {
-			t.Fatalf("%s: a case must write a row, and may need only mysql, mysql>=X.Y, mysql<X.Y or mariadb", path)
+			t.Fatalf("%s: a case must write a row, and may need only mysql, mysql>=X.Y, mysql<X.Y, mariadb or mariadb>=11.8", path)
 		}
 	}
 	return scripts
@@ -71,10 +71,13 @@ func parseScript(name, text string) script {
 
 func (s script) runsOn(version rig.Version) bool {
 	if limit, bounded := strings.CutPrefix(s.needs, "mysql<"); bounded {
-		return version != rig.MariaDB && string(version) < limit
+		return !version.IsMariaDB() && string(version) < limit
+	}
+	if s.needs == "mariadb>=11.8" {
+		return version == rig.MariaDB118
 	}
 	flavor, oldest, _ := strings.Cut(s.needs, ">=")
-	return flavor == "" || (flavor == "mariadb") == (version == rig.MariaDB) && string(version) >= oldest
+	return flavor == "" || (flavor == "mariadb") == version.IsMariaDB() && string(version) >= oldest
 }
 
 func (s script) firstWrite() int {

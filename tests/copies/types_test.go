@@ -44,7 +44,7 @@ func samples(version rig.Version) []sample {
 		{"geometrycollection", []string{"ST_GeomFromText('GEOMETRYCOLLECTION(POINT(1 1))')"}},
 	}
 	switch version {
-	case rig.MariaDB:
+	case rig.MariaDB, rig.MariaDB118:
 		return append(all, sample{"uuid", []string{"'123e4567-e89b-12d3-a456-426655440000'"}},
 			sample{"inet6", []string{"'2001:db8::'"}}, sample{"inet4", []string{"'192.0.2.0'"}})
 	case rig.MySQL96:

@@ -71,7 +71,7 @@ func (d *database) openPrimary() { d.run(d.primary, "SET GLOBAL read_only = OFF"
 
 func (d *database) attachReplica() {
 	host, port, _ := net.SplitHostPort(d.primary.Addr)
-	if d.version == rig.MariaDB {
+	if d.version.IsMariaDB() {
 		d.run(d.replica, "SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos", fmt.Sprintf(`CHANGE MASTER TO MASTER_HOST = '%s', MASTER_PORT = %s,
 			MASTER_USER = 'root', MASTER_CONNECT_RETRY = 1, MASTER_USE_GTID = slave_pos`, host, port), "START REPLICA")
 		return

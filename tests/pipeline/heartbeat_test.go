@@ -15,7 +15,7 @@ func TestAStoppedReplicaGivesNoHeartbeat(t *testing.T) {
 	fixture.OnEachServer(t, func(t *testing.T, version rig.Version) {
 		f := fixtureOn(t, rig.StartMySQL(t, version))
 		f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
-		if version == rig.MariaDB {
+		if version.IsMariaDB() {
 			f.Exec("GRANT SLAVE MONITOR ON *.* TO " + rig.User)
 		}
 		replica, stop := runningReplica(f, "--log-slave-updates=ON", "--read-only")

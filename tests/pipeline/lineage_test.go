@@ -140,7 +140,7 @@ func TestPositionHoldsOnlyInItsOwnHistory(t *testing.T) {
 		h.insert(3)
 		h.wantGoesOn(point, 1)
 		h.wantGoesOn(asReleased(point), 1)
-		if version == rig.MariaDB {
+		if version.IsMariaDB() {
 			h.wantRefused(moved, "different source") // a stranger with as many transactions looks the same
 		}
 

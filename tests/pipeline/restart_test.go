@@ -134,7 +134,7 @@ func TestGTIDsOutliveAPurgeThatLosesNothing(t *testing.T) {
 
 func executedGTIDs(f *fixture.Pipeline) string {
 	f.T.Helper()
-	if f.MySQL.Version == rig.MariaDB {
+	if f.MySQL.Version.IsMariaDB() {
 		return f.Value("SELECT @@gtid_binlog_pos")
 	}
 	return f.Value("SELECT @@global.gtid_executed")

@@ -48,7 +48,7 @@ func runningReplica(f *fixture.Pipeline, flags ...string) (*rig.MySQL, func()) {
 	host, port, _ := net.SplitHostPort(f.MySQL.Addr)
 	change := fmt.Sprintf("CHANGE MASTER TO MASTER_HOST = '%s', MASTER_PORT = %s, MASTER_USER = 'root'", host, port)
 	words := strings.NewReplacer()
-	if f.MySQL.Version != rig.MariaDB && f.MySQL.Version != rig.MySQL57 {
+	if !f.MySQL.Version.IsMariaDB() && f.MySQL.Version != rig.MySQL57 {
 		words = strings.NewReplacer("CHANGE MASTER", "CHANGE REPLICATION SOURCE", "MASTER", "SOURCE", "SLAVE", "REPLICA")
 	}
 	session.Exec(words.Replace(change))

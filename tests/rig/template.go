@@ -33,7 +33,7 @@ func (m *MySQL) copyTemplate(ctx context.Context, flags []string) error {
 
 func (m *MySQL) initialise(ctx context.Context, dir string, flags []string) error {
 	args := slices.Concat(m.storageFlags(dir), flags)
-	if m.Version == MariaDB {
+	if m.Version.IsMariaDB() {
 		args = append(args, "--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve", "--force")
 		_, err := m.program.Sibling("mariadb-install-db").Run(ctx, args...)
 		return err

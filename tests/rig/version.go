@@ -17,8 +17,13 @@ const (
 	MySQL80 Version = "8.0"
 	MySQL84 Version = "8.4"
 	MySQL96 Version = "9.6"
-	MariaDB Version = "mariadb"
+	// MariaDB is the distribution's, which is 10.11 on Debian 12.
+	MariaDB    Version = "mariadb"
+	MariaDB118 Version = "mariadb-11.8"
 )
+
+// IsMariaDB tells every MariaDB from MySQL.
+func (v Version) IsMariaDB() bool { return v == MariaDB || v == MariaDB118 }
 
 // Versions returns the servers that BINRELAY_TEST_MYSQL asks for. Starting one
 // that is misspelled fails the test.
@@ -27,7 +32,7 @@ func Versions() []Version {
 	case "":
 		return []Version{MySQL84, MariaDB}
 	case "all":
-		return []Version{MySQL57, MySQL80, MySQL84, MySQL96, MariaDB}
+		return []Version{MySQL57, MySQL80, MySQL84, MySQL96, MariaDB, MariaDB118}
 	default:
 		var versions []Version
 		for name := range strings.SplitSeq(asked, ",") {
@@ -41,8 +46,12 @@ func Versions() []Version {
 func (v Version) Install(ctx context.Context) error { return second(v.install(ctx)) }
 
 func (v Version) install(ctx context.Context) (install.Program, error) {
-	if v == MariaDB {
+	switch v {
+	case MariaDB:
 		return install.MariaDB(ctx)
+	case MariaDB118:
+		return install.MariaDB118(ctx)
+	default:
+		return install.MySQL(ctx, string(v))
 	}
-	return install.MySQL(ctx, string(v))
 }

@@ -52,8 +52,8 @@ func onEachServer(t *testing.T, applies func(rig.Version) bool, test func(*serve
 }
 
 func anyVersion(rig.Version) bool  { return true }
-func isMariaDB(v rig.Version) bool { return v == rig.MariaDB }
-func isMySQL(v rig.Version) bool   { return v != rig.MariaDB }
+func isMariaDB(v rig.Version) bool { return v.IsMariaDB() }
+func isMySQL(v rig.Version) bool   { return !v.IsMariaDB() }
 func isMySQL8(v rig.Version) bool  { return isMySQL(v) && v != rig.MySQL57 }
 
 func connect(t *testing.T, version rig.Version, fullMetadata bool) *server {

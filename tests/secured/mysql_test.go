@@ -41,10 +41,10 @@ func (s servers) mysql(t *testing.T) {
 				t.Run("TLS", m.encrypted)
 				t.Run("refusals", m.refusals)
 			}
-			if version == rig.MariaDB { // MySQL would make a certificate for itself
+			if version.IsMariaDB() { // MySQL would make a certificate for itself
 				t.Run("no fallback", s.noFallback)
 			}
-			if version != rig.MySQL57 && version != rig.MariaDB {
+			if version != rig.MySQL57 && !version.IsMariaDB() {
 				t.Run("cold cache", m.coldCache)
 			}
 		})

@@ -45,7 +45,7 @@ func eachServer(t *testing.T, test func(*testing.T, *rig.MySQL)) {
 	t.Helper()
 	for i, version := range rig.Versions() {
 		t.Run(string(version), func(t *testing.T) { test(t, rig.SharedMySQL(t, version, fixture.GTIDFlags...)) })
-		if i == 0 && version != rig.MariaDB {
+		if i == 0 && !version.IsMariaDB() {
 			t.Run("no GTIDs", func(t *testing.T) { test(t, rig.SharedMySQL(t, version)) })
 		}
 	}

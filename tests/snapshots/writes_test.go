@@ -85,7 +85,7 @@ func TestAChangeThatWasSentButIsNotYetVisible(t *testing.T) {
 		s.Configure("snapshot: {window: 100ms}") // far below the server's timeout
 		s.Relay = s.Start()
 		role := "master"
-		if mysql.Version != rig.MariaDB {
+		if !mysql.Version.IsMariaDB() {
 			role = "source"
 			s.Exec("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'")
 		}

@@ -19,7 +19,7 @@ func TestMetaDatOfAnotherServerIsRefused(t *testing.T) {
 		t.Run(string(version), func(t *testing.T) {
 			t.Parallel()
 			const second = 1_800_000_000
-			mariaDB := version == rig.MariaDB
+			mariaDB := version.IsMariaDB()
 			s := newDestination(t, rig.StartMySQL(t, version, "--server-id=5"), peers.Settings{"canal.mq.topic": "all", "canal.instance.gtidon": "true"})
 			s.sql.Exec(createTable("t"))
 			s.sql.Exec(fmt.Sprint("SET timestamp = ", second))

@@ -130,7 +130,7 @@ func TestStoredSurrogatesAreJoinedOrReported(t *testing.T) {
 func TestEveryCollationNamesItsCharacterSet(t *testing.T) {
 	onEachServer(t, func(t *testing.T, server *rig.MySQL) {
 		table := "collations"
-		if server.Version == rig.MariaDB {
+		if server.Version.IsMariaDB() {
 			table = "collation_character_set_applicability" // only here do the uca1400 collations have ids
 		}
 		rows := server.Session(t).Query("SELECT id, character_set_name, collation_name FROM information_schema." + table)

@@ -15,7 +15,7 @@ import (
 )
 
 func executedGTIDs(f *fixture.Pipeline) string {
-	if f.MySQL.Version == rig.MariaDB {
+	if f.MySQL.Version.IsMariaDB() {
 		return f.SQL.Query("SELECT @@gtid_binlog_pos")[0][0].String
 	}
 	return f.SQL.Query("SELECT @@gtid_executed")[0][0].String
@@ -62,7 +62,7 @@ func TestRunningRelayGoesOnFromEachFormOfPosition(t *testing.T) {
 		f.Run("checkpoint set --yes "+gtids+"000", 1, "has not executed")
 		f.Run("checkpoint set --yes 2999-01-01T00:00:00Z", 1, "future")
 		f.Run("checkpoint set --yes yesterday", 2, "a file and offset")
-		if version != rig.MariaDB {
+		if !version.IsMariaDB() {
 			f.Run("checkpoint set --yes "+strings.Replace(gtids, ":1-", ":2-", 1), 1, "exactly the GTID set")
 		}
 		wantUnchanged(f, before)

@@ -87,7 +87,7 @@ func TestDoctorPassesAHealthyPipelineAndLeavesNoTrace(t *testing.T) {
 
 		relay := f.Start()
 		f.CatchUp(relay)
-		if version != rig.MariaDB { // which lists no uuid
+		if !version.IsMariaDB() { // which lists no uuid
 			wantReplicasWithUUIDs(f)
 		}
 		f.Run("doctor --timeout=30s", 0, "0 problems, 2 warnings", "create 0", "holds all that follows", "Remedy: ")

@@ -23,7 +23,7 @@ func fromDebian(ctx context.Context, executable string, packages ...string) (Pro
 		return Program{}, err
 	}
 	dir, err := Cached(name, fmt.Sprint(packages, string(release)), func(dir string) error {
-		return unpackDebs(ctx, apt, dir, packages)
+		return unpackDebs(ctx, apt, dir, packages, nil)
 	})
 	if err != nil {
 		return Program{}, err
@@ -37,7 +37,7 @@ func fromDebian(ctx context.Context, executable string, packages ...string) (Pro
 
 var wouldInstall = regexp.MustCompile(`(?m)^Inst (\S+)`)
 
-func unpackDebs(ctx context.Context, apt Program, dir string, packages []string) error {
+func unpackDebs(ctx context.Context, apt Program, dir string, packages, options []string) error {
 	work := filepath.Join(dir, "apt")
 	if err := os.MkdirAll(filepath.Join(work, "lists", "partial"), 0o750); err != nil {
 		return err
@@ -46,7 +46,7 @@ func unpackDebs(ctx context.Context, apt Program, dir string, packages []string)
 	// Package lists of our own: the machine's may be stale, and only root can refresh them.
 	own := []string{"-o", "Dir::State::Lists=" + filepath.Join(work, "lists"), "-o", "Dir::Cache=" + work}
 	run := func(args ...string) (string, error) {
-		cmd := apt.Command(ctx, slices.Concat(own, args)...)
+		cmd := apt.Command(ctx, slices.Concat(own, options, args)...)
 		cmd.Dir = work
 		return output(cmd)
 	}

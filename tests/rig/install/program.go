@@ -47,7 +47,7 @@ func MySQL(ctx context.Context, series string) (Program, error) {
 		"9.6": "mysql-server=9.6.0",
 	}[series]
 	if !known {
-		return Program{}, fmt.Errorf("no MySQL %q: choose 5.7, 8.0, 8.4, 9.6 or mariadb", series)
+		return Program{}, fmt.Errorf("no MySQL %q: choose 5.7, 8.0, 8.4, 9.6, mariadb or mariadb-11.8", series)
 	}
 	if p, ok := installed("mysqld"); ok {
 		if banner, err := p.Run(ctx, "--version"); err == nil && strings.Contains(banner, "Ver "+series+".") {

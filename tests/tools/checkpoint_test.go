@@ -30,7 +30,8 @@ func nextSecond(t *testing.T) string {
 
 func TestRunningRelayGoesOnFromEachFormOfPosition(t *testing.T) {
 	onEachServer(t, func(t *testing.T, version rig.Version) {
-		f := fixture.On(t, rig.SharedMySQL(t, version, fixture.GTIDFlags...))
+		// A server of its own, since the position must be the binlog's end.
+		f := fixture.On(t, rig.StartMySQL(t, version, fixture.GTIDFlags...))
 		f.Exec("CREATE TABLE t (id int PRIMARY KEY)")
 		f.Run("checkpoint", 0, "never run")
 		f.Run("checkpoint set latest --yes", 1, "never run")

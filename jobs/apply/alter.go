@@ -65,6 +65,9 @@ func (s *session) alter(m *message.Message, table *layout, clauses []alteration.
 	if len(parts) == 0 {
 		return nil
 	}
+	if err := s.checkNotOutdated(m, table.name); err != nil {
+		return err
+	}
 	if err := s.storeTable(m.Table, s.applied(m.Table), note); err != nil {
 		return err
 	}

@@ -113,19 +113,12 @@ func (s *session) derive(m *message.Message, st alteration.Statement) error {
 	}
 }
 
-// removeRows follows a TRUNCATE or a DROP. The journal outlasts the topics' messages,
-// so the rows that refilled the table after an old statement may never come.
+// removeRows follows a TRUNCATE or a DROP.
 func (s *session) removeRows(m *message.Message, target change.TableName) error {
-	table := database.QuoteTable(target)
-	if s.journals && m.Seq <= s.applied(tableNote(lateNote, m.Table)) {
-		rows, err := s.conn.query("SELECT 1 FROM " + table + " LIMIT 1")
-		if err != nil {
-			return err
-		}
-		if len(rows) > 0 {
-			return obstacle("messages that came after it may be gone from the topic, so the rows that the target has may be newer than it")
-		}
+	if err := s.checkNotOutdated(m, target); err != nil {
+		return err
 	}
+	table := database.QuoteTable(target)
 	if m.Kind == change.TruncateTable {
 		return s.conn.run("TRUNCATE TABLE " + table)
 	}

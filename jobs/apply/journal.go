@@ -7,6 +7,7 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/database"
 	"binrelay/shared/fault"
 	"binrelay/shared/format/message"
 )
@@ -100,4 +101,17 @@ func (s *session) checkJournaled(m *message.Message) error {
 func (s *session) errForgotten() error {
 	return fault.Permanentf("the DDL up to binrelay.seq %d is no longer known, since the catalog keeps only the last %d statements; "+
 		"make the target's tables like the source's and empty them, then %s", s.journal.forgotten, catalog.JournalLength, acceptLoss)
+}
+
+// checkNotOutdated guards a statement that would change a table. The journal outlasts the
+// topics' messages, so the rows that gave the table new values after an old statement may never come.
+func (s *session) checkNotOutdated(m *message.Message, target change.TableName) error {
+	if !s.journals || m.Seq > s.applied(tableNote(lateNote, m.Table)) {
+		return nil
+	}
+	rows, err := s.conn.query("SELECT 1 FROM " + database.QuoteTable(target) + " LIMIT 1")
+	if err == nil && len(rows) > 0 {
+		return obstacle("messages that came after it may be gone from the topic, so the rows that the target has may be newer than it")
+	}
+	return err
 }

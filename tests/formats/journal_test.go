@@ -1,18 +1,21 @@
 package formats
 
 import (
+	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
+	"binrelay/shared/catalog"
 	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
 
-func TestAnOldTruncateDoesNotEmptyATargetFromADump(t *testing.T) {
+func TestOldDDLDoesNotChangeATargetFromADump(t *testing.T) {
 	f := withFormat(t, withSchemas, "http://127.0.0.1:1")
 	f.Configure("apply: {accept_lost_messages: true}")
 	f.Begin()
-	f.Exec("CREATE TABLE t (id int PRIMARY KEY)", "TRUNCATE t", "INSERT INTO t VALUES (1)")
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY, v int)", "TRUNCATE t", "ALTER TABLE t DROP v", "ALTER TABLE t ADD v int", "INSERT INTO t VALUES (1, 1)")
 	f.RelayAll()
 	admin := f.Kafka.Admin(t)
 	ends, err := admin.ListEndOffsets(t.Context(), f.Topic("DB.t"))
@@ -21,9 +24,13 @@ func TestAnOldTruncateDoesNotEmptyATargetFromADump(t *testing.T) {
 	assert.NoError(t, err)
 	f.Exec("CREATE DATABASE DB_copy", "CREATE TABLE DB_copy.t LIKE t", "INSERT INTO DB_copy.t SELECT * FROM t")
 
-	said := f.Run("apply --once", 1, "may be newer than it")
-	wantCopied(f, "t")
-	f.Configure("apply: {skip_ddl: [" + regexp.MustCompile(`add (\d+) to apply.skip_ddl`).FindStringSubmatch(said.Stdout + said.Stderr)[1] + "]}")
+	var skipped []string
+	for _, statement := range []string{"TRUNCATE", "DROP v"} {
+		said := f.Run("apply --once", 1, statement, "may be newer than it")
+		wantCopied(f, "t")
+		skipped = append(skipped, regexp.MustCompile(`add (\d+) to apply.skip_ddl`).FindStringSubmatch(said.Stdout + said.Stderr)[1])
+		f.Configure("apply: {skip_ddl: [" + strings.Join(skipped, ", ") + "]}")
+	}
 	f.Run("apply --once", 0)
 	wantCopied(f, "t")
 }
@@ -41,4 +48,19 @@ func TestVerifyKnowsATruncateUnderAFormerName(t *testing.T) {
 	f.Exec("INSERT INTO t VALUES (3)")
 	f.CatchUp(relay)
 	f.Run("verify DB.t", 0)
+}
+
+func TestATargetThatFellBehindTheJournalStops(t *testing.T) {
+	rig.Thorough(t)
+	f := withFormat(t, withSchemas, "http://127.0.0.1:1")
+	f.Begin()
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+	f.RelayAll()
+	f.Run("apply --once", 0)
+	f.Exec("TRUNCATE t")
+	for i := range catalog.JournalLength {
+		f.Exec(fmt.Sprintf("ALTER TABLE t COMMENT '%d'", i))
+	}
+	f.RelayAll()
+	f.Run("apply --once", 1, "is no longer known")
 }

@@ -24,7 +24,11 @@ func TestAStoppedReplicaGivesNoHeartbeat(t *testing.T) {
 		f.Exec("INSERT INTO t VALUES (1)")
 		f.AwaitHeartbeat()
 		assert.Equal(t, len(f.Kafka.Read(t, f.Topic("DB.t"))), 1)
-		stop()
+		if version == rig.MariaDB {
+			replica.Session(t).Exec("CHANGE MASTER 'never started' TO MASTER_HOST = '127.0.0.1', MASTER_PORT = 1")
+		} else {
+			stop()
+		}
 		relay.AwaitLog("does not follow its primary", 1)
 		replica.Session(t).Exec("SET GLOBAL read_only = OFF")
 		f.AwaitHeartbeat()

@@ -95,23 +95,28 @@ func (s *Server) replicaDelay(c session) (time.Duration, error) {
 	if err != nil || readOnly == "0" || readOnly == "OFF" {
 		return 0, err
 	}
-	channels, err := c.Query(s.replicaStatus())
+	query, column := s.replicaStatus(), secondsBehindColumn
+	if s.Dialect.MariaDB {
+		// This form lists the named connections too, after two more columns.
+		query, column = "SHOW ALL SLAVES STATUS", secondsBehindColumn+2
+	}
+	channels, err := c.Query(query)
 	if err != nil {
 		return 0, fmt.Errorf("ask a read-only server for its delay, for which MariaDB needs the grant SLAVE MONITOR: %w", err)
 	}
-	return longestDelay(channels)
+	return longestDelay(channels, column)
 }
 
 const secondsBehindColumn = 32
 
 // longestDelay reads a read-only server's channels. One that lists none, such as a demoted primary, may be any time behind.
-func longestDelay(channels [][]string) (delay time.Duration, err error) {
+func longestDelay(channels [][]string, column int) (delay time.Duration, err error) {
 	if len(channels) == 0 {
-		return 0, errors.New("it is read-only and lists no replication channel (on MariaDB, no unnamed one), so its delay is unknown; " +
+		return 0, errors.New("it is read-only and lists no replication channel, so its delay is unknown; " +
 			"start its replication, or make it writable if it is the primary")
 	}
 	for _, channel := range channels {
-		seconds, err := strconv.Atoi(channel[secondsBehindColumn])
+		seconds, err := strconv.Atoi(channel[column])
 		if err != nil {
 			return 0, errors.New("it is a replica that does not follow its primary; start its replication")
 		}

@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"maps"
 	"strings"
 
 	"binrelay/shared/change"
@@ -38,8 +37,7 @@ func newNamer(topics rules.Topics, pins map[change.TableName]change.Pin, existin
 // sparing keeps values from the dead-letter topic, from the topics that rules name outright, and from those of retired tables.
 func (n namer) sparing(deadLetterTopic string, stored change.Pins) namer {
 	// Another pipeline with the same prefix may send the signals that this one does not.
-	everySignal := config.Pipeline{Topics: n.topics, Messages: config.Messages{Transactions: true, Heartbeat: 1, SchemaChanges: true}}
-	for _, topic := range everySignal.SignalTopics() {
+	for _, topic := range config.EverySignalTopic(n.topics.Prefix) {
 		n.spared[fold(topic.Name)] = true
 	}
 	for _, topic := range append(n.topics.Outright(), deadLetterTopic) {
@@ -95,23 +93,4 @@ func (n namer) sharedByAccident(table change.TableName, rule rules.Rule, names r
 		return owner.Branch != table.Branch && rule.RoutingColumn()+theirs.RoutingColumn() != ""
 	}
 	return rule.TopicNames(owner).Distinct != names.Distinct
-}
-
-// checkSignals refuses a pin, old or new, on a topic that is kept for heartbeats or the like.
-func (p *plan) checkSignals(signals config.SignalTopics) error {
-	if len(signals) == 0 {
-		return nil
-	}
-	pins := change.Pins{}
-	maps.Copy(pins, p.order.Pins)
-	for i, pin := range p.pins {
-		pins[p.order.Tables[i].Name] = pin
-	}
-	for name, pin := range pins {
-		if setting := signals.SettingOf(pin.Topic); setting != "" {
-			return fault.Permanentf("table %q has the topic %s, which %s needs; turn that setting off "+
-				"until you have given the table another topic in topics.rules, and binrelay audit has moved it there", name, pin.Topic, setting)
-		}
-	}
-	return nil
 }

@@ -65,6 +65,9 @@ func (h *Handler) plan(ctx context.Context, order change.Order) (plan, queue.Top
 	if err == nil {
 		err = p.checkSignals(h.signals)
 	}
+	if err == nil {
+		err = h.checkOthersSignals(ctx, &p, existing)
+	}
 	return p, existing, err
 }
 

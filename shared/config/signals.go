@@ -45,6 +45,11 @@ func (p Pipeline) SignalTopics() (topics SignalTopics) {
 	return topics
 }
 
+// EverySignalTopic names the topics that a pipeline with the prefix has when all their settings are on.
+func EverySignalTopic(prefix string) SignalTopics {
+	return Pipeline{Topics: rules.Topics{Prefix: prefix}, Messages: Messages{Transactions: true, Heartbeat: 1, SchemaChanges: true}}.SignalTopics()
+}
+
 // Of returns a setting's topic, or "" if the setting is off.
 func (s SignalTopics) Of(setting string) string {
 	if i := slices.IndexFunc(s, func(topic SignalTopic) bool { return topic.Setting == setting }); i >= 0 {

@@ -88,6 +88,24 @@ func TestATableThatHasTheTopicStopsTheSetting(t *testing.T) {
 	assert.Equal(t, len(f.Heartbeats()), 0)
 }
 
+func TestPipelinesWithOnePrefixDoNotMixRowsAndSignals(t *testing.T) {
+	f := newFixture(t, `{topics: {rules: [{tables: 'DB\..*', topic: '{table}'}]}, messages: {transactions: true}}`)
+	f.Exec("CREATE TABLE heartbeat (id int PRIMARY KEY)")
+	f.Begin()
+	f.Exec("INSERT INTO heartbeat VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9)")
+	f.RelayAll()
+
+	other := rig.Unique("p")
+	t.Cleanup(func() { f.Kafka.DeleteTopics(t, "_binrelay."+other+".") })
+	f.Configure(`{name: ` + other + `, tables: {include: ['DB\.(a|transaction)']}, messages: {transactions: false, heartbeat: 100ms}}`)
+	f.WantStop("messages.heartbeat needs topic", "the rows of pipeline")
+	assert.Equal(t, len(f.Kafka.Read(t, f.Topic("heartbeat"))), 9)
+
+	f.Configure("messages: {heartbeat: 0s}")
+	f.Exec("CREATE TABLE `transaction` (id int PRIMARY KEY)")
+	f.WantStop(`"DB.transaction" would get topic`, "uses for messages.transactions")
+}
+
 func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 	t.Parallel()
 	for settings, words := range map[string]string{

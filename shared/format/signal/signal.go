@@ -9,6 +9,9 @@ import (
 	"binrelay/shared/format/jsontext"
 )
 
+// Header marks a message as one of this package's, and has the value true.
+const Header = "binrelay.signal"
+
 // AppendTransactionKey appends the key of a BEGIN or an END.
 func AppendTransactionKey(dst []byte, t *change.OpenTransaction) []byte {
 	return append(jsontext.AppendString(append(dst, `{"id":`...), t.ID), '}')

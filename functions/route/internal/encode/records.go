@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"binrelay/shared/change"
+	"binrelay/shared/format/signal"
 )
 
 const (
@@ -135,6 +136,7 @@ func (r *records) addTombstone(m draft) {
 func (r *records) addSignal(m draft) {
 	r.addUncounted(m)
 	r.list[len(r.list)-1].Table = nil
+	r.addHeader(header{signal.Header, []byte("true")})
 }
 
 // addUncounted adds a message that is no row, and so names no transaction.

@@ -89,10 +89,14 @@ func (s *Survey) checkOutsiders(owned map[string]*ownedTopic, awaited map[string
 		bare[s.bareNames(table.Name).Plain] = table.Name
 	}
 	prefix := s.Settings.Topics.Prefix
+	signals := s.Settings.Signals
+	if len(s.Neighbours.Owners) > 0 { // their settings are not known
+		signals = config.EverySignalTopic(prefix)
+	}
 	var findings []Finding
 	for name := range s.Topics {
 		if owned[name] != nil || awaited[name] || homes[name] || s.Neighbours.Owners[name] != "" ||
-			rules.CheckTopic(name) != nil || name == s.Settings.DeadLetterTopic || s.Settings.Signals.SettingOf(name) != "" || s.protected(name, nil) {
+			rules.CheckTopic(name) != nil || name == s.Settings.DeadLetterTopic || signals.SettingOf(name) != "" || s.protected(name, nil) {
 			continue
 		}
 		f := Finding{Kind: config.Stray, Topic: name, Action: Report}

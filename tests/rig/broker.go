@@ -20,42 +20,56 @@ import (
 	"binrelay/tests/rig/install"
 )
 
-// Broker is one node of Apache Kafka. It is also a controller, so a cluster works
-// while most of its nodes do.
+// Broker is one node of Apache Kafka. Since Kafka 3 it is also a controller, so a
+// cluster works while most of its nodes do.
 type Broker struct {
 	server
 
 	id             int
 	addr           string
 	controllerAddr string
+	zooKeeper      *zooKeeper // nil since Kafka 3
 }
 
 var quickJVM = []string{"-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}
 
-func (k *Kafka) launchBrokers(java install.Program, options KafkaOptions) error {
-	template, err := cachedBrokerTemplate(context.Background(), java)
-	if err != nil {
-		return err
-	}
+const quietJava = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
+
+// prepare makes what the brokers need before their start, and returns a function that fills a broker's data folder.
+func (k *Kafka) prepare(java install.Program, options *KafkaOptions) (format func(*Broker) error, err error) {
 	if options.JVM == nil {
 		options.JVM = quickJVM
 	}
+	if needsZooKeeper() {
+		k.zooKeeper = &zooKeeper{}
+		return func(*Broker) error { return nil }, k.zooKeeper.launch(java)
+	}
+	template, err := cachedBrokerTemplate(context.Background(), java)
 	options.JVM = slices.Concat(options.JVM, []string{"-XX:SharedArchiveFile=" + template.classes()})
+	cluster := newClusterID()
+	return func(b *Broker) error { return template.copyTo(b, cluster) }, err
+}
+
+func (k *Kafka) launchBrokers(java install.Program, options KafkaOptions) error {
+	format, err := k.prepare(java, &options)
+	if err != nil {
+		return err
+	}
 	var voters []string
 	for id := range options.Brokers {
 		b, err := newBroker(java, id)
 		if err != nil {
 			return err
 		}
+		b.zooKeeper = k.zooKeeper
 		k.nodes = append(k.nodes, b)
 		k.Brokers = append(k.Brokers, b.addr)
 		voters = append(voters, b.voter())
 	}
-	cluster := newClusterID()
 	var group errgroup.Group
 	for _, b := range k.nodes {
 		group.Go(func() error {
-			if err := errors.Join(template.copyTo(b, cluster), b.configure(voters, options)); err != nil {
+			if err := errors.Join(format(b), b.configure(voters, options)); err != nil {
 				return err
 			}
 			return b.start()
@@ -95,6 +109,9 @@ func (b *Broker) settingsFile() string { return filepath.Join(b.dir, "server.pro
 // configure writes the broker's settings, and sets its command line.
 func (b *Broker) configure(voters []string, options KafkaOptions) error {
 	settings := b.settings(voters)
+	if b.zooKeeper != nil {
+		b.zooKeeper.replaceControllers(settings)
+	}
 	maps.Copy(settings, options.Settings)
 	settings["listeners"] += options.listeners
 	settings["advertised.listeners"] += options.listeners
@@ -104,8 +121,7 @@ func (b *Broker) configure(voters []string, options KafkaOptions) error {
 	}
 	b.args = slices.Concat(options.JVM, []string{
 		"-Djava.io.tmpdir=" + b.dir, // compression libraries unpack themselves there
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-		"kafka.Kafka", b.settingsFile(),
+		quietJava, "kafka.Kafka", b.settingsFile(),
 	})
 	return os.WriteFile(b.settingsFile(), properties, 0o600)
 }

@@ -33,8 +33,9 @@ type KafkaOptions struct {
 type Kafka struct {
 	Brokers []string // addresses, by node id from 0
 
-	nodes []*Broker
-	fake  *kfake.Cluster
+	nodes     []*Broker
+	zooKeeper *zooKeeper
+	fake      *kfake.Cluster
 }
 
 var sharedKafka shared[*Kafka]
@@ -105,6 +106,9 @@ func (k *Kafka) Close() {
 	for _, node := range k.nodes {
 		node.Close()
 	}
+	if k.zooKeeper != nil {
+		k.zooKeeper.Close()
+	}
 }
 
 // intact reports whether no broker has been left stopped.
@@ -119,9 +123,11 @@ func connect(brokers []string, options ...kgo.Opt) (*kgo.Client, error) {
 
 var errOnKfake = errors.New("running on kfake")
 
+func kafkaVersion() string { return cmp.Or(os.Getenv("BINRELAY_TEST_KAFKA"), "4.4.0") }
+
 // apacheKafka returns the java that runs Kafka, or errOnKfake.
 var apacheKafka = sync.OnceValues(func() (install.Program, error) {
-	version := cmp.Or(os.Getenv("BINRELAY_TEST_KAFKA"), "4.4.0")
+	version := kafkaVersion()
 	if version == "kfake" {
 		return install.Program{}, errOnKfake
 	}

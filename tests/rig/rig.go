@@ -8,7 +8,7 @@
 // The environment chooses what runs:
 //
 //	BINRELAY_TEST_MYSQL      all, or a list such as 5.7,8.0,8.4,9.6,mariadb,mariadb-11.8 (default 8.4,mariadb)
-//	BINRELAY_TEST_KAFKA      4.4.0 (default), 3.9.1 or kfake
+//	BINRELAY_TEST_KAFKA      4.4.0 (default), 3.9.1, 3.3.2, 2.8.2 or kfake
 //	BINRELAY_TEST_ROCKETMQ   5.5.0 (default) or 4.9.7
 //	BINRELAY_TEST_ALL        true also runs the slow tests, and those that need other Java programs
 //	BINRELAY_TEST_BINARY     a binrelay to test instead of building one

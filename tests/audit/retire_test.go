@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -87,6 +88,20 @@ func TestAnEmptiedTopicIsIdleOnlyAfterItsTime(t *testing.T) {
 	assert.Equal(t, len(s.audit()), 0)
 	s.Configure("audit: {idle_after: 1s}")
 	s.until(config.Idle, s.orders, says(audit.Flag, "no write since"))
+}
+
+// Kafka 2 answers a request for the newest timestamp with the oldest.
+func TestAnOldFirstMessageDoesNotMakeATopicIdle(t *testing.T) {
+	t.Parallel()
+	s := newAudited(t)
+	s.Start()
+	for partition := range int32(2) {
+		old := &kgo.Record{Topic: s.orders, Partition: partition, Timestamp: time.Now().Add(-48 * time.Hour)}
+		recent := &kgo.Record{Topic: s.orders, Partition: partition}
+		assert.NoError(t, s.Kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(t.Context(), old, recent).FirstErr())
+	}
+	s.Configure("audit: {idle_after: 1d}")
+	assert.Equal(t, len(s.audit()), 0)
 }
 
 func TestRetiringSparesWhatIsInUse(t *testing.T) {

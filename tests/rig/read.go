@@ -123,7 +123,7 @@ func read(ctx context.Context, client *kgo.Client, prefix string) ([]Record, err
 		return nil, err
 	}
 	admin := kadm.NewClient(client)
-	if err := awaitMarkers(ctx, admin); err != nil {
+	if err := awaitMarkers(ctx, admin, topics.Names()); err != nil {
 		return nil, err
 	}
 	starts, err := admin.ListStartOffsets(ctx, topics.Names()...)
@@ -156,7 +156,10 @@ func read(ctx context.Context, client *kgo.Client, prefix string) ([]Record, err
 
 // awaitMarkers waits for the transactions that are ending now. Kafka acknowledges
 // a commit first, and then makes it visible in one partition after another.
-func awaitMarkers(ctx context.Context, admin *kadm.Client) error {
+func awaitMarkers(ctx context.Context, admin *kadm.Client, topics []string) error {
+	if needsZooKeeper() {
+		return awaitStable(ctx, admin, topics)
+	}
 	states := []string{"PrepareCommit", "PrepareAbort"}
 	ending, err := admin.ListTransactions(ctx, nil, states)
 	for awaited := ending.TransactionalIDs(); err == nil && len(awaited) > 0; {
@@ -166,6 +169,20 @@ func awaitMarkers(ctx context.Context, admin *kadm.Client) error {
 			_, still := ending[id]
 			return !still
 		})
+	}
+	return err
+}
+
+// awaitStable stands in for awaitMarkers on Kafka 2, which cannot list transactions.
+// It takes a transaction for open if it hides records for two seconds.
+func awaitStable(ctx context.Context, admin *kadm.Client, topics []string) error {
+	ends, err := admin.ListEndOffsets(ctx, topics...)
+	for deadline, hidden := time.Now().Add(2*time.Second), true; err == nil && hidden && time.Now().Before(deadline); {
+		var stable kadm.ListedOffsets
+		stable, err = admin.ListCommittedOffsets(ctx, topics...)
+		hidden = false
+		ends.Each(func(end kadm.ListedOffset) { hidden = hidden || stable[end.Topic][end.Partition].Offset < end.Offset })
+		time.Sleep(5 * time.Millisecond)
 	}
 	return err
 }

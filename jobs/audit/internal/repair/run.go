@@ -13,6 +13,7 @@ import (
 
 	"binrelay/jobs/audit/internal/decide"
 	"binrelay/jobs/audit/internal/observe"
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/leader"
 	"binrelay/shared/queue"
@@ -65,6 +66,7 @@ func (r *Run) Guard(ctx context.Context, s *decide.Survey, findings []decide.Fin
 
 // Repair carries out the next phase of each finding, those of one action together. Moves are slow, and come last.
 func (r *Run) Repair(ctx context.Context, g decide.Guard, due []decide.Finding) {
+	defer r.awaitCatalog(ctx)
 	for _, way := range []struct {
 		action decide.Action
 		do     func(context.Context, decide.Guard, []decide.Finding)
@@ -76,6 +78,14 @@ func (r *Run) Repair(ctx context.Context, g decide.Guard, due []decide.Finding) 
 			way.do(ctx, g, own)
 		}
 	}
+}
+
+// awaitCatalog lets the next survey see what a repair has committed. Kafka acknowledges a commit
+// before it can be read, and a survey does not wait. A fault here is left for that survey to report.
+func (r *Run) awaitCatalog(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, observe.Timeout)
+	defer cancel()
+	_, _ = r.Observer.Ledger(ctx, catalog.Whole)
 }
 
 // edit runs during a hold. It fills in the amendment, and returns the findings whose phase is done once that is committed.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
@@ -55,7 +56,11 @@ func (c *connection) OffsetsAt(ctx context.Context, since time.Time, topics ...s
 }
 
 func (c *connection) Newest(ctx context.Context, topics ...string) map[string]map[int32]time.Time {
-	listed, _ := kadm.NewClient(c.client).ListMaxTimestampOffsets(ctx, topics...) // Kafka before 3.0 cannot say
+	admin := kadm.NewClient(c.client)
+	if !knowsNewest(ctx, admin) {
+		return nil
+	}
+	listed, _ := admin.ListMaxTimestampOffsets(ctx, topics...) // a partition without an answer is left out
 	newest := map[string]map[int32]time.Time{}
 	for topic, partitions := range listed {
 		newest[topic] = map[int32]time.Time{}
@@ -66,6 +71,19 @@ func (c *connection) Newest(ctx context.Context, topics ...string) map[string]ma
 		}
 	}
 	return newest
+}
+
+// knowsNewest reports whether all brokers are of Kafka 3.0 or later. An older broker does not refuse
+// a request for the newest timestamp: it answers with the oldest, and a busy topic would look idle.
+func knowsNewest(ctx context.Context, admin *kadm.Client) bool {
+	const versionOfKafka3 = 7
+	brokers, err := admin.ApiVersions(ctx)
+	for _, broker := range brokers {
+		if version, _ := broker.KeyMaxVersion(kmsg.ListOffsets.Int16()); version < versionOfKafka3 {
+			return false
+		}
+	}
+	return err == nil
 }
 
 // reader implements queue.Reader. What it holds stays compressed.

@@ -44,7 +44,7 @@ type emulator struct {
 func startEmulator(t *testing.T, zip string, env []string) *emulator {
 	t.Helper()
 	tools, err := install.Cached("aws-lambda-rie", emulatorPackage, func(dir string) error {
-		_, err := install.Program{Path: "env"}.Run(t.Context(), "GOBIN="+dir, "CGO_ENABLED=0", "GOFLAGS=", "go", "install", emulatorPackage)
+		_, err := install.Program{Path: "env"}.Run(t.Context(), "GOBIN="+dir, "CGO_ENABLED=0", "go", "install", emulatorPackage)
 		return err
 	})
 	assert.NoError(t, err)

@@ -39,6 +39,10 @@ func versionOf[T any](name change.TableName, value *T) int {
 	if pin, isPin := any(value).(*change.Pin); name.Branch != "" || isPin && pin.Routing != nil {
 		return thirdVersion
 	}
+	// An older release would go on without the condition.
+	if snapshot, is := any(value).(*Snapshot); is && snapshot.Filter != "" && !snapshot.State.Ended() {
+		return thirdVersion
+	}
 	return firstVersion
 }
 

@@ -46,7 +46,35 @@ type Snapshot struct {
 	AtEnd bool `json:"at_end,omitempty"`
 	// Owed are the keys of rows that must be read again.
 	Owed [][][]byte `json:"owed,omitempty"`
-	// Sealed has Cursor, AtEnd and Owed in their place, encrypted, if the pipeline has a hashing.key.
+	// Sealed has Cursor, AtEnd, Owed and Where in their place, encrypted, if the pipeline has a hashing.key.
 	// A release that does not know it begins at the first row, which is right too.
 	Sealed []byte `json:"sealed,omitempty"`
+
+	// Where is the condition that a row must meet to be sent. It is kept only until the snapshot
+	// ends. Filter is its digest, and stays. Such a snapshot vouches for no messages, so its Seq is 0.
+	Where  string `json:"where,omitempty"`
+	Filter string `json:"filter,omitempty"`
+	// Sent counts the rows that were sent, under a condition or from a table without a key.
+	Sent int64 `json:"sent,omitempty"`
+
+	// Unique names the columns of the unique key by which the table is read, if it has no primary key.
+	Unique []string `json:"unique,omitempty"`
+	// Keyless says that the table has neither key, so that only the rows which its topic lacks are sent.
+	Keyless bool `json:"keyless,omitempty"`
+	// Unsettled counts the values of such a table that changed as they were read, and wait for the next pass.
+	Unsettled int `json:"unsettled,omitempty"`
+	// Replace asks that each row of such a table be deleted first. Cleared is set once those deletes are sent.
+	Replace bool      `json:"replace,omitempty"`
+	Cleared *Clearing `json:"cleared,omitempty"`
 }
+
+// Clearing is where the deletes of a snapshot with Replace began. Its JSON form is stored.
+type Clearing struct {
+	// Seq is the last sequence number whose message no longer counts.
+	Seq uint64 `json:"seq"`
+	// Expired is how many offsets retention had then deleted from the table's topics.
+	Expired int64 `json:"expired,omitempty"`
+}
+
+// Whole reports whether the messages after Seq have every row of the table.
+func (s Snapshot) Whole() bool { return s.State == SnapshotDone && s.Filter == "" }

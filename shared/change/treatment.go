@@ -12,6 +12,8 @@ type Treatment interface {
 	Sent() *Definition
 	// Admits reports whether the table's filter lets a whole row through.
 	Admits(Row) bool
+	// Distinguishes reports whether a column is sent, with different values still different.
+	Distinguishes(column string) bool
 }
 
 // Sent returns the definition that messages have. The definition may be nil.

@@ -40,6 +40,17 @@ type Snapshot struct {
 	Cancel bool               `json:"cancel,omitempty"`
 	// Limit, if set, replaces the throttle.
 	Limit *int `json:"limit,omitempty"`
+	// Where and Replace are those of catalog.Snapshot.
+	Where   string `json:"where,omitempty"`
+	Replace bool   `json:"replace,omitempty"`
+}
+
+// seal keeps an older leader from serving the request without its condition.
+func (s Snapshot) seal() []byte {
+	if s.Where != "" {
+		return catalog.SealRecord(s)
+	}
+	return catalog.Seal(s)
 }
 
 // Channel is either end of one pipeline's requests. It is safe for concurrent use.
@@ -69,7 +80,7 @@ var push = redis.NewScript(`
 func (c Channel) PostSnapshot(ctx context.Context, request Snapshot) error {
 	ctx, cancel := context.WithTimeout(ctx, redisWait)
 	defer cancel()
-	return lease.Explain(c.client, push.Run(ctx, c.client, []string{c.snapshotsKey}, catalog.Seal(request), SnapshotLife.Milliseconds()).Err())
+	return lease.Explain(c.client, push.Run(ctx, c.client, []string{c.snapshotsKey}, request.seal(), SnapshotLife.Milliseconds()).Err())
 }
 
 // Watch delivers requests until ctx ends, so that the leader's commits never wait for Redis. It ignores Redis's

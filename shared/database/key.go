@@ -15,7 +15,7 @@ import (
 // ErrNoKey is the answer to a read by key from a table that has none.
 var ErrNoKey = errors.New("it has no primary key")
 
-// Cursor is a row's primary key as the server holds it. Cells would not do:
+// Cursor is a row's key as the server holds it. Cells would not do:
 // two codes can be one character, and two instants one local time. It may be stored as JSON.
 type Cursor [][]byte
 
@@ -30,7 +30,7 @@ func (c Cursor) copyTo(earlier Cursor) Cursor {
 	return earlier
 }
 
-// keyPart is one column of the primary key.
+// keyPart is one column of the key.
 type keyPart struct {
 	change.Column
 	index      int
@@ -59,11 +59,44 @@ func (p keyPart) sortedBy() string {
 	return Quote(p.Name)
 }
 
+// The columns of SHOW INDEX.
+const nonUnique, keyName, keyField, keyOrder, keyNullable = 1, 2, 4, 5, 9
+
+// KeyOf names the columns by which a table's rows are read and told apart. That is the primary key, or else the
+// first unique key whose columns are NOT NULL and reach the messages, plain or hashed. It is nil if there is neither.
+func (r *Reader) KeyOf(name change.TableName, definition *change.Definition) ([]string, error) {
+	if len(definition.PrimaryKey) > 0 {
+		return definition.PrimaryKey, nil
+	}
+	indexes, err := r.Query("SHOW INDEX FROM " + QuoteTable(name))
+	_, columns := chooseKey(indexes, definition)
+	return columns, err
+}
+
+// chooseKey keeps the server's order, whose first key is the one that a partial row image has.
+func chooseKey(indexes [][]string, definition *change.Definition) (index string, columns []string) {
+	if len(definition.PrimaryKey) > 0 {
+		return "PRIMARY", definition.PrimaryKey
+	}
+	unfit := func(row []string) bool {
+		return row[nonUnique] != "0" || row[keyNullable] != "" || definition.Index(row[keyField]) < 0 ||
+			definition.Treatment != nil && !definition.Treatment.Distinguishes(row[keyField])
+	}
+	for _, first := range indexes {
+		parts := slices.DeleteFunc(slices.Clone(indexes), func(row []string) bool { return row[keyName] != first[keyName] })
+		if slices.ContainsFunc(parts, unfit) {
+			continue
+		}
+		for _, row := range parts {
+			columns = append(columns, definition.Columns[definition.Index(row[keyField])].Name)
+		}
+		return first[keyName], columns
+	}
+	return "", nil
+}
+
 // keyParts asks the server for what a definition does not say.
 func (r *Reader) keyParts(name change.TableName, definition *change.Definition) ([]keyPart, error) {
-	if len(definition.PrimaryKey) == 0 {
-		return nil, nil
-	}
 	columns, err := r.Query("SHOW FULL COLUMNS FROM " + QuoteTable(name))
 	if err != nil {
 		return nil, err
@@ -72,9 +105,10 @@ func (r *Reader) keyParts(name change.TableName, definition *change.Definition) 
 	if err != nil {
 		return nil, err
 	}
-	const field, collation, keyName, keyField, keyOrder = 0, 2, 2, 4, 5
-	parts := make([]keyPart, len(definition.PrimaryKey))
-	for i, column := range definition.PrimaryKey {
+	const field, collation = 0, 2
+	chosen, key := chooseKey(indexes, definition)
+	parts := make([]keyPart, len(key))
+	for i, column := range key {
 		index := definition.Index(column)
 		if index < 0 {
 			return nil, ErrNoKey
@@ -84,10 +118,18 @@ func (r *Reader) keyParts(name change.TableName, definition *change.Definition) 
 			parts[i].collation = columns[at][collation]
 		}
 		parts[i].descending = slices.ContainsFunc(indexes, func(row []string) bool {
-			return row[keyName] == "PRIMARY" && strings.EqualFold(row[keyField], column) && row[keyOrder] == "D"
+			return row[keyName] == chosen && strings.EqualFold(row[keyField], column) && row[keyOrder] == "D"
 		})
 	}
 	return parts, nil
+}
+
+// Key names the columns by which Chunk and Find read, as KeyOf does.
+func (t *Table) Key() (columns []string) {
+	for _, part := range t.key {
+		columns = append(columns, part.Name)
+	}
+	return columns
 }
 
 // Order describes how Chunk sorts. A cursor is good only for the order in which it was made.

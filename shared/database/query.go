@@ -14,7 +14,7 @@ type query struct {
 	arguments []any
 }
 
-var errKeyLength = errors.New("a key does not have the columns of the primary key")
+var errKeyLength = errors.New("a key does not have the columns of the table's key")
 
 func (q *query) write(text string) { q.text.WriteString(text) }
 

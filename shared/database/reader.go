@@ -101,8 +101,8 @@ type Chunk struct {
 	End bool
 }
 
-// Chunk appends the rows that follow the cursor, in the order of the primary
-// key. A nil cursor stands before the first row.
+// Chunk appends the rows that follow the cursor, in the order of the table's
+// Key. A nil cursor stands before the first row.
 func (t *Table) Chunk(after Cursor, limit Limit, cells *change.Cells) (Chunk, error) {
 	if len(t.key) == 0 {
 		return Chunk{}, ErrNoKey
@@ -148,7 +148,7 @@ func (t *Table) Each(visit func(change.Row) error) error {
 }
 
 // Find appends the rows that have the keys, in no order, and counts them. A
-// key has a cell's text for each column of the primary key. The server compares
+// key has a cell's text for each column of the table's Key. The server compares
 // by collation, so a row's key may be written unlike the one that found it.
 func (t *Table) Find(keys [][][]byte, cells *change.Cells) (rows int, err error) {
 	const keysAtOnce = 200

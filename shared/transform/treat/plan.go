@@ -93,6 +93,12 @@ func (p *Plan) NeedsLabels(column string) bool {
 // Admits implements change.Treatment.
 func (p *Plan) Admits(row change.Row) bool { return p.admits(change.RowChange{Row: row}) }
 
+// Distinguishes implements change.Treatment.
+func (p *Plan) Distinguishes(column string) bool {
+	action := p.HidingOf(column).Action
+	return p.sent.Index(column) >= 0 && (action == rules.Filter || action == rules.Hash)
+}
+
 func (p *Plan) admits(row change.RowChange) bool {
 	if p.Err != nil {
 		return false

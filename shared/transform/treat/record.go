@@ -91,7 +91,7 @@ func Unaligned(entries change.Entries) (tables []change.TableName, err error) {
 	}
 	snapshots, err := catalog.Snapshots.All(entries)
 	for name, record := range records {
-		aligned := snapshots[name].State == catalog.SnapshotDone && snapshots[name].Asked.After(record.Refiltered)
+		aligned := snapshots[name].Whole() && snapshots[name].Asked.After(record.Refiltered)
 		if !record.Refiltered.IsZero() && !aligned {
 			tables = append(tables, name)
 		}

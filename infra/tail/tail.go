@@ -76,7 +76,7 @@ func Open(ctx context.Context, pipeline config.Pipeline, typed string) (*Tail, e
 			ErrNoTopic, names[i], routing.Column, cmp.Or(strings.Join(pins.TopicsOf(names[i]), ", "), "it has none yet"))
 	}
 	t := &Tail{Table: names[i].Whole(), Topic: pins[names[i]].Topic, feed: feed.New(pipeline.Name, pipeline.Messages)}
-	t.feed.Timeout = requestLimit
+	t.feed.Timeout, t.feed.ReadsForeign = requestLimit, true
 	t.shared = slices.ContainsFunc(names, func(other change.TableName) bool { return other.Whole() != t.Table && pins[other].Topic == t.Topic })
 	t.queue, err = queues.Open(pipeline)
 	return t, err

@@ -26,6 +26,8 @@ type Feed struct {
 	BeforeRead func() error
 	// DropKeys saves memory for a reader that has no use for the records' keys.
 	DropKeys bool
+	// ReadsForeign is for a reader that also decodes other programs' records, whose schemas are otherwise not fetched.
+	ReadsForeign bool
 	// Timeout, unless zero, limits each read.
 	Timeout time.Duration
 
@@ -81,7 +83,7 @@ func (f *Feed) Peek(ctx context.Context, c *Cursor) (*Record, error) {
 
 // fetchSchemas lets a registry that is away fail the read, so that the record is not taken for unreadable.
 func (f *Feed) fetchSchemas(ctx context.Context, r *Record) error {
-	if r.Seq == 0 {
+	if r.Seq == 0 && !f.ReadsForeign {
 		return nil
 	}
 	return f.messages.Fetch(ctx, r.Key, r.Value)

@@ -38,3 +38,16 @@ func TestAFixedRecordReadsBackUnlessItIsCut(t *testing.T) {
 		}
 	}
 }
+
+// Debezium writes this for a column that allows NULL and has a default.
+func TestNullMayBeTheLastBranch(t *testing.T) {
+	schema, err := Parse(`{"type":"record","name":"r","fields":[{"name":"n","type":[{"type":"int","connect.default":7},"null"],"default":7}]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for body, want := range map[string]string{"\x00\x06": `{"n":3}`, "\x02": `{"n":null}`} {
+		if got, err := ToJSON(&schema, append(AppendHead(nil, 1), body...)); err != nil || string(got) != want {
+			t.Errorf("got %s, %v, want %s", got, err, want)
+		}
+	}
+}

@@ -30,7 +30,7 @@ type defined map[string]bool
 
 // nullBranch is the place of null in the union of a nullable value. A default must be of the first branch.
 func nullBranch(s *connect.Schema) int64 {
-	if s.Default != "" {
+	if s.Default != "" || s.NullLast {
 		return 1
 	}
 	return 0
@@ -150,7 +150,8 @@ func (p *parser) parseUnion(branches []gjson.Result, namespace string) (s connec
 	for i, branch := range branches {
 		if branch.Str != "null" && len(branches) == 2 && branches[1-i].Str == "null" {
 			s = p.parse(branch, namespace)
-			s.Nullable = nullBranch(&s) == int64(1-i)
+			s.Nullable, s.NullLast = true, i == 0 && s.Default == ""
+			p.failed = p.failed || nullBranch(&s) != int64(1-i)
 		}
 	}
 	p.failed = p.failed || !s.Nullable

@@ -50,7 +50,9 @@ type Schema struct {
 	Parameters []Parameter
 	// Default, which only a string may have, is none if it is empty.
 	Default string
-	Fields  []Field
+	// NullLast is set in a schema read from Avro whose union ends with null, as it does for a default of any type.
+	NullLast bool
+	Fields   []Field
 	// Items describes the items of an array, or the values of a map.
 	Items *Schema
 }

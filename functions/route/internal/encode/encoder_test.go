@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/sr/srfake"
-
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
@@ -141,7 +139,7 @@ func TestPackThatIsTooLargeIsSplitInOrder(t *testing.T) {
 
 func TestEncodingAllocatesNothingPerRow(t *testing.T) {
 	for _, chosen := range []config.Messages{
-		{}, {Pack: true}, {Format: config.CanalProtobuf}, {Format: config.CanalProtobuf, Pack: true}, {Format: config.Debezium},
+		{}, {Pack: true}, {Format: config.CanalProtobuf}, {Format: config.CanalProtobuf, Pack: true}, {Format: config.Debezium}, withAvro(t),
 		{Format: config.Maxwell, Maxwell: maxwell.Options{PartitionBy: maxwell.ByPrimaryKey, Hash: maxwell.Murmur3}},
 	} {
 		chosen.MaxBytes = settings.MaxBytes
@@ -158,16 +156,11 @@ func TestEncodingAllocatesNothingPerRow(t *testing.T) {
 }
 
 func TestAPinPlacesAlikeInEveryFormat(t *testing.T) {
-	registry := srfake.New()
-	defer registry.Close()
-	loaded, err := config.Load("", []string{"BINRELAY_REGISTRY_URL=" + registry.URL()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	withRegistry := withAvro(t)
 	for _, hash := range []string{"canal", "canal-key", "canal-table", "partition:2", "maxwell:primary_key", "maxwell-murmur3:table", "debezium"} {
 		placed := map[string]bool{}
 		for _, name := range config.Canal.Choices() {
-			chosen, batch := loaded.Pipelines[0].Messages, updates(1, 30, false)
+			chosen, batch := withRegistry, updates(1, 30, false)
 			chosen.Format, batch.Tables[0].Placement.Hash = config.Format(name), hash
 			var partitions []int32
 			for _, record := range encode(t, New("", chosen), batch, 0).Records {

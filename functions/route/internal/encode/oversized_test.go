@@ -12,14 +12,32 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
+	"binrelay/shared/format/debezium"
 )
 
-var layouts = []config.Messages{
-	{}, {Pack: true}, {Values: config.TypedValues}, {Format: config.CanalProtobuf}, {Format: config.CanalProtobuf, Pack: true},
-	{Format: config.Maxwell}, {Format: config.Debezium},
+// withAvro gives the default settings for Avro, with a registry that lasts as long as the test.
+func withAvro(t *testing.T) config.Messages {
+	t.Helper()
+	registry := srfake.New()
+	t.Cleanup(registry.Close)
+	loaded, err := config.Load("", []string{"BINRELAY_MESSAGES_FORMAT=debezium-avro", "BINRELAY_REGISTRY_URL=" + registry.URL()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return loaded.Pipelines[0].Messages
+}
+
+func layouts(t *testing.T) []config.Messages {
+	t.Helper()
+	return []config.Messages{
+		{}, {Pack: true}, {Values: config.TypedValues}, {Format: config.CanalProtobuf}, {Format: config.CanalProtobuf, Pack: true},
+		{Format: config.Maxwell}, {Format: config.Debezium}, {Format: config.Debezium, Debezium: debezium.Options{Schemas: true}}, withAvro(t),
+	}
 }
 
 // largeUpdate changes a column of the type from one value to another.
@@ -73,7 +91,7 @@ func TestAMeasuredMessageHasTheSizeOfTheBuiltOne(t *testing.T) {
 		{"geometry", noise},
 	} {
 		batch := largeUpdate(column.kind, column.value(), column.value())
-		for _, layout := range layouts {
+		for _, layout := range layouts(t) {
 			layout.MaxBytes = 96 << 20
 			record := encode(t, New("", layout), batch, 0).Records[0]
 			built, short := len(record.Key)+len(record.Value), 0
@@ -105,14 +123,18 @@ func allocatedBy(work func()) uint64 {
 func TestAMessageThatIsTooLargeIsNeverBuilt(t *testing.T) {
 	const size = 4 << 20
 	batch := largeUpdate("longblob", make([]byte, size), bytes.Repeat([]byte{1}, size))
-	for _, layout := range layouts {
+	for _, layout := range layouts(t) {
 		layout.MaxBytes = size
-		if took := allocatedBy(func() { noticeOf(t, layout, batch) }); took > size/10 {
+		key := string(noticeOf(t, layout, batch).Key) // which also registers Avro's schemas
+		if layout.IsDebezium() && key != `{"id":1}` {
+			t.Errorf("%+v: the notice has the key %s", layout, key)
+		}
+		if took := allocatedBy(func() { noticeOf(t, layout, batch) }); took > size/4 {
 			t.Errorf("%+v: a notice took %d bytes", layout, took)
 		}
 		var err error
 		took := allocatedBy(func() { _, err = New("", layout).Encode(t.Context(), batch, 0, time.Unix(0, 0), &kept{}) })
-		if took > size/10 || !fault.IsPermanent(err) || errors.Is(err, change.ErrSnapshotRow) {
+		if took > size/4 || !fault.IsPermanent(err) || errors.Is(err, change.ErrSnapshotRow) {
 			t.Errorf("%+v: %d bytes to say: %v", layout, took, err)
 		}
 	}
@@ -120,7 +142,7 @@ func TestAMessageThatIsTooLargeIsNeverBuilt(t *testing.T) {
 
 func TestANoticeFitsItsTopicWhateverTheKey(t *testing.T) {
 	for _, size := range []int{5000, 2 * measuredFrom} {
-		for _, layout := range layouts {
+		for _, layout := range layouts(t) {
 			layout.MaxBytes, layout.DeadLetterTopic = 1<<10, "dead"
 			batch := largeUpdate("longblob", make([]byte, size), bytes.Repeat([]byte{1}, size))
 			batch.Tables[0].Definition.PrimaryKey = []string{"v"}

@@ -65,7 +65,10 @@ func (e *Encoder) encodeRow(to *destination, kind change.Kind, extra header) err
 func (e *Encoder) encodeAlone(to *destination, partition int32, extra header) error {
 	if size := e.measure(to, e.row[:]); !e.fits(to, size) {
 		key := keyOf(to, &e.row[0])
-		return e.oversized(to, e.out.begin(to.Placement.Topic, partition, e.seq), key, len(key)+size)
+		if key != nil {
+			size += len(to.format.AppendKey(nil, &e.row[0])) // which may have a schema, unlike the notice's key
+		}
+		return e.oversized(to, e.out.begin(to.Placement.Topic, partition, e.seq), key, size)
 	}
 	m := e.beginKeyed(to, partition)
 	e.out.text = to.format.AppendRows(e.out.text, &e.stamp, e.row[:])

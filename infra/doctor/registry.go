@@ -20,10 +20,10 @@ func (r *report) checkRegistry(ctx context.Context, pipeline config.Pipeline, ti
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	settings := pipeline.Registry
-	level, err := settings.Client().Compatibility(ctx, "")
+	level, err := settings.Client().Compatibility(ctx)
 	r.Fail(checkRegistry, err)
 	if level == "NONE" {
-		r.Add(checkRegistry, checkup.Warning, "the registry's default compatibility is NONE, so nothing stops an ALTER that consumers cannot read or would misread",
+		r.Add(checkRegistry, checkup.Warning, "the registry's default compatibility is NONE, so nothing stops an ALTER that consumers cannot read",
 			"set it to BACKWARD, for the registry or for each subject")
 	}
 	if address, _ := url.Parse(settings.URL); address != nil && address.Scheme == "http" && settings.Password+settings.Token != "" && !isLoopback(address.Hostname()) {

@@ -79,9 +79,14 @@ func One(ctx context.Context, pipeline config.Pipeline, typed string) (Report, e
 		report, err = s.explain(ctx, []change.TableName{name})
 	}
 	if err != nil {
-		report = Report{Pipeline: pipeline.Name, Tables: []Table{byPatterns(pipeline, name)}}
+		return Report{Pipeline: pipeline.Name, Tables: []Table{byPatterns(pipeline, name)}}, err
 	}
-	return report, err
+	// With functions, this process need not reach the registry.
+	table := &report.Tables[0]
+	if err := table.listSubjects(ctx, pipeline.Messages.Traits()); err != nil {
+		table.Notes = append(table.Notes, "its subjects are not known: "+err.Error())
+	}
+	return report, nil
 }
 
 // list reads the catalog and the tables' names. A dispatcher has no server, and knows a table by its pin.

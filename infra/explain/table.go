@@ -31,6 +31,8 @@ type Table struct {
 	Key    []string      `json:"key,omitempty"`
 	Hash   string        `json:"hash,omitempty"`
 	Pinned bool          `json:"pinned"`
+	// Subjects are those of the schema registry, for the key and the value in each topic. Only One lists them.
+	Subjects []string `json:"subjects,omitempty"`
 	// Columns are sent, and Withheld are not.
 	Columns  []string `json:"columns,omitempty"`
 	Withheld []string `json:"withheld,omitempty"`

@@ -123,16 +123,10 @@ func (c *Client) Schema(ctx context.Context, id int) (string, error) {
 	return answer.Schema, err
 }
 
-// Compatibility returns the level, such as BACKWARD, that is in force for a subject, or with "" the registry's default.
-func (c *Client) Compatibility(ctx context.Context, subject string) (string, error) {
+// Compatibility returns the registry's default level, such as BACKWARD.
+func (c *Client) Compatibility(ctx context.Context) (string, error) {
 	var answer struct {
 		Level string `json:"compatibilityLevel"`
-	}
-	if subject != "" {
-		err := c.do(ctx, http.MethodGet, "/config/"+url.PathEscape(subject), nil, &answer)
-		if answer.Level != "" || err != nil && !errors.Is(err, ErrNotFound) {
-			return answer.Level, err
-		}
 	}
 	err := c.do(ctx, http.MethodGet, "/config", nil, &answer)
 	if err == nil && answer.Level == "" {

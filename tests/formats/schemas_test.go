@@ -69,6 +69,15 @@ func wantCopied(f *fixture.Pipeline, table string) {
 	assert.Lines(f.T, rowsIn(f, "DB_copy", table), rowsIn(f, "DB", table)...)
 }
 
+// softDelete is the remedy that the relay names when it stops at a schema.
+func softDelete(t *testing.T, registry, subject string) {
+	t.Helper()
+	client, err := sr.NewClient(sr.URLs(registry))
+	assert.NoError(t, err)
+	_, err = client.DeleteSubject(t.Context(), subject, sr.SoftDelete)
+	assert.NoError(t, err)
+}
+
 func TestOurReadersTakeEveryTypeWithSchemas(t *testing.T) {
 	t.Parallel()
 	for name, messages := range map[string]string{"json": withSchemas, "avro": asAvro} {
@@ -85,6 +94,10 @@ func TestOurReadersTakeEveryTypeWithSchemas(t *testing.T) {
 				"ALTER TABLE t MODIFY money decimal(14,4), MODIFY dt3 datetime(6)", "UPDATE t SET money = 0.0001, dt = NULL, ts = 0 WHERE id = 7",
 				"CREATE TABLE a (`my col` int, my_col int, `界` text)", "INSERT INTO a VALUES (1, 2, 'x'), (1, 2, 'x')", "RENAME TABLE a TO b", "DELETE FROM b LIMIT 1",
 				"CREATE TABLE emptied (id int PRIMARY KEY)", "INSERT INTO emptied VALUES (1)", "TRUNCATE emptied")
+			if messages == asAvro {
+				f.WantStop(`column "money" changes`, `column "dt3" changes from int64 (milliseconds) to int64 (microseconds)`, "/subjects/"+f.Topic("DB.t-value"))
+				softDelete(t, registry.URL(), f.Topic("DB.t-value"))
+			}
 			relay := f.Start()
 			f.Run("snapshot DB.old", 0)
 			f.CatchUp(relay)
@@ -112,14 +125,21 @@ func TestARealRegistryTakesEverydayAltersAndStopsTheOthers(t *testing.T) {
 		"CREATE TABLE `1-x` (id int PRIMARY KEY, `a b` int, a_b int)", "CREATE TABLE `2-x` (code char(2) PRIMARY KEY, a_b text)",
 		"INSERT INTO `1-x` VALUES (1, 2, 3)", "INSERT INTO `2-x` VALUES ('a', 'b')",
 		"ALTER TABLE t MODIFY money decimal(14,4)", "INSERT INTO t (id, n, money) VALUES (9, 9, 1.2345)")
-	f.WantStop(f.Topic("DB.t-value"), `column "money" changes from bytes (a decimal of scale 2) to bytes (a decimal of scale 4)`, "NONE")
-	registry.SetCompatibility(t, f.Topic("DB.t-value"), sr.CompatNone)
+	passAfter := func(subject string, words ...string) {
+		t.Helper()
+		f.WantStop(append(words, "/subjects/"+f.Topic(subject))...)
+		softDelete(t, registry.URL, f.Topic(subject))
+	}
+	passAfter("DB.t-value", `column "money" changes from bytes (a decimal of scale 2) to bytes (a decimal of scale 4)`)
+	f.Exec("ALTER TABLE t MODIFY money decimal(12,2)", "UPDATE t SET money = 1.5 WHERE id = 9") // a schema that the subject once had
+	passAfter("DB.t-value", `column "money" changes from bytes (a decimal of scale 4) to bytes (a decimal of scale 2)`)
+	f.Exec("ALTER TABLE `1-x` MODIFY a_b text", "UPDATE `2-x` SET a_b = 'c'", "UPDATE `1-x` SET a_b = 'x'")
+	passAfter("both-value", "refuses", `column "a_b" changes from int32 to string`)
 	f.RelayAll()
 	f.Run(`verify DB\..*`, 0)
 	f.Run("doctor", 0, "BACKWARD")
-
-	f.Exec("ALTER TABLE `1-x` MODIFY a_b text", "INSERT INTO `1-x` VALUES (2, 2, 'x')")
-	f.WantStop(f.Topic("both-value"), "refuses", `column "a_b" changes from int32 to string`, "NONE")
+	f.Run("explain DB.1-x", 0, f.Topic("both-key"), f.Topic("both-value"))
+	f.Run("explain DB.2-x", 0, f.Topic("both-source.DB._u0032_u002dx.Key"), f.Topic("both-source.DB._u0032_u002dx.Envelope"))
 }
 
 // The registry is reached through the functions, for a table that is masked and routed.
@@ -165,8 +185,10 @@ func TestARegistryBehindTLSAndALoginMayBeAway(t *testing.T) {
 	f.CatchUp(relay)
 	f.Run(`verify DB\.t`, 0)
 	f.Run("tail "+f.Topic("t_eu")+" --since earliest --count 1", 0, "region=eu  card=stars")
+	f.Run("explain DB.t", 0, f.Topic("t_eu-key"), f.Topic("t_us-value"))
 	away.Store(true)
 	f.Run(`verify DB\.t`, 1, "schema registry", "503")
+	f.Run("explain DB.t", 0, "its subjects are not known", "503")
 	if log := relay.Log() + functions.Log(); strings.Contains(log, fixture.Secret) {
 		t.Errorf("a log has the secret:\n%s", log)
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"binrelay/tests/assert"
 	"binrelay/tests/rig/install"
 )
 
@@ -58,10 +57,4 @@ func startRegistry() (*Registry, error) {
 		return nil, err
 	}
 	return r, nil
-}
-
-// SetCompatibility gives one subject a level of its own.
-func (r *Registry) SetCompatibility(tb testing.TB, subject string, level sr.CompatibilityLevel) {
-	tb.Helper()
-	assert.NoError(tb, r.Client.SetCompatibility(tb.Context(), sr.SetCompatibility{Level: level}, subject)[0].Err)
 }

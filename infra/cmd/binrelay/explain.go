@@ -81,6 +81,7 @@ func printExplainedTable(out io.Writer, report explain.Report) error {
 	for _, branch := range t.Branches {
 		line("Branch", fmt.Sprintf("%s goes to %s, with %s", branch.Value, branch.Topic, quantity(int(branch.Partitions), "partition")))
 	}
+	line("Subject", t.Subjects...)
 	if len(t.Columns)+len(t.Withheld) > 0 {
 		line("Sent", cmp.Or(strings.Join(t.Columns, ", "), "no column"))
 		line("Withheld", cmp.Or(strings.Join(t.Withheld, ", "), "no column"))

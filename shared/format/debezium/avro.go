@@ -46,12 +46,27 @@ func newAvroTable(source change.Table, options Options) (message.Table, error) {
 	return t, nil
 }
 
-func (t *avroTable) register(ctx context.Context, r Registry) (err error) {
+// records describes the keys and the values under names that Avro allows. The key has no fields if the table has none.
+func (t *avroTable) records() (key, value connect.Schema) {
 	var parts []string
 	for _, part := range append(strings.FieldsFunc(t.options.sourceName(), func(r rune) bool { return r == '.' }), t.name.Database, t.name.Table) {
 		parts = append(parts, avro.Name(part))
 	}
-	key, value := t.schemas(strings.Join(parts, "."))
+	return t.schemas(strings.Join(parts, "."))
+}
+
+func (t *avroTable) subjects(ctx context.Context, r Registry) ([]string, error) {
+	key, value := t.records()
+	ofValue, err := r.subject(ctx, t.topic, false, value.Name)
+	if err != nil || len(key.Fields) == 0 {
+		return []string{ofValue}, err
+	}
+	ofKey, err := r.subject(ctx, t.topic, true, key.Name)
+	return []string{ofKey, ofValue}, err
+}
+
+func (t *avroTable) register(ctx context.Context, r Registry) (err error) {
+	key, value := t.records()
 	if len(key.Fields) > 0 {
 		if t.keyID, err = r.register(ctx, t.topic, true, key); err != nil {
 			return err

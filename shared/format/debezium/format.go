@@ -33,6 +33,9 @@ func AvroFormat(options Options, registry Registry) message.Format {
 	f := twin
 	f.NewTable = func(t change.Table) (message.Table, error) { return newAvroTable(t, options) }
 	f.Prepare = func(ctx context.Context, t message.Table) error { return t.(*avroTable).register(ctx, registry) }
+	f.Subjects = func(ctx context.Context, t message.Table) ([]string, error) {
+		return t.(*avroTable).subjects(ctx, registry)
+	}
 	f.Recognizes = func(m message.Encoded) bool {
 		_, isAvro := avro.SchemaID(m.Value)
 		return isAvro

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -35,158 +36,108 @@ func (Subjects) Choices() []string {
 	return []string{string(TopicSubjects), string(TopicRecordSubjects)}
 }
 
-// register returns a schema's id. A schema that is there already needs only the right to read.
-func (r Registry) register(ctx context.Context, topic string, isKey bool, schema connect.Schema) (int, error) {
-	text, subjects := avro.Schema(schema), []string{topic + "-value", topic + "-" + schema.Name}
-	if isKey {
-		subjects[0] = topic + "-key"
+// first returns the subject that a record gets unless another table has it.
+func (r Registry) first(topic string, isKey bool, record string) string {
+	switch {
+	case r.Subjects == TopicRecordSubjects:
+		return topic + "-" + record
+	case isKey:
+		return topic + "-key"
 	}
-	if r.Subjects == TopicRecordSubjects {
-		subjects = subjects[1:]
-	}
-	for ; ; subjects = subjects[1:] {
-		id, err := r.Client.Find(ctx, subjects[0], text)
-		if !errors.Is(err, registry.ErrNotFound) {
-			return id, err
-		}
-		latest, err := r.Client.Latest(ctx, subjects[0])
-		if err != nil && !errors.Is(err, registry.ErrNotFound) {
-			return 0, err
-		}
-		earlier, _ := avro.Parse(latest) // it is zero if there is none, and the registry alone judges one of another kind
-		if len(subjects) == 1 || earlier.Name == "" || tableOf(earlier) == tableOf(schema) {
-			changed := compare(earlier, schema)
-			revived, err := r.misreadRevived(ctx, subjects[0], earlier, schema)
-			if err != nil {
-				return 0, err
-			}
-			changed.misread = append(changed.misread, revived...)
-			return r.add(ctx, subjects[0], text, changed)
-		}
-	}
+	return topic + "-value"
 }
 
-// misreadRevived compares each column that the latest version lacks with the newest version that had its name.
-func (r Registry) misreadRevived(ctx context.Context, subject string, latest, now connect.Schema) (misread []string, err error) {
-	sought := lacking(latest, columnsOf(now).Fields)
-	if latest.Name == "" || len(sought) == 0 {
-		return nil, nil
+// subject returns the subject that a record has, or would get now.
+func (r Registry) subject(ctx context.Context, topic string, isKey bool, record string) (string, error) {
+	first, own := r.first(topic, isKey, record), topic+"-"+record
+	if first == own {
+		return own, nil
 	}
-	numbers, err := r.Client.Versions(ctx, subject)
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(numbers)
-	for i := len(numbers) - 1; i >= 0 && len(sought) > 0; i-- {
-		text, err := r.Client.Version(ctx, subject, numbers[i])
-		if err != nil {
-			return nil, err
+	latest, err := r.Client.Latest(ctx, first)
+	if err == nil {
+		// The registry alone judges a schema of another kind.
+		if owner, err := avro.Parse(latest); err == nil && tableOf(owner.Name) != tableOf(record) {
+			return own, nil
 		}
-		older, _ := avro.Parse(text) // one of another kind is zero, and has no column
-		misread = append(misread, compare(older, connect.Record("", sought...)).misread...)
-		sought = lacking(older, sought)
+		return first, nil
 	}
-	return misread, nil
-}
-
-// lacking returns those of the columns that the record does not have.
-func lacking(record connect.Schema, columns []connect.Field) []connect.Field {
-	row := columnsOf(record)
-	return slices.DeleteFunc(slices.Clone(columns), func(column connect.Field) bool { return row.Member(column.Name).Type != "" })
+	if !errors.Is(err, registry.ErrNotFound) {
+		return "", err
+	}
+	// A table must not escape its own versions because another table's subject was deleted.
+	switch _, err = r.Client.Latest(ctx, own); {
+	case err == nil:
+		return own, nil
+	case fault.IsPermanent(err): // it is missing, or this login may not use it
+		return first, nil
+	}
+	return "", err
 }
 
 // tableOf leaves out the source's name, which may differ where a topic is taken over from Debezium.
-func tableOf(record connect.Schema) string {
-	parts := strings.Split(record.Name, ".")
+func tableOf(record string) string {
+	parts := strings.Split(record, ".")
 	return strings.Join(parts[max(0, len(parts)-3):], ".")
 }
 
-func (r Registry) add(ctx context.Context, subject, text string, changed evolution) (int, error) {
-	remedy := fmt.Sprintf("adapt the consumers, set that subject's compatibility to NONE (PUT /config/%s), and start again; "+
-		"it can be set back once the table's next row is sent", subject)
-	if len(changed.misread) > 0 {
-		level, err := r.Client.Compatibility(ctx, subject)
-		if err != nil {
-			return 0, err
-		}
-		if level != "NONE" {
-			return 0, fault.Permanentf("subject %q has the compatibility %s, but %s, so a consumer with the other schema would read wrong values; %s",
-				subject, level, strings.Join(changed.misread, ", "), remedy)
+// register returns a schema's id. A schema that is there already needs only the right to read,
+// and no check: add lets no version in whose units differ from those of the others.
+func (r Registry) register(ctx context.Context, topic string, isKey bool, schema connect.Schema) (int, error) {
+	text, first := avro.Schema(schema), r.first(topic, isKey, schema.Name)
+	id, err := r.Client.Find(ctx, first, text)
+	if !errors.Is(err, registry.ErrNotFound) {
+		return id, err
+	}
+	subject, err := r.subject(ctx, topic, isKey, schema.Name)
+	if err != nil {
+		return 0, err
+	}
+	if subject != first {
+		if id, err = r.Client.Find(ctx, subject, text); !errors.Is(err, registry.ErrNotFound) {
+			return id, err
 		}
 	}
-	id, err := r.Client.Register(ctx, subject, text)
+	return r.add(ctx, subject, schema)
+}
+
+// add refuses a change of units under every compatibility level, since registries disagree on which level a subject has.
+// Its remedy is not the level NONE either, which Apicurio takes to mean the global level.
+func (r Registry) add(ctx context.Context, subject string, schema connect.Schema) (int, error) {
+	changed, err := r.evolutionTo(ctx, subject, schema)
+	if err != nil {
+		return 0, err
+	}
+	remedy := fmt.Sprintf("let the consumers read to the end and adapt them, soft-delete the subject (DELETE /subjects/%s, never with permanent=true), "+
+		"and start again; earlier messages stay readable", url.PathEscape(subject))
+	if len(changed.misread) > 0 {
+		return 0, fault.Permanentf("in subject %q, %s, so a consumer with a fixed schema would read wrong values; %s", subject, strings.Join(changed.misread, ", "), remedy)
+	}
+	id, err := r.Client.Register(ctx, subject, avro.Schema(schema))
 	if errors.Is(err, registry.ErrIncompatible) {
 		return 0, fault.Permanentf("subject %q refuses the new schema, in which %s: %w; %s", subject, changed, err, remedy)
 	}
 	return id, err
 }
 
-// evolution says in words how a schema differs from the one before.
-type evolution struct {
-	changes []string
-	// misread are those of the changes that registries accept, although the same bytes now mean another value.
-	misread []string
-}
-
-func (e evolution) String() string {
-	const shown = 10
-	switch {
-	case len(e.changes) == 0:
-		return "no column has another type than in the latest version"
-	case len(e.changes) > shown:
-		return fmt.Sprintf("%s and %d more", strings.Join(e.changes[:shown], ", "), len(e.changes)-shown)
+// evolutionTo compares a schema with the subject's latest version, and each column that is missing there with the newest version that had its name.
+func (r Registry) evolutionTo(ctx context.Context, subject string, now connect.Schema) (e evolution, err error) {
+	numbers, err := r.Client.Versions(ctx, subject)
+	if err != nil && !errors.Is(err, registry.ErrNotFound) {
+		return e, err
 	}
-	return strings.Join(e.changes, ", ")
-}
-
-// columnsOf returns the row of an envelope, and a key as it is.
-func columnsOf(record connect.Schema) connect.Schema {
-	if strings.HasSuffix(record.Name, ".Envelope") {
-		return record.Member("after")
-	}
-	return record
-}
-
-func compare(earlier, now connect.Schema) (e evolution) {
-	earlier, now = columnsOf(earlier), columnsOf(now)
-	for _, field := range now.Fields {
-		old := earlier.Member(field.Name)
-		switch {
-		case old.Type == "":
-			e.changes = append(e.changes, fmt.Sprintf("column %q is new", field.Name))
-		case typeOf(old) != typeOf(field.Schema):
-			words := fmt.Sprintf("column %q changes from %s to %s", field.Name, typeOf(old), typeOf(field.Schema))
-			e.changes = append(e.changes, words)
-			if unitOf(old) != unitOf(field.Schema) {
-				e.misread = append(e.misread, words)
-			}
+	slices.Sort(numbers)
+	sought := columnsOf(now).Fields
+	for i := len(numbers) - 1; i >= 0 && len(sought) > 0; i-- {
+		text, err := r.Client.Version(ctx, subject, numbers[i])
+		if err != nil {
+			return e, err
 		}
-	}
-	for _, field := range earlier.Fields {
-		if now.Member(field.Name).Type == "" {
-			e.changes = append(e.changes, fmt.Sprintf("column %q is gone", field.Name))
+		older, _ := avro.Parse(text) // one of another kind is zero, and has no column
+		changed := compare(older, connect.Record("", sought...))
+		if i == len(numbers)-1 {
+			e.changes = changed.changes
 		}
+		e.misread, sought = append(e.misread, changed.misread...), lacking(older, sought)
 	}
-	return e
-}
-
-func typeOf(s connect.Schema) string { return strings.TrimSpace(string(s.Type) + " " + unitOf(s)) }
-
-// unitOf says what a value counts, where its type does not.
-func unitOf(s connect.Schema) string {
-	switch s.Name {
-	case connect.DecimalName:
-		return "(a decimal of scale " + s.Parameter(connect.Scale) + ")"
-	case dateName, connect.DateName:
-		return "(days)"
-	case millisName, connect.TimestampName:
-		return "(milliseconds)"
-	case microsName:
-		return "(microseconds)"
-	case microTimeName:
-		return "(microseconds of a TIME)"
-	case bitsName:
-		return "(bits)"
-	}
-	return ""
+	return e, nil
 }

@@ -8,35 +8,52 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"binrelay/shared/fault"
 	"binrelay/shared/format/connect"
 	"binrelay/shared/registry"
 )
 
-func TestADroppedColumnMayNotReturnInAnotherUnit(t *testing.T) {
-	server := srfake.New(srfake.WithGlobalCompat(sr.CompatBackward))
+// The fake accepts every schema, so each refusal here is our own.
+func TestAColumnKeepsItsUnitUntilItsSubjectIsDeleted(t *testing.T) {
+	server := srfake.New(srfake.WithGlobalCompat(sr.CompatNone))
 	t.Cleanup(server.Close)
+	admin, err := sr.NewClient(sr.URLs(server.URL()))
+	if err != nil {
+		t.Fatal(err)
+	}
 	r := Registry{Client: registry.New(registry.Options{
 		URL:       server.URL(),
 		TLS:       func() (*tls.Config, error) { return &tls.Config{MinVersion: tls.VersionTLS12}, nil },
 		TLSRemedy: func(error) string { return "" },
 	})}
-	column := func(name, unit string) connect.Field {
-		return connect.Field{Name: name, Schema: connect.Schema{Type: connect.Int64, Nullable: true, Name: unit}}
-	}
-	register := func(columns ...connect.Field) error {
-		row := connect.Field{Name: "after", Schema: connect.Record("s.d.t.Value", columns...)}
-		_, err := r.register(t.Context(), "t", false, connect.Record("s.d.t.Envelope", row))
-		return err
-	}
-	for _, columns := range [][]connect.Field{{column("at", millisName)}, {column("exact", microsName)}} {
-		if err := register(columns...); err != nil {
-			t.Fatal(err)
+	millis, micros, text := connect.Int64.Named(millisName), connect.Int64.Named(microsName), connect.Schema{Type: connect.String}
+	const finer, coarser = "(milliseconds) to int64 (microseconds)", "(microseconds) to int64 (milliseconds)"
+	for _, step := range []struct {
+		why, deleted, table string
+		column              connect.Field
+		refusal             string
+	}{
+		{"the first version", "", "a", millis.Optional("at"), ""},
+		{"another unit", "", "a", micros.Optional("at"), finer},
+		{"a dropped column", "", "a", micros.Optional("exact"), ""},
+		{"its return in another unit", "", "a", micros.Optional("at"), finer},
+		{"its return in its own unit", "", "a", millis.Optional("at"), ""},
+		{"another table of the topic", "", "b", micros.Optional("at"), ""},
+		{"that table, once the first has no subject", "t-value", "b", millis.Optional("at"), coarser},
+		{"the remedy", "", "a", micros.Optional("at"), ""},
+		{"the way back", "", "a", millis.Optional("at"), coarser},
+		{"a type at which readers fail by themselves", "", "a", text.Optional("at"), ""},
+		{"a decimal, whose bytes would be read as text", "", "a", connect.Decimal(5, 2).Optional("at"), "string to bytes"},
+	} {
+		if step.deleted != "" {
+			if _, err := admin.DeleteSubject(t.Context(), step.deleted, sr.SoftDelete); err != nil {
+				t.Fatal(err)
+			}
 		}
-	}
-	if err := register(column("at", microsName)); err == nil || !strings.Contains(err.Error(), `"at" changes from int64 (milliseconds) to int64 (microseconds)`) {
-		t.Errorf("another unit gives %v", err)
-	}
-	if err := register(column("at", millisName), column("exact", microsName)); err != nil {
-		t.Errorf("the same unit gives %v", err)
+		row := connect.Record("s.d."+step.table+".Value", step.column).Optional("after")
+		_, err := r.register(t.Context(), "t", false, connect.Record("s.d."+step.table+".Envelope", row))
+		if (err == nil) != (step.refusal == "") || err != nil && (!fault.IsPermanent(err) || !strings.Contains(err.Error(), step.refusal)) {
+			t.Errorf("%s gives %v, want %q", step.why, err, step.refusal)
+		}
 	}
 }

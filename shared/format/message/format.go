@@ -16,6 +16,8 @@ type Format struct {
 	// Prepare, if set, is called before a writer's first row, for work such as registering
 	// a schema. Its error is transient unless it comes from fault.Permanentf.
 	Prepare func(context.Context, Table) error
+	// Subjects is set in a format with a registry. It names the subjects that a writer has, or would get, and registers nothing.
+	Subjects func(context.Context, Table) ([]string, error)
 	// NewFrame is set in a format with schemas. Call it through Frame.
 	NewFrame func(ctx context.Context, topic string, isKey bool, schema connect.Schema) (Frame, error)
 	// Tells reports whether there is a message for this kind of DDL. Only then are the next two called.

@@ -5,10 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/replication"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"binrelay/functions/route"
 	"binrelay/jobs/relay/binlog"
@@ -30,19 +32,25 @@ func BenchmarkBinlogToMessages(b *testing.B) {
 	mysql.Stop(b)
 	file, err := os.ReadFile(filepath.Join(mysql.BinlogDir(), "mysql-bin.000001"))
 	assert.NoError(b, err)
-	settings, err := config.Load("", nil)
+	registry := srfake.New()
+	b.Cleanup(registry.Close)
+	settings, err := config.Load("", []string{"BINRELAY_REGISTRY_URL=" + registry.URL()})
 	assert.NoError(b, err)
 
-	for _, layout := range []string{"row-per-message", "packed"} {
+	for _, layout := range []string{"row-per-message", "packed", string(config.Debezium), string(config.DebeziumAvro)} {
 		b.Run(layout, func(b *testing.B) {
 			pipeline := settings.Pipelines[0]
 			pipeline.Messages.Pack = layout == "packed"
+			want := uint64(changes + 1) // with the CREATE
+			if strings.HasPrefix(layout, "debezium") {
+				pipeline.Messages.Format, pipeline.Messages.Debezium.OmitTombstones, want = config.Format(layout), true, changes
+			}
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			b.SetBytes(int64(len(file)))
 			for b.Loop() {
-				if got := encodeAll(b, pipeline, file); got != changes+1 {
-					b.Fatalf("%d changes were encoded, want the CREATE and %d rows", got, changes)
+				if got := encodeAll(b, pipeline, file); got != want {
+					b.Fatalf("%d changes were encoded, want %d", got, want)
 				}
 			}
 			runtime.ReadMemStats(&after)

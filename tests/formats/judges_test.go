@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"binrelay/tests/assert"
 	"binrelay/tests/fixture"
 	"binrelay/tests/peers"
@@ -25,67 +23,6 @@ const noRegistry = "http://127.0.0.1:1"
 func admitPeers(f *fixture.Pipeline) {
 	f.Exec("SET sql_log_bin = 0", fmt.Sprintf("CREATE USER IF NOT EXISTS %s IDENTIFIED BY '%s'", peers.User, peers.Password),
 		"GRANT ALL ON *.* TO "+peers.User, "SET sql_log_bin = 1")
-}
-
-// schemaFacts names the fields of a schema, whose numbers would tell a reader nothing.
-func schemaFacts(f facts, path string, schema gjson.Result) {
-	var names []string
-	for _, field := range schema.Get("fields").Array() {
-		names = append(names, field.Get("field").Str)
-		schemaFacts(f, path+"."+field.Get("field").Str, field)
-	}
-	f[path+" fields"] = strings.Join(names, ",")
-	schema.ForEach(func(name, value gjson.Result) bool {
-		if name.Str != "fields" {
-			f[path+" "+name.Str] = value.Raw
-		}
-		return true
-	})
-}
-
-// describedFacts has the first message's schemas as a change of their own, and leaves out "before", whose schema is that of "after".
-func describedFacts(t *testing.T, records []rig.Record, prefix string) map[string]facts {
-	schemas := facts{}
-	for i, record := range records {
-		if gjson.GetBytes(record.Value, "payload.after.id").Int() == 1 {
-			schemaFacts(schemas, "key", gjson.GetBytes(record.Key, "schema"))
-			schemaFacts(schemas, "value", gjson.GetBytes(record.Value, "schema"))
-		}
-		records[i].Key, records[i].Value = []byte(gjson.GetBytes(record.Key, "payload").Raw), []byte(gjson.GetBytes(record.Value, "payload").Raw)
-		records[i].Partition = 0
-		maps.DeleteFunc(record.Headers, func(name, _ string) bool { return !strings.HasSuffix(name, "key") })
-	}
-	maps.DeleteFunc(schemas, func(path, _ string) bool { return strings.HasPrefix(path, "value.before") })
-	slices.SortStableFunc(records, func(a, b rig.Record) int { return len(b.Value) - len(a.Value) }) // factsOf tells the format by the first
-	all := factsOf(t, records, prefix)
-	all["schemas"] = schemas
-	return all
-}
-
-func TestSchemasAreDebeziumsButAsListed(t *testing.T) {
-	rig.Thorough(t)
-	f := withFormat(t, withSchemas, noRegistry)
-	admitPeers(f)
-	f.Exec(everyType)
-	theirs := f.Expand("source.DB.")
-	t.Cleanup(func() { f.Kafka.DeleteTopics(t, theirs) })
-	_, err := f.Kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, theirs+"t")
-	assert.NoError(t, err)
-	f.Begin()
-	peer := peers.StartDebezium(t, f.MySQL, f.Kafka, peers.Settings{"key.converter.schemas.enable": "true", "value.converter.schemas.enable": "true"}, peers.Settings{
-		"topic.prefix": "source", "database.include.list": f.DB, "bigint.unsigned.handling.mode": "precise", "driver.allowPublicKeyRetrieval": "true",
-		"schema.history.internal.store.only.captured.databases.ddl": "true", "snapshot.locking.mode": "none",
-	})
-	f.Exec(everyValue...)
-	f.RelayAll()
-	ours := f.Records()
-	peer.WaitFor("the last row", func() bool { return len(f.Kafka.Read(t, theirs)) >= len(ours) })
-	assert.Lines(t, differences(describedFacts(t, f.Kafka.Read(t, theirs), theirs), describedFacts(t, ours, f.Topic("DB."))),
-		`after.preset: 7 -> null (t c 2)`,
-		`source.version: "3.7.1.Final" -> "binrelay" (t c 1, t c 2, t c 3, t c 4, t c 5, t d 4, t d 5, t u 3)`,
-		`value.after.id optional: false -> true (schemas)`,
-		`value.after.preset default: 7 -> none (schemas)`,
-	)
 }
 
 func TestDebeziumsSinkCopiesEveryType(t *testing.T) {

@@ -27,7 +27,6 @@ func StartJDBCSink(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, topic, dat
 		"name": rig.Unique("sink"), "connector.class": "io.debezium.connector.jdbc.JdbcSinkConnector", "topics": topic, "collection.name.format": table,
 		"connection.url":      "jdbc:mysql://" + mysql.Addr + "/" + database + "?sslMode=DISABLED&allowPublicKeyRetrieval=true",
 		"connection.username": User, "connection.password": Password, "connection.pool.min_size": "1",
-		"batch.size": "1", "consumer.override.max.poll.records": "1", // so that no batch has rows of two schemas
 		"insert.mode": "upsert", "primary.key.mode": "record_key", "delete.enabled": "true", "schema.evolution": "basic", "quote.identifiers": "true",
 	}.Write(tb, connectorFile)
 	return start(tb, jars(tb, "debezium"), "Sink task finished initialization", "org.apache.kafka.connect.cli.ConnectStandalone", workerFile, connectorFile)

@@ -136,7 +136,7 @@ func (p *plan) checkCount(most int, existing queue.Topics) error {
 	}
 	return fault.Permanentf("the rules ask for %d topics, more than topics.max (%d)%s; "+
 		"narrow tables.include, let tables share a topic in topics.rules, "+
-		"retire the topics of dropped tables with binrelay audit --apply=idle, or raise topics.max", count, most, cause)
+		"retire the topics of dropped tables with binrelay audit --apply=idle,dropped, or raise topics.max", count, most, cause)
 }
 
 // countTopics leaves out a topic that is gone together with its tables.

@@ -65,11 +65,13 @@ func (a *Auditor) Close() {
 type Options struct {
 	// Kinds, if there are any, are the only ones that are reported and repaired.
 	Kinds []config.FindingKind
-	Apply config.Apply
+	// Topics, if there are any patterns, limits the run to the topics that match.
+	Topics rules.Patterns
+	Apply  config.Apply
 	// Adopt matches the topics to take into the catalog.
 	Adopt rules.Patterns
 	// Stopped are the consumer groups that the operator confirms to be stopped. If Apply
-	// names idle itself, they are also forgotten on the topics where they have no offsets left.
+	// names idle or dropped itself, they are also forgotten on the topics where they have no offsets left.
 	Stopped []string
 }
 
@@ -81,10 +83,30 @@ func (o Options) covers(kind config.FindingKind) bool {
 	return len(o.Kinds) == 0 || slices.Contains(o.Kinds, kind)
 }
 
+// retires reports whether the run may retire topics as findings of the kind.
+func (o Options) retires(kind config.FindingKind) bool { return o.Apply.Allows(kind) && o.covers(kind) }
+
+func (o Options) scope() decide.Scope {
+	scope := decide.Scope{Topics: o.Topics, Dropped: o.Apply.Allows(config.Dropped)}
+	// A group that is stopped only for a move or a switch will come back, and must stay remembered.
+	if scope.Dropped || slices.Contains(o.Apply, config.Permit(config.Idle)) {
+		scope.Forget = o.Stopped
+	}
+	return scope
+}
+
 // Run audits once, and returns the findings that remain and those that it
 // repaired. A repair that fails does not stop the others: then there are
 // findings and an error. Runs that repair take turns across all processes.
 func (a *Auditor) Run(ctx context.Context, options Options) ([]Finding, error) {
+	findings, err := a.run(ctx, options)
+	if ctx.Err() == nil {
+		a.countRun(ctx, findings, err != nil)
+	}
+	return findings, err
+}
+
+func (a *Auditor) run(ctx context.Context, options Options) ([]Finding, error) {
 	if options.repairs() {
 		// No pipeline's name has a slash, so this is no pipeline's lease.
 		turn, tenure, err := lease.Acquire(ctx, a.redis, a.settings.Pipeline+"/audit", a.leaseTime, turnWait)
@@ -104,7 +126,7 @@ func (a *Auditor) Run(ctx context.Context, options Options) ([]Finding, error) {
 		return findings, context.Cause(ctx)
 	}
 	if err == nil || len(findings) > 0 {
-		a.remember(ctx, options.Kinds, findings)
+		a.remember(ctx, options, findings, err == nil)
 	}
 	return findings, a.tools.Queue.Explain(err)
 }
@@ -117,11 +139,14 @@ func (a *Auditor) runPasses(ctx context.Context, options Options) ([]Finding, er
 		if err != nil {
 			return nil, errors.Join(run.Err(), err)
 		}
+		if len(tried) == 0 && len(options.Topics) > 0 && len(findings) == 0 && !slices.ContainsFunc(g.Survey.OwnNames(), options.Topics.Match) {
+			a.tools.Log.Warn("--topic matches none of the pipeline's topics; a pattern must match the whole name, with its prefix")
+		}
 		if due := decide.Due(findings, options.Apply, tried); len(due) > 0 {
 			run.Repair(ctx, g, due)
 			continue
 		}
-		if options.Apply.Allows(config.Idle) && options.covers(config.Idle) {
+		if options.retires(config.Idle) || options.retires(config.Dropped) {
 			run.Tidy(ctx, g.Survey)
 		}
 		return run.Report(findings), run.Err()
@@ -132,12 +157,7 @@ func (a *Auditor) runPasses(ctx context.Context, options Options) ([]Finding, er
 func (a *Auditor) examine(ctx context.Context, run *repair.Run, options Options) (decide.Guard, []Finding, error) {
 	ctx, cancel := context.WithTimeout(ctx, observe.Timeout)
 	defer cancel()
-	// A group that is stopped only for a move or a switch will come back, and must stay remembered.
-	var forget []string
-	if slices.Contains(options.Apply, config.Permit(config.Idle)) {
-		forget = options.Stopped
-	}
-	s, err := a.tools.Observer.Survey(ctx, forget)
+	s, err := a.tools.Observer.Survey(ctx, options.scope())
 	if err != nil {
 		return decide.Guard{}, nil, err
 	}

@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -71,18 +72,32 @@ type Outcome struct {
 
 func outcomeKey(pipeline string) string { return lease.Key(pipeline, "findings") }
 
-// remember keeps the findings that remain, for binrelay status. No kinds means all.
-func (a *Auditor) remember(ctx context.Context, kinds []config.FindingKind, findings []Finding) {
-	if len(kinds) == 0 {
-		kinds = config.FindingKinds()
+// remember keeps the findings that remain, for binrelay status and the metrics.
+// What earlier runs found of other kinds, and on other topics, stays.
+func (a *Auditor) remember(ctx context.Context, options Options, findings []Finding, succeeded bool) {
+	now, figures := time.Now().UTC(), map[string]string{}
+	var err error
+	if len(options.Topics) > 0 {
+		var last Outcome
+		last, err = LastOutcome(ctx, a.redis, a.settings.Pipeline)
+		findings = append(slices.DeleteFunc(last.Findings, func(f Finding) bool { return options.Topics.Match(f.Topic) }), findings...)
+	} else if succeeded {
+		figures[successField] = strconv.FormatInt(now.Unix(), 10)
 	}
-	var fields []string
-	for _, kind := range kinds {
+	outcomes := map[string]string{}
+	for _, kind := range slices.DeleteFunc(config.FindingKinds(), func(kind config.FindingKind) bool { return !options.covers(kind) }) {
 		remaining := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Kind != kind || f.Repaired })
-		fields = append(fields, string(kind), string(catalog.Seal(Outcome{time.Now().UTC(), remaining})))
+		outcomes[string(kind)], figures[findingsField+string(kind)] = string(catalog.Seal(Outcome{now, remaining})), strconv.Itoa(len(remaining))
 	}
-	if err := a.redis.HSet(ctx, outcomeKey(a.settings.Pipeline), fields).Err(); err != nil {
-		a.tools.Log.Warn("cannot save the findings for binrelay status", "error", lease.Explain(a.redis, err))
+	if err == nil {
+		_, err = a.redis.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+			pipe.HSet(ctx, outcomeKey(a.settings.Pipeline), outcomes)
+			pipe.HSet(ctx, figuresKey(a.settings.Pipeline), figures)
+			return nil
+		})
+	}
+	if err != nil {
+		a.tools.Log.Warn("cannot save the findings for binrelay status and the metrics", "error", lease.Explain(a.redis, err))
 	}
 }
 

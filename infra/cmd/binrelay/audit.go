@@ -25,7 +25,8 @@ func auditCommand(load loader) *cobra.Command {
 		Use:   "audit",
 		Short: "Find idle, undersized and misnamed topics, and repair them if told to",
 		Example: "  binrelay audit -c binrelay.yaml\n  binrelay audit -c binrelay.yaml --apply=undersized,drift\n" +
-			"  binrelay audit -c binrelay.yaml --apply=missing-prefix --stopped billing",
+			"  binrelay audit -c binrelay.yaml --apply=missing-prefix --stopped billing\n" +
+			`  binrelay audit -c binrelay.yaml --apply=dropped --topic 'shop\.tmp_.*'`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("audit takes no argument; to limit repairs write --apply=%s", args[0])
@@ -37,6 +38,7 @@ func auditCommand(load loader) *cobra.Command {
 	apply := flags.StringSlice("apply", nil, "repair, in place of audit.apply: true, false, or `kinds` such as --apply=idle,drift")
 	flags.Lookup("apply").NoOptDefVal = "true"
 	adopt := flags.StringArray("adopt", nil, "take the topics that match this `pattern` into the catalog")
+	topics := flags.StringArray("topic", nil, "report and repair only the topics that match this `pattern`")
 	stopped := flags.StringArray("stopped", nil, "confirm that this consumer `group` is stopped; with --apply=idle, for good")
 	history := flags.Bool("history", false, "print what earlier audits did, and audit nothing")
 	findingsOK := flags.Bool("findings-ok", false, "exit with 0, not 3, while findings remain")
@@ -47,12 +49,12 @@ func auditCommand(load loader) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *history {
-			return showHistory(cmd, settings, *asJSON)
-		}
-		options, err := auditOptions(*apply, *adopt, *stopped)
+		options, err := auditOptions(*apply, *adopt, *topics, *stopped)
 		if err != nil {
 			return err
+		}
+		if *history {
+			return showHistory(cmd, settings, options.Topics, *asJSON)
 		}
 		findings, err := auditOnce(cmd.Context(), settings, options, newLogger(cmd))
 		if err == nil || len(findings) > 0 {
@@ -66,8 +68,8 @@ func auditCommand(load loader) *cobra.Command {
 	return cmd
 }
 
-func auditOptions(apply, adopt, stopped []string) (audit.Options, error) {
-	options := audit.Options{Stopped: stopped, Adopt: make(rules.Patterns, len(adopt))}
+func auditOptions(apply, adopt, topics, stopped []string) (options audit.Options, err error) {
+	options.Stopped = stopped
 	if apply != nil {
 		options.Apply = make(config.Apply, len(apply))
 	}
@@ -76,12 +78,20 @@ func auditOptions(apply, adopt, stopped []string) (audit.Options, error) {
 			return options, fmt.Errorf("--apply: %w", err)
 		}
 	}
-	for i, text := range adopt {
-		if err := options.Adopt[i].UnmarshalText([]byte(text)); err != nil {
-			return options, fmt.Errorf("--adopt: %w", err)
+	if options.Adopt, err = topicPatterns("--adopt", adopt); err == nil {
+		options.Topics, err = topicPatterns("--topic", topics)
+	}
+	return options, err
+}
+
+func topicPatterns(flag string, texts []string) (rules.Patterns, error) {
+	patterns := make(rules.Patterns, len(texts))
+	for i, text := range texts {
+		if err := patterns[i].UnmarshalText([]byte(text)); err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
 	}
-	return options, nil
+	return patterns, nil
 }
 
 // auditOnce audits every pipeline, each with its own audit.apply if the options have none.
@@ -157,11 +167,11 @@ func printFindings(out io.Writer, findings []audit.Finding) error {
 	return table.Flush()
 }
 
-func showHistory(cmd *cobra.Command, settings config.Config, asJSON bool) error {
+func showHistory(cmd *cobra.Command, settings config.Config, topics rules.Patterns, asJSON bool) error {
 	all := []audit.Event{}
 	err := eachAuditor(settings, newLogger(cmd), func(_ config.Pipeline, auditor *audit.Auditor) error {
 		events, err := auditor.History(cmd.Context())
-		all = append(all, events...)
+		all = append(all, slices.DeleteFunc(events, func(e audit.Event) bool { return len(topics) > 0 && !topics.Match(e.Topic) })...)
 		return err
 	})
 	if err != nil {

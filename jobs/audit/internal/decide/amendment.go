@@ -49,7 +49,10 @@ func (m Amendment) Adopt(g Guard, f Finding) {
 // Flag starts the topic's grace period.
 func (m Amendment) Flag(g Guard, f Finding) {
 	o := g.owned[f.Topic]
-	o.note.Flag = &flag{g.Survey.Now.UTC(), o.Sighting}
+	o.note.Flag = &flag{At: g.Survey.Now.UTC(), Sighting: o.Sighting}
+	if f.Kind == config.Dropped {
+		o.note.Flag.Dropped = g.Survey.droppedAt(o)
+	}
 	m.note(f.Topic, o.note)
 }
 

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"binrelay/shared/change"
 	"binrelay/shared/config"
@@ -36,6 +35,7 @@ func (s *Survey) Check(adopt rules.Patterns) []Finding {
 		}
 	}
 	findings = append(findings, s.checkOutsiders(owned, awaited, adopt)...)
+	findings = slices.DeleteFunc(findings, func(f Finding) bool { return !s.Scope.Covers(f.Topic) })
 	for i := range findings {
 		findings[i].Pipeline = s.Settings.Pipeline
 	}
@@ -123,29 +123,4 @@ func (s *Survey) checkOutsiders(owned map[string]*ownedTopic, awaited map[string
 		findings = append(findings, f)
 	}
 	return findings
-}
-
-func (s *Survey) checkIdle(o *ownedTopic) []Finding {
-	if !o.measured() || s.protected(o.Name, o.users()) {
-		return nil
-	}
-	flagged, last := o.note.Flag != nil && o.note.Flag.Sighting.describes(o.Topic), o.Sighting.LastWrite
-	if flagged {
-		last = o.note.Flag.Sighting.LastWrite // Redis may have lost it
-	}
-	f := Finding{Kind: config.Idle, Topic: o.Name, Action: Flag, Detail: "no write since " + stamp(last)}
-	// A topic that its tables have left is idle at once, unless it was written to after it was flagged.
-	if o.left() && (flagged || o.note.Flag == nil) {
-		f.Detail = "its tables have moved away, and there is " + f.Detail
-	} else if s.Now.Sub(last) < time.Duration(s.Settings.Audit.IdleAfter) {
-		return nil
-	}
-	if !flagged {
-		return []Finding{f}
-	}
-	f.Action, f.Detail = Delete, fmt.Sprintf("%s; flagged at %s", f.Detail, stamp(o.note.Flag.At))
-	if due := o.note.Flag.At.Add(time.Duration(s.Settings.Audit.Grace)); s.Now.Before(due) {
-		f = f.Withheld(Wait, "it is kept until "+stamp(due))
-	}
-	return []Finding{f}
 }

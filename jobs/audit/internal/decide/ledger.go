@@ -43,6 +43,8 @@ type note struct {
 type flag struct {
 	At       time.Time `json:"at"`
 	Sighting Sighting  `json:"sighting"`
+	// Dropped is when the topic's last table was dropped, if that is the flag's reason. The flag is void once a table is back.
+	Dropped time.Time `json:"dropped,omitzero"`
 }
 
 // Event is a phase that the auditor carried out. Its JSON form is stored.

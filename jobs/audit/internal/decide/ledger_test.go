@@ -43,7 +43,7 @@ func TestReadsVersion1(t *testing.T) {
 		Entries:   l.Entries,
 		audiences: map[string]Audience{},
 		Pins:      map[change.TableName]change.Pin{change.RetirementName("old"): {Topic: "old", TopicID: "a", Retired: true}},
-		notes:     map[string]note{"old": {"a", []change.TableName{orders}, "b", noon, &flag{noon, Sighting{"a", 4, noon}}, noon}},
+		notes:     map[string]note{"old": {"a", []change.TableName{orders}, "b", noon, &flag{At: noon, Sighting: Sighting{"a", 4, noon}}, noon}},
 		events:    map[change.TableName]Event{{Database: "X"}: {noon, "shop", "idle", "old", Delete, "why"}},
 	}
 	if err != nil || !reflect.DeepEqual(l, want) {

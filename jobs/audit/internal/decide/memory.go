@@ -94,13 +94,17 @@ func (a Audience) outdates(stored Audience) bool {
 }
 
 // NextAudiences joins, by topic, the audiences in the catalog, those that were saved in Redis, and the groups that are present.
-func (s *Survey) NextAudiences(saved map[string]Audience, present queue.Readership, stopped []string) map[string]Audience {
+func (s *Survey) NextAudiences(saved map[string]Audience, present queue.Readership) map[string]Audience {
 	pinned, audiences := map[string]bool{}, map[string]Audience{}
 	for _, pin := range s.Ledger.Pins {
 		pinned[pin.Topic] = pinned[pin.Topic] || !pin.Retired
 	}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.ownedTopics())), maps.Keys(pinned)) {
 		t, exists := s.Topics[name]
+		var stopped []string
+		if s.Scope.Covers(name) {
+			stopped = s.Scope.Forget
+		}
 		next := nextAudience([]Audience{saved[name], s.Ledger.audiences[name]}, present.Groups(name), stopped, t.Sighting.LastWrite, s.Now)
 		if len(next) > 0 && (exists || pinned[name]) {
 			audiences[name] = next
@@ -114,19 +118,26 @@ func (s *Survey) NextAudiences(saved map[string]Audience, present queue.Readersh
 func (s *Survey) Tidied() (changes change.Entries, absent []string) {
 	changes = change.Entries{}
 	for name, a := range s.Audiences {
-		if a.outdates(s.Ledger.audiences[name]) {
+		if s.Scope.Covers(name) && a.outdates(s.Ledger.audiences[name]) {
 			storedAudiences.Put(changes, change.TableName{Database: name}, &a)
 		}
 	}
 	for name := range s.Ledger.audiences {
-		if s.Audiences[name] == nil {
+		if s.Scope.Covers(name) && s.Audiences[name] == nil {
 			storedAudiences.Put(changes, change.TableName{Database: name}, nil)
 		}
 	}
 
+	return changes, s.forgetAbsent(changes)
+}
+
+// forgetAbsent adds the changes that forget the topics which are gone together with their tables, and names those topics.
+func (s *Survey) forgetAbsent(changes change.Entries) []string {
 	// A topic is orphaned if it had pins, and all are forgotten now.
 	orphaned, forgotten := map[string]bool{}, map[string]bool{}
-	for name, pin := range s.Ledger.Pins {
+	pins := maps.Clone(s.Ledger.Pins)
+	maps.DeleteFunc(pins, func(_ change.TableName, pin change.Pin) bool { return !s.Scope.Covers(pin.Topic) })
+	for name, pin := range pins {
 		t, exists := s.Topics[pin.Topic]
 		if pin.Routing != nil && s.spent(name, pin) {
 			catalog.Forget(changes, name)
@@ -150,7 +161,7 @@ func (s *Survey) Tidied() (changes change.Entries, absent []string) {
 		orphaned[pin.Topic] = spent && (others || !seen)
 	}
 	for name, n := range s.Ledger.notes {
-		if _, exists := s.Topics[name]; exists {
+		if _, exists := s.Topics[name]; exists || !s.Scope.Covers(name) {
 			continue
 		}
 		// If its tables have moved, the note is kept for a while, to recognise the topic if an old consumer creates it again.
@@ -161,7 +172,7 @@ func (s *Survey) Tidied() (changes change.Entries, absent []string) {
 			forgotten[name] = true
 		}
 	}
-	return changes, slices.Sorted(maps.Keys(forgotten))
+	return slices.Sorted(maps.Keys(forgotten))
 }
 
 // spent reports whether a pin on a deleted topic can be removed.

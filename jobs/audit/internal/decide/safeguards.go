@@ -111,7 +111,7 @@ func (g Guard) forbids(f Finding) string {
 	case !hasTarget && creation == rules.CreateNever:
 		return "topics.create is never, so create the topic yourself"
 	case retires:
-		return g.forbidsRetiring(o)
+		return g.forbidsRetiring(o, f.Kind)
 	case repins && f.Action != Move && o.compacted():
 		return "it is compacted, so a key that changed partition would keep its stale value for ever"
 	case f.Action == Move && g.Survey.Now.Sub(g.Evidence.Foreign[f.Topic]) < time.Duration(g.Survey.Settings.Audit.IdleAfter):
@@ -120,7 +120,7 @@ func (g Guard) forbids(f Finding) string {
 	return ""
 }
 
-func (g Guard) forbidsRetiring(o *ownedTopic) string {
+func (g Guard) forbidsRetiring(o *ownedTopic, kind config.FindingKind) string {
 	users := o.users()
 	undropped := slices.IndexFunc(users, func(name change.TableName) bool { return !g.Survey.dropped(name) })
 	switch {
@@ -133,17 +133,17 @@ func (g Guard) forbidsRetiring(o *ownedTopic) string {
 	case len(o.pins) > 0 && !g.Survey.abandoned(o) && g.Survey.Settings.Topics.Create == rules.CreateNever:
 		return "topics.create is never, so its table's next change would stop the pipeline"
 	}
-	return g.formerReaders(o)
+	return g.formerReaders(o, kind)
 }
 
 // formerReaders finds groups that once read the topic. Their offsets may have expired while their consumers still run.
-func (g Guard) formerReaders(o *ownedTopic) string {
+func (g Guard) formerReaders(o *ownedTopic, kind config.FindingKind) string {
 	former := slices.DeleteFunc(slices.Sorted(maps.Keys(g.Survey.Audiences[o.Name])), func(group string) bool { return g.Evidence.Readers[o.Name][group] != nil })
 	if len(former) == 0 || g.Evidence.GroupsDoubt != "" || o.left() {
 		return ""
 	}
 	return "groups that have read it, and whose offsets may only have expired: " + listed(former) +
-		"; if one reads it no more, run binrelay audit --apply=idle --stopped GROUP"
+		"; if one reads it no more, run binrelay audit --apply=" + string(kind) + " --stopped GROUP"
 }
 
 // delays finds an obstacle that a later run may not meet.

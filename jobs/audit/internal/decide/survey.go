@@ -43,6 +43,7 @@ func SettingsOf(p config.Pipeline) Settings {
 // Survey is a pipeline as it was seen at one time. Findings are a function of it alone.
 type Survey struct {
 	Settings Settings
+	Scope    Scope
 	Now      time.Time
 	// Mark is zero if the pipeline has never run.
 	Mark   change.Mark

@@ -74,7 +74,7 @@ func (g *Guard) annotate(topic string, n note) {
 // flagged makes shop.orders a topic that was last written 40 days ago, and flagged some time ago.
 func (g *Guard) flagged(ago time.Duration) {
 	g.silent(40 * day)
-	g.annotate("shop.orders", note{Flag: &flag{noon.Add(-ago), g.Survey.Topics["shop.orders"].Sighting}})
+	g.annotate("shop.orders", note{Flag: &flag{At: noon.Add(-ago), Sighting: g.Survey.Topics["shop.orders"].Sighting}})
 }
 
 func (g *Guard) silent(since time.Duration) {

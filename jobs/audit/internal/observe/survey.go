@@ -50,13 +50,12 @@ func (o Observer) Ledger(ctx context.Context, reach catalog.Reach) (decide.Ledge
 }
 
 // Survey takes a number of requests that does not grow with the pipeline's topics.
-// The groups to forget are dropped from the audiences of topics where they have no offsets left.
-func (o Observer) Survey(ctx context.Context, forget []string) (*decide.Survey, error) {
+func (o Observer) Survey(ctx context.Context, scope decide.Scope) (*decide.Survey, error) {
 	mark, err := o.Queue.State(o.Settings.Pipeline).LastMark(ctx, catalog.Settled)
 	if err != nil {
 		return nil, err
 	}
-	s := &decide.Survey{Settings: o.Settings, Mark: mark.Mark, Topics: map[string]decide.Topic{}}
+	s := &decide.Survey{Settings: o.Settings, Scope: scope, Mark: mark.Mark, Topics: map[string]decide.Topic{}}
 	if s.Ledger, err = o.Ledger(ctx, catalog.Settled); err != nil {
 		return nil, err
 	}
@@ -88,7 +87,7 @@ func (o Observer) Survey(ctx context.Context, forget []string) (*decide.Survey, 
 	return s, update(ctx, o, "readers", func(saved map[string]decide.Audience) (map[string]decide.Audience, error) {
 		// A group that cannot be seen now stays remembered, and Inquire asks again for the safeguards.
 		present, _ := o.Queue.Readership(ctx)
-		s.Audiences = s.NextAudiences(saved, present, forget)
+		s.Audiences = s.NextAudiences(saved, present)
 		return s.Audiences, nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"binrelay/shared/fault"
 	"binrelay/shared/queue"
 	"binrelay/shared/queue/queues"
+	"binrelay/shared/rules"
 )
 
 // callTimeout bounds each call. It is below Kafka's transaction timeout, so
@@ -26,6 +28,7 @@ type Handler struct {
 	name     string
 	messages config.Messages
 	signals  config.SignalTopics
+	topics   rules.Topics
 	queue    queue.Queue
 
 	// mu lets one call at a time write through the sink, and guards the encoder.
@@ -40,7 +43,7 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Handler{name: pipeline.Name, messages: pipeline.Messages, signals: pipeline.SignalTopics(), queue: q, sink: q.NewSink()}
+	h := &Handler{name: pipeline.Name, messages: pipeline.Messages, signals: pipeline.SignalTopics(), topics: pipeline.Topics, queue: q, sink: q.NewSink()}
 	h.reset()
 	return h, nil
 }
@@ -130,5 +133,9 @@ func (h *Handler) commit(ctx context.Context, batch *change.Batch) (change.Recei
 // reset follows every error. It replaces the encoder, whose buffers a closing client may still be reading.
 func (h *Handler) reset() {
 	h.sink.Reset()
-	h.encoder = encode.New(h.name, h.messages).WithSignals(h.signals)
+	h.encoder = encode.New(h.name, h.messages).WithSignals(h.signals).WithCompaction(h.compacts)
+}
+
+func (h *Handler) compacts(table change.TableName) bool {
+	return strings.Contains(h.topics.For(table).Settings["cleanup.policy"], "compact")
 }

@@ -24,16 +24,35 @@ func Serve(ctx context.Context, address config.Address, monitors []*leader.Monit
 
 // ServeWithPage is Serve with a page at /.
 func ServeWithPage(ctx context.Context, address config.Address, monitors []*leader.Monitor, page http.Handler) (*http.Server, error) {
+	var subjects []Subject
+	for _, monitor := range monitors {
+		subjects = append(subjects, Subject{monitor.Health, monitor.Metrics})
+	}
+	return listen(ctx, "http.listen", address, routes(subjects, page))
+}
+
+// Subject is a relay or an applier.
+type Subject struct {
+	Health  func() leader.Health
+	Metrics prometheus.Gatherer
+}
+
+// ServeApplier is Serve for an applier, on apply.listen.
+func ServeApplier(ctx context.Context, address config.Address, applier Subject) (*http.Server, error) {
+	return listen(ctx, "apply.listen", address, routes([]Subject{applier}, http.NotFoundHandler()))
+}
+
+func listen(ctx context.Context, setting string, address config.Address, handler http.Handler) (*http.Server, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", string(address))
 	if err != nil {
-		return nil, fmt.Errorf("http.listen: %w; choose a free address, one for each process on a machine", err)
+		return nil, fmt.Errorf("%s: %w; choose a free address, one for each process on a machine", setting, err)
 	}
-	server := &http.Server{Handler: routes(monitors, page), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // server.Close ends it, and waits for it
 	return server, nil
 }
 
-func routes(monitors []*leader.Monitor, page http.Handler) http.Handler {
+func routes(monitors []Subject, page http.Handler) http.Handler {
 	process := prometheus.NewRegistry()
 	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	metrics := prometheus.Gatherers{process}
@@ -49,7 +68,7 @@ func routes(monitors []*leader.Monitor, page http.Handler) http.Handler {
 	return mux
 }
 
-func report(monitors []*leader.Monitor, good func(leader.Health) bool) http.HandlerFunc {
+func report(monitors []Subject, good func(leader.Health) bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		status := http.StatusOK
 		var body struct {

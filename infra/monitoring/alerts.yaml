@@ -63,6 +63,13 @@ groups:
         annotations:
           summary: A process of pipeline {{ $labels.pipeline }} refused its configuration
           description: It runs with the old rules, and would fail at its next start. Correct the file and send SIGHUP.
+      - alert: BinrelayApplyLagging
+        expr: max by (pipeline) (binrelay_apply_lag_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A target of pipeline {{ $labels.pipeline }} is {{ $value | humanizeDuration }} behind
+          description: If the lag outgrows the topics' retention, changes are lost. The applier's /healthz shows its last error.
       - alert: BinrelayAuditFailing
         expr: sum by (pipeline) (increase(binrelay_audit_failures_total[3h])) > 1.5
         labels: {severity: warning}

@@ -17,6 +17,7 @@ import (
 	"binrelay/shared/fault"
 	"binrelay/shared/feed"
 	"binrelay/shared/format"
+	"binrelay/shared/leader"
 	"binrelay/shared/lineage"
 	"binrelay/shared/queue"
 	"binrelay/shared/queue/queues"
@@ -49,6 +50,7 @@ type Applier struct {
 	journals, bareKeys bool
 	queue              queue.Queue
 	state              queue.State
+	monitor            *monitor
 	log                *slog.Logger
 
 	// These outlast a session.
@@ -75,7 +77,7 @@ func New(pipeline config.Pipeline, source Source, log *slog.Logger) (*Applier, e
 		log.Warn("messages.skip or mysql.accept_statements leaves changes out of the topics, so the target can differ from the source")
 	}
 	settings.Group = cmp.Or(settings.Group, "binrelay."+pipeline.Name+".apply")
-	a := &Applier{pipeline: pipeline, settings: settings, source: source, messages: format.NewReader(pipeline.Messages), log: log}
+	a := &Applier{pipeline: pipeline, settings: settings, source: source, messages: format.NewReader(pipeline.Messages), monitor: newMonitor(pipeline.Name), log: log}
 	a.journals, a.bareKeys = traits.Journals, traits.BareKeys
 	a.batchSize = batchSize{most: settings.BatchRows, batchRows: settings.BatchRows}
 	a.target = database.Server{
@@ -114,6 +116,7 @@ func (a *Applier) Run(ctx context.Context, once bool) error {
 		if time.Since(began) > time.Minute {
 			pause = shortestPause
 		}
+		a.monitor.set(leader.Retrying, err)
 		a.log.Warn("trying again", "error", err, "in", pause)
 		wait.For(ctx, pause)
 	}

@@ -27,6 +27,8 @@ type batch struct {
 	writes      map[change.TableName][]write
 	reached     map[change.TableName]uint64
 	rows, bytes int
+	// sent is when the relay sent the last message that was taken.
+	sent time.Time
 }
 
 // write is one row for a statement.
@@ -97,10 +99,17 @@ func (s *session) commit(ctx context.Context) error {
 	if len(moved)+len(s.pending.reached) == 0 {
 		return nil
 	}
+	if s.failed = s.expiry.check(); s.failed != nil {
+		return s.failed
+	}
 	if s.failed = s.transact(moved); s.failed != nil {
 		return s.shrink(s.pending.rows, s.failed)
 	}
 	s.grow(time.Now())
+	s.monitor.rows.Add(float64(s.pending.rows))
+	if !s.pending.sent.IsZero() {
+		s.monitor.reach(s.pending.sent)
+	}
 	maps.Copy(s.stored.offsets, moved)
 	s.pending, s.unmirrored = batch{}, true
 	s.mirror(ctx, mirrorPause)

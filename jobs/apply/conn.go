@@ -15,6 +15,7 @@ import (
 
 	"binrelay/shared/database"
 	"binrelay/shared/fault"
+	"binrelay/shared/leader"
 )
 
 // The target takes every value that the source can hold, and refuses one that it would have to cut.
@@ -77,6 +78,7 @@ func (s *session) lock(pipeline string) error {
 			return err
 		}
 		if tries == 0 {
+			s.monitor.set(leader.Standby, nil)
 			s.log.Info("standing by, since another applier writes to the target")
 		}
 	}

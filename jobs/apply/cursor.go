@@ -15,6 +15,8 @@ type cursor struct {
 	first bool
 	// seq is the sequence number of the last message that was taken.
 	seq uint64
+	// met is that of the last message that was read, whether or not its table is copied.
+	met uint64
 	// warned says that the log has told of another program's messages here.
 	warned bool
 }
@@ -54,6 +56,9 @@ func (s *session) decode(c *feed.Cursor) (*message.Message, error) {
 	m, err := c.Message()
 	if err != nil && !c.HasDeadLetters() {
 		return nil, fault.Permanentf("the message at %s cannot be read: %w; to pass it, raise next_offset in %s of the target", c.Origin(), err, s.stateTable(offsetsTable))
+	}
+	if m != nil && m.Tombstone {
+		return s.inPlaceOfDelete(c, m)
 	}
 	return m, nil
 }

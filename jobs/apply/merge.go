@@ -36,6 +36,7 @@ func (s *session) takeInOrder(ctx context.Context) error {
 // take applies the cursor's message, or adds it to the batch or the tangle. After an error the cursor stays at the message.
 func (s *session) take(ctx context.Context, c *cursor) error {
 	m, err := s.decode(c.Cursor)
+	c.met = c.Head().Seq
 	if m == nil || !m.Kind.IsDDL() && !s.maps(m.Table) {
 		return err
 	}
@@ -46,7 +47,7 @@ func (s *session) take(ctx context.Context, c *cursor) error {
 	if isNew && m.Seq < c.seq && s.pipeline.ExactlyOnce() {
 		return fault.Permanentf("the message at %s is out of order, so another pipeline writes table %q there too; give each its own topics", c.Origin(), m.Table)
 	}
-	c.seq = m.Seq
+	c.seq, s.pending.sent = m.Seq, c.Head().Time
 	if !isNew || s.tangle.has(m) {
 		return nil
 	}

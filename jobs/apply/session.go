@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
 	"binrelay/shared/feed"
+	"binrelay/shared/leader"
 	"binrelay/shared/queue"
 	"binrelay/shared/wait"
 )
@@ -59,6 +61,7 @@ type session struct {
 	pending batch
 	skipped skipped
 	journal journal
+	expiry  expiry
 	// failed is the error of a transaction, after which nothing more may be written.
 	failed error
 
@@ -76,18 +79,24 @@ func (s *session) run(ctx context.Context, once bool) error {
 	if err := s.openState(); err != nil {
 		return err
 	}
+	s.monitor.set(leader.Leading, nil)
 	s.log.Info("applying", "target", s.target.Address, "group", s.settings.Group)
 	for lastRound := (time.Time{}); ctx.Err() == nil; {
+		asked := time.Now()
 		mark, err := s.state.LastMark(ctx, catalog.Settled)
 		if err != nil {
 			return err
 		}
 		if mark.ID == s.mark.ID && time.Since(lastRound) < idleRound {
+			s.monitor.reach(asked)
 			s.mirror(ctx, mirrorPause)
 			wait.For(ctx, shortestPause)
 			continue
 		}
 		if err = s.round(ctx, mark); err == nil {
+			err = s.noteCaughtUp(ctx, asked)
+		}
+		if err == nil {
 			err = s.checkUnblocked(ctx, once)
 		}
 		if err == nil && once {
@@ -100,6 +109,7 @@ func (s *session) run(ctx context.Context, once bool) error {
 		if err != nil || once {
 			return err
 		}
+		s.monitor.reach(asked)
 	}
 	return nil
 }
@@ -134,6 +144,9 @@ func (s *session) round(ctx context.Context, mark catalog.StoredMark) error {
 	}
 	wanted, err := s.openCursors(ctx)
 	if err != nil {
+		return err
+	}
+	if err := s.watchTombstones(ctx, slices.Collect(maps.Keys(wanted))); err != nil {
 		return err
 	}
 	if err := s.noteLateStarts(ctx); err != nil {

@@ -151,6 +151,8 @@ const (
 	lateNote = "late"
 	// begunNote says that a table has been watched for triggers since its first message.
 	begunNote = "begun"
+	// currentNote has a time, in seconds since the epoch, before which all that was sent is applied.
+	currentNote = "current"
 )
 
 func noteOn(kind, subject string) change.TableName {

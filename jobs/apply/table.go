@@ -44,7 +44,7 @@ type table struct {
 // tableFor describes the target afresh whenever a message looks unlike the one before.
 func (s *session) tableFor(ctx context.Context, m *message.Message) (*table, error) {
 	sameName := func(name string, field message.Field) bool { return name == field.Name }
-	if t := s.tables[m.Table]; t != nil && t.types == m.Types.Raw && slices.EqualFunc(t.fields, m.Rows[0].Data, sameName) {
+	if t := s.tables[cacheKey(m)]; t != nil && t.types == m.Types.Raw && slices.EqualFunc(t.fields, m.Rows[0].Data, sameName) {
 		return t, nil
 	}
 	target, _ := s.targetOf(m.Table)
@@ -69,7 +69,7 @@ func (s *session) tableFor(ctx context.Context, m *message.Message) (*table, err
 		return !slices.Contains(t.key, t.definition.Index(name))
 	}))
 	t.prepare()
-	s.tables[m.Table] = t
+	s.tables[cacheKey(m)] = t
 	return t, s.warnOfCascades(t.name)
 }
 

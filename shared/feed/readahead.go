@@ -80,7 +80,7 @@ func (f *Feed) fill(c *Cursor, records []change.Record) {
 	alone := len(f.cursors) == 1
 	for i := 0; i < len(records) && records[i].Offset < c.End; i++ {
 		r := newRecord(&records[i])
-		if f.DropKeys {
+		if f.DropKeys && r.Value != nil { // a tombstone has nothing else
 			r.Key = nil
 		}
 		// Only this pipeline's sequence numbers tell when a record's turn comes.

@@ -29,6 +29,9 @@ func NewReader(settings config.Messages) *Reader {
 // Fetch gets from the registry what Decode will need for a record. Its errors are transient.
 func (r *Reader) Fetch(ctx context.Context, key, value []byte) error {
 	m := message.Encoded{Key: key, Value: value}
+	if value == nil { // a tombstone is known by its key
+		m.Value = key
+	}
 	for i := range r.all {
 		if f := &r.all[i]; f.Fetch != nil && f.Recognizes(m) {
 			return f.Fetch(ctx, m)
@@ -62,7 +65,7 @@ func DatesOf(record *change.Record) []byte {
 
 func (r *Reader) read(m message.Encoded) (*message.Message, error) {
 	if m.Value == nil {
-		return &message.Message{Tombstone: true}, nil
+		return &message.Message{Tombstone: true, Erased: r.readKey(m.Key)}, nil
 	}
 	if bytes.HasPrefix(m.Value, []byte("{")) {
 		if !gjson.ValidBytes(m.Value) {
@@ -79,6 +82,15 @@ func (r *Reader) read(m message.Encoded) (*message.Message, error) {
 		return nil, errors.New("it is too short for Avro")
 	}
 	return nil, errors.New("it is JSON, but not Canal's, Maxwell's or Debezium's")
+}
+
+func (r *Reader) readKey(key []byte) (erased *message.Message) {
+	for i := 0; i < len(r.all) && erased == nil; i++ {
+		if read := r.all[i].ReadKey; read != nil {
+			erased = read(key)
+		}
+	}
+	return erased
 }
 
 // Lossy returns nil if the settings' format keeps every value of the column.

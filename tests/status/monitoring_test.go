@@ -2,6 +2,7 @@ package status_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -68,8 +69,17 @@ func TestAlertsDashboardAndManualUseTheExportedNames(t *testing.T) {
 	await(t, relay, "an audit", func() bool { return metrics(relay)["binrelay_audit_last_success_timestamp_seconds"] > 0 })
 	awaitLag(t, relay, "a lag", func(float64) bool { return true })
 	awaitLag(t, dispatcher, "a lag", func(float64) bool { return true })
+	// It has all its series, although its target does not answer.
+	listen := rig.FreeAddr(t)
+	f.Configure(`apply: {address: '` + rig.FreeAddr(t) + `', listen: '` + listen + `'}`)
+	applier := f.Launch("apply")
+	applier.Addr = listen
+	applier.AwaitLog("trying again", 1)
+	if status, health := applier.Get("/readyz"); status != http.StatusServiceUnavailable || !strings.Contains(health, "retrying") {
+		t.Errorf("an applier without a target answers %d %s", status, health)
+	}
 	var exported string
-	for _, process := range []*rig.Process{relay, dispatcher, functions} {
+	for _, process := range []*rig.Process{relay, dispatcher, functions, applier} {
 		_, page := process.Get("/metrics")
 		exported += page
 	}

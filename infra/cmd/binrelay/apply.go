@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"binrelay/infra/health"
 	"binrelay/jobs/apply"
 	"binrelay/jobs/relay"
 	"binrelay/jobs/relay/reposition"
@@ -34,6 +35,14 @@ func applyCommand(load loader) *cobra.Command {
 			return err
 		}
 		defer applier.Close()
+		// A single pass may run beside the applier that has the address.
+		if listen := pipeline.Apply.Listen; listen != "" && !*once {
+			server, err := health.ServeApplier(cmd.Context(), listen, health.Subject{Health: applier.Health, Metrics: applier.Metrics()})
+			if err != nil {
+				return failed(err)
+			}
+			defer server.Close()
+		}
 		err = applier.Run(cmd.Context(), *once)
 		if *once && cmd.Context().Err() != nil {
 			return unfinishedError{errors.New("interrupted before the end; run it again")}

@@ -18,8 +18,9 @@ func Format(typed bool) message.Format {
 			kind := message.Find(m.Fields, "type", 0).Str
 			return kind != strings.ToLower(kind)
 		},
-		Read:  func(m message.Encoded) (*message.Message, error) { return Read(m.Fields, typed) },
-		Lossy: func(c change.Column) bool { return typed && column.HasEmptyLabel(c) },
-		Hash:  Hash, Packs: true,
+		Read:    func(m message.Encoded) (*message.Message, error) { return Read(m.Fields, typed) },
+		ReadKey: ReadKey,
+		Lossy:   func(c change.Column) bool { return typed && column.HasEmptyLabel(c) },
+		Hash:    Hash, Packs: true,
 	}
 }

@@ -3,8 +3,11 @@ package canal
 import (
 	"strconv"
 
+	"github.com/tidwall/gjson"
+
 	"binrelay/shared/change"
 	"binrelay/shared/format/jsontext"
+	"binrelay/shared/format/message"
 )
 
 // AppendKey appends a row's Kafka key, or nothing if the table has no primary
@@ -34,4 +37,14 @@ func appendKeyHead(dst []byte, name change.TableName) []byte {
 	dst = jsontext.AppendString(append(dst, `{"database":`...), name.Database)
 	dst = jsontext.AppendString(append(dst, `,"table":`...), name.Table)
 	return append(dst, ',')
+}
+
+// ReadKey returns the delete that a tombstone with this key stands for, or nil if the key is not a row's of this format.
+func ReadKey(key []byte) *message.Message {
+	fields := gjson.GetManyBytes(key, "database", "table", "key")
+	name := change.TableName{Database: fields[0].Str, Table: fields[1].Str}
+	if name.Table == "" {
+		return nil
+	}
+	return message.Erasing(name, message.Fields(fields[2]), Unspell)
 }

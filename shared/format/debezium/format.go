@@ -19,6 +19,7 @@ func Format(options Options) message.Format {
 		}
 		return read(m)
 	}
+	f.ReadKey = typed.readKey
 	if options.Schemas {
 		f.NewTable = func(t change.Table) (message.Table, error) { return newJSONTable(t, options) }
 		f.NewFrame, f.Journals, f.Unappliable = newJSONFrame, true, ""
@@ -41,6 +42,7 @@ func AvroFormat(options Options, registry Registry) message.Format {
 		return isAvro
 	}
 	f.NewFrame, f.Fetch, f.Read, f.Twin = registry.newFrame, reader.fetch, reader.read, &twin
+	f.ReadKey = reader.readKey
 	return f
 }
 

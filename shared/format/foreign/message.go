@@ -51,6 +51,10 @@ func Parse(key, value []byte) (*Message, error) {
 	if value == nil {
 		m.Kind = Tombstone
 		m.Table, m.keyed = readMaxwellKey(key)
+		// binrelay gives Canal's messages a key, which names the table in the same way.
+		if columns := gjson.GetBytes(key, "key"); m.HasTable() && columns.IsObject() {
+			m.keyed = membersOf(columns)
+		}
 		return m, nil
 	}
 	if !json.Valid(value) {

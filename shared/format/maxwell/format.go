@@ -18,8 +18,9 @@ func Format(options Options) message.Format {
 			kind := message.Find(m.Fields, "type", 0).Str
 			return kind != "" && kind == strings.ToLower(kind)
 		},
-		Read:  func(m message.Encoded) (*message.Message, error) { return Read(m.Fields) },
-		Lossy: Lossy, Hash: options.HashName(),
+		Read:    func(m message.Encoded) (*message.Message, error) { return Read(m.Fields) },
+		ReadKey: ReadKey,
+		Lossy:   Lossy, Hash: options.HashName(),
 		Labels: true, Events: true, Shapes: options.DDL, Zone: message.UTCByDefault,
 	}
 }

@@ -3,6 +3,7 @@ package maxwell
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -64,4 +65,26 @@ func unspell(dst []byte, c *change.Column, value gjson.Result) ([]byte, error) {
 	default:
 		return column.FromNumber(dst, c, value.Raw)
 	}
+}
+
+// ReadKey returns the delete that a tombstone with this key stands for, or nil if the key is not a row's of this format.
+func ReadKey(key []byte) *message.Message {
+	parsed := gjson.ParseBytes(key)
+	name := change.TableName{Database: parsed.Get("database").Str, Table: parsed.Get("table").Str}
+	var columns []message.Field
+	for _, field := range message.Fields(parsed) {
+		if bare, isColumn := strings.CutPrefix(field.Name, "pk."); isColumn {
+			columns = append(columns, message.Field{Name: bare, Value: field.Value})
+		}
+	}
+	if parsed.IsArray() {
+		name = change.TableName{Database: parsed.Get("0").Str, Table: parsed.Get("1").Str}
+		for _, item := range parsed.Get("2").Array() {
+			columns = append(columns, message.Fields(item)...)
+		}
+	}
+	if name.Table == "" {
+		return nil
+	}
+	return message.Erasing(name, columns, unspell)
 }

@@ -28,6 +28,8 @@ type Format struct {
 	// Recognizes reports whether a message is in this format. Only then is Read called.
 	Recognizes func(Encoded) bool
 	Read       func(Encoded) (*Message, error)
+	// ReadKey, if set, returns the delete that a tombstone stands for, or nil if its key is not in this format.
+	ReadKey func(key []byte) *Message
 	// Fetch, if set, gets what Read will need from a registry. It returns only transient errors, and leaves the others to Read.
 	Fetch func(context.Context, Encoded) error
 	// Lossy reports whether some value of the column reads back as another.

@@ -33,6 +33,18 @@ type Message struct {
 	Rows  []Row
 	// Unspell is the format's way back from a value to its cell.
 	Unspell Unspell
+	// Erased is the delete that a tombstone stands for, if its key can be read.
+	Erased *Message
+}
+
+// Erasing makes the Erased of a tombstone: a delete whose row has only the key's columns. It returns nil if there are none.
+func Erasing(table change.TableName, key []Field, unspell Unspell) *Message {
+	if len(key) == 0 {
+		return nil
+	}
+	m := &Message{Kind: change.Delete, Table: table, Tombstone: true, Rows: []Row{{Data: key}}, Unspell: unspell}
+	m.PrimaryKey = m.Columns()
+	return m
 }
 
 // Unspell appends the cell for a value that is not null.

@@ -26,6 +26,7 @@ tests:
       - {series: 'binrelay_dead_letters_total{pipeline="p"}', values: 0x1480 1x20}
       - {series: 'binrelay_accepted_total{pipeline="p",shortfall="statements"}', values: 0x1480 1x20}
       - {series: 'binrelay_reload_failed{pipeline="p"}', values: 1x1500}
+      - {series: 'binrelay_apply_lag_seconds{pipeline="p"}', values: 0+60x1500}
       - {series: 'binrelay_audit_failures_total{pipeline="p"}', values: 0x1400 1x60 2x40}
       - {series: 'binrelay_audit_findings{pipeline="p",kind="idle"}', values: 3x1500}
     promql_expr_test:
@@ -41,5 +42,6 @@ tests:
           - {labels: '{alertname="BinrelayIncompleteChanges"}', value: 1}
           - {labels: '{alertname="BinrelayFaults"}', value: 1}
           - {labels: '{alertname="BinrelayReloadFailed"}', value: 1}
+          - {labels: '{alertname="BinrelayApplyLagging"}', value: 1}
           - {labels: '{alertname="BinrelayAuditFailing"}', value: 1}
           - {labels: '{alertname="BinrelayAuditFindings"}', value: 1}

@@ -16,8 +16,10 @@ import (
 // Encoder reuses its buffers, so it is not safe for concurrent use, and a
 // record's key and value are valid only until the next batch.
 type Encoder struct {
-	settings     config.Messages
-	format       format.Format
+	settings config.Messages
+	format   format.Format
+	// compacts is nil if that is not known of any table.
+	compacts     func(change.TableName) bool
 	known        knownTables
 	out          records
 	packs        packs

@@ -17,7 +17,7 @@ type header struct {
 // delete and an insert, so that a consumer of one partition sees each key's whole life.
 func (e *Encoder) encodeUpdate(to *destination) error {
 	update, commit := e.row[0], e.stamp.Commit
-	moves := to.placer.MovesKey(&e.row[0])
+	moves := to.placer.MovesKey(&e.row[0]) || e.changesMessageKey(to)
 	var newKey, oldKey header
 	if e.format.NewKeyHeader != "" {
 		e.keys[0] = to.appendPlainKey(e.keys[0][:0], &e.row[0])
@@ -55,7 +55,7 @@ func (e *Encoder) encodeRow(to *destination, kind change.Kind, extra header) err
 	default:
 		err = e.encodeAlone(to, partition, extra)
 	}
-	if err == nil && kind == change.Delete && e.format.Tombstones {
+	if err == nil && kind == change.Delete && e.erases(to) {
 		return e.encodeTombstone(to, partition, extra)
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
 	"binrelay/shared/format"
+	"binrelay/shared/format/column"
 	"binrelay/shared/format/message"
 	"binrelay/shared/format/partition"
 )
@@ -19,6 +20,8 @@ type destination struct {
 	placer partition.Placer
 	// described is the format again, if that has schemas.
 	described message.Described
+	// primary indexes the columns of the primary key.
+	primary []int
 	// overhead estimates what a row's message adds to its cells.
 	overhead int
 	// events takes the place of the format in a branch of an outbox.
@@ -83,11 +86,15 @@ func placesAlike(a, b change.Pin) bool {
 
 func (e *Encoder) prepare(ctx context.Context, d *destination) (err error) {
 	if old := e.known.byName[d.Name]; old != nil && old.Definition.Equal(d.Definition) && placesAlike(old.Placement.Pin, d.Placement.Pin) {
-		d.format, d.described, d.placer, d.overhead = old.format, old.described, old.placer, old.overhead
+		d.format, d.described, d.placer, d.primary, d.overhead = old.format, old.described, old.placer, old.primary, old.overhead
 		e.known.add(d)
 		return nil
 	}
+	if err := e.checkErasable(d); err != nil {
+		return err
+	}
 	d.overhead = d.Definition.Overhead()
+	d.primary, _ = column.Indexes(d.Definition, d.Definition.PrimaryKey) // NewTable refuses a key that is not among the columns
 	if d.placer, err = partition.New(d.Name, d.Placement.Pin, d.Definition); err == nil {
 		d.format, err = e.format.NewTable(d.Table)
 	}

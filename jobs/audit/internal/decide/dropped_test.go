@@ -43,8 +43,10 @@ func TestDroppedTables(t *testing.T) {
 	} {
 		g, got := guardOf(t, ""), ""
 		c.arrange(g)
-		if findings := g.findings(); len(findings) > 0 {
-			got = fmt.Sprint(findings[0].Kind, " ", findings[0].Action)
+		for _, f := range g.findings() {
+			if f.Kind != config.Misrouted {
+				got += fmt.Sprint(f.Kind, " ", f.Action)
+			}
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

@@ -28,10 +28,8 @@ const turnWait = time.Minute
 // Auditor audits one pipeline.
 type Auditor struct {
 	settings decide.Settings
-	// leaseTime is how long the turn of a run that repairs outlasts its process.
-	leaseTime time.Duration
-	redis     redis.UniversalClient
-	tools     repair.Tools
+	redis    redis.UniversalClient
+	tools    repair.Tools
 }
 
 // New makes no request, so an error is one of configuration. The caller must Close the auditor.
@@ -50,8 +48,8 @@ func New(pipeline config.Pipeline, source Source, route leader.Router, ddl leade
 		return nil, errors.Join(err, client.Close())
 	}
 	observer := observe.Observer{Settings: decide.SettingsOf(pipeline), Source: source, Queue: q, Redis: client}
-	tools := repair.Tools{Observer: observer, Queue: q, DDL: ddl, Amender: amender, Log: log}
-	return &Auditor{observer.Settings, time.Duration(pipeline.Redis.Lease), client, tools}, nil
+	tools := repair.Tools{Observer: observer, Queue: q, DDL: ddl, Amender: amender, Log: log, LeaseTime: time.Duration(pipeline.Redis.Lease)}
+	return &Auditor{observer.Settings, client, tools}, nil
 }
 
 // Close ends the auditor's connections.
@@ -109,7 +107,7 @@ func (a *Auditor) Run(ctx context.Context, options Options) ([]Finding, error) {
 func (a *Auditor) run(ctx context.Context, options Options) ([]Finding, error) {
 	if options.repairs() {
 		// No pipeline's name has a slash, so this is no pipeline's lease.
-		turn, tenure, err := lease.Acquire(ctx, a.redis, a.settings.Pipeline+"/audit", a.leaseTime, turnWait)
+		turn, tenure, err := lease.Acquire(ctx, a.redis, a.settings.Pipeline+"/audit", a.tools.LeaseTime, turnWait)
 		if errors.Is(err, lease.ErrHeld) {
 			return nil, fmt.Errorf("another audit has been repairing for over %s; try again when it has ended", turnWait)
 		} else if err != nil {
@@ -130,6 +128,10 @@ func (a *Auditor) run(ctx context.Context, options Options) ([]Finding, error) {
 	}
 	return findings, a.tools.Queue.Explain(err)
 }
+
+// CreditPartners takes the findings of several pipelines, and marks as repaired
+// those on a shared topic that the audit of a later pipeline has grown for all.
+func CreditPartners(findings []Finding) { decide.CreditPartners(findings) }
 
 // runPasses examines the pipeline, carries out one phase for each topic, and repeats that until no phase is due.
 func (a *Auditor) runPasses(ctx context.Context, options Options) ([]Finding, error) {
@@ -159,6 +161,10 @@ func (a *Auditor) examine(ctx context.Context, run *repair.Run, options Options)
 	defer cancel()
 	s, err := a.tools.Observer.Survey(ctx, options.scope())
 	if err != nil {
+		return decide.Guard{}, nil, err
+	}
+	mayGrow := func(string) bool { return options.Apply.Allows(config.Undersized) && options.covers(config.Undersized) }
+	if err := a.tools.Observer.ExchangeConsent(ctx, s, mayGrow); err != nil {
 		return decide.Guard{}, nil, err
 	}
 	findings := slices.DeleteFunc(s.Check(options.Adopt), func(f Finding) bool { return !options.covers(f.Kind) })

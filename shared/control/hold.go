@@ -48,6 +48,9 @@ type Hold struct {
 	To    *Position       `json:"to,omitempty"`
 	// Prunes says that Changes may remove pins. A release that cannot do so never grants such a request.
 	Prunes bool `json:"prunes,omitempty"`
+	// Fenced is the decision of a sender that has committed by itself, or tried to. The leader begins a new
+	// term. One of a release that lacks this field does so too, when its commit fails.
+	Fenced bool `json:"fenced,omitempty"`
 
 	// Pauses asks the leader to give its mark's PausedAt, and lets the sender replace it.
 	// A release that lacks these fields never grants such a request.

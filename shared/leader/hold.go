@@ -22,6 +22,11 @@ func (t *term) hold(ctx context.Context, request control.Hold) error {
 	if !answered {
 		return nil
 	}
+	if answer.Fenced {
+		_ = t.requests.SwapHold(ctx, answer, control.Hold{}) // if not, the next term removes it
+		t.log.Info("a repair of shared topics ends this term")
+		return errNewTerm
+	}
 	if answer.To != nil {
 		return t.move(ctx, answer)
 	}

@@ -26,6 +26,10 @@ type Queue interface {
 	// NewCopier fences the pipeline's earlier Copier. maxBytes is the most that the topic to be written takes at once.
 	// A queue without transactions returns a permanent error that says so.
 	NewCopier(ctx context.Context, maxBytes int) (Copier, error)
+	// AmendTogether commits the changes that decide returns, by pipeline, to all of those pipelines' catalogs or to none.
+	// If there are any, it fences the pipelines' leaders, and returns ErrOvertaken if one has committed since the call began.
+	// After another error nobody knows whether it committed. A queue without transactions returns a permanent error.
+	AmendTogether(ctx context.Context, pipelines []string, decide func(context.Context) (map[string]change.Entries, error)) error
 	// Explain adds the remedy to an error of any of these, and makes it permanent if no retry can cure it.
 	// The result is one of this package's errors where one fits.
 	Explain(error) error
@@ -61,7 +65,10 @@ var (
 	ErrPartial = errors.New("the brokers answered, but not for every partition")
 )
 
-// State reads a pipeline's mark and catalog. Only its Sink changes them.
+// ErrOvertaken says that AmendTogether changed nothing, because a pipeline did not stand still.
+var ErrOvertaken = errors.New("it has committed meanwhile")
+
+// State reads a pipeline's mark and catalog. Only its Sink and AmendTogether change them.
 type State interface {
 	// LastMark returns the current mark, which is zero before the pipeline's first start.
 	LastMark(context.Context, catalog.Reach) (catalog.StoredMark, error)

@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
@@ -20,11 +21,13 @@ type member struct {
 
 	mu   sync.Mutex
 	rows []row
+	// byDatabase has the same rows, for a topic that pipelines share.
+	byDatabase map[string][]row
 }
 
 func (s *audited) join(group, topic string, options ...kgo.Opt) *member {
 	s.T.Helper()
-	m := &member{Client: s.Kafka.Client(s.T, append([]kgo.Opt{
+	m := &member{byDatabase: map[string][]row{}, Client: s.Kafka.Client(s.T, append([]kgo.Opt{
 		kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()), kgo.MetadataMaxAge(time.Hour),
 		kgo.AutoCommitInterval(300 * time.Millisecond), kgo.HeartbeatInterval(300 * time.Millisecond), kgo.FetchMaxWait(200 * time.Millisecond),
@@ -37,6 +40,10 @@ func (s *audited) join(group, topic string, options ...kgo.Opt) *member {
 				m.mu.Lock()
 				defer m.mu.Unlock()
 				m.rows = append(m.rows, rowOf(record.Value))
+				var message struct{ Database string }
+				if json.Unmarshal(record.Value, &message) == nil {
+					m.byDatabase[message.Database] = append(m.byDatabase[message.Database], rowOf(record.Value))
+				}
 			})
 		}
 	})
@@ -50,6 +57,12 @@ func (m *member) seen() []row {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.rows)
+}
+
+func (m *member) seenOf(database string) []row {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.byDatabase[database])
 }
 
 // commit gives a group without members, as a Flink job is, the offsets just

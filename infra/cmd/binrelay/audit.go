@@ -107,6 +107,7 @@ func auditOnce(ctx context.Context, settings config.Config, options audit.Option
 		all = append(all, findings...)
 		return err
 	})
+	audit.CreditPartners(all)
 	return all, err
 }
 

@@ -90,12 +90,12 @@ func (s *Survey) checkOutsiders(owned map[string]*ownedTopic, awaited map[string
 	}
 	prefix := s.Settings.Topics.Prefix
 	signals := s.Settings.Signals
-	if len(s.Neighbours.Owners) > 0 { // their settings are not known
+	if len(s.Neighbours.Sharers) > 0 { // their settings are not known
 		signals = config.EverySignalTopic(prefix)
 	}
 	var findings []Finding
 	for name := range s.Topics {
-		if owned[name] != nil || awaited[name] || homes[name] || s.Neighbours.Owners[name] != "" ||
+		if owned[name] != nil || awaited[name] || homes[name] || len(s.Neighbours.Sharers[name]) > 0 ||
 			rules.CheckTopic(name) != nil || name == s.Settings.DeadLetterTopic || signals.SettingOf(name) != "" || s.protected(name, nil) {
 			continue
 		}

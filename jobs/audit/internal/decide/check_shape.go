@@ -43,7 +43,8 @@ func mostPartitions(among []rules.Rule) (most int32) {
 	return most
 }
 
-func (s *Survey) checkSize(o *ownedTopic) []Finding {
+// wantedSize is the count that the rules ask for, or the highest that any pipeline uses.
+func (s *Survey) wantedSize(o *ownedTopic) int32 {
 	want := mostPartitions(s.rulesOn(o.Name, o.tables))
 	// Canal may have used fewer than the topic was made with.
 	for _, table := range o.tables {
@@ -51,12 +52,20 @@ func (s *Survey) checkSize(o *ownedTopic) []Finding {
 			want = max(want, s.Settings.Topics.For(table.Name).InUse(o.Partitions))
 		}
 	}
-	if o.inUse >= want {
+	for _, count := range s.sharersOf(o) {
+		want = max(want, count)
+	}
+	return max(want, o.inUse)
+}
+
+func (s *Survey) checkSize(o *ownedTopic) []Finding {
+	want, disagreement := s.wantedSize(o), s.disagreement(o)
+	if o.inUse == want && disagreement == "" {
 		return nil
 	}
 	f := Finding{
-		Kind: config.Undersized, Topic: o.Name, Action: Grow, Plan: Plan{Target: o.Name, Partitions: want},
-		Detail: fmt.Sprintf("%d of its %d partitions are in use, and the rules ask for %d", o.inUse, o.Partitions, want),
+		Kind: config.Undersized, Topic: o.Name, Action: Grow, Plan: Plan{Target: o.Name, Partitions: want, Partners: s.partners(o, want)},
+		Detail: cmp.Or(disagreement, fmt.Sprintf("%d of its %d partitions are in use, and the rules ask for %d", o.inUse, o.Partitions, want)),
 	}
 	if o.Partitions >= want {
 		f.Action = Switch

@@ -106,7 +106,7 @@ func TestAbsences(t *testing.T) {
 		{"a resurrected topic", "", func(g *Guard) { retire(g); g.Evidence.Readers.Add("shop.orders", "etl") }, "resurrected shop.orders report", "on it: etl"},
 		{"a stranger's topic", "", func(g *Guard) { g.addTopic("shop.other", 0) }, "", ""},
 		{"topics under the prefix", "topics: {prefix: c.}\nmessages: {dead_letter_topic: c.dead}\naudit: {protect: c.kept}", func(g *Guard) {
-			g.Survey.Tables, g.Survey.Neighbours.Owners = nil, map[string]string{"c.theirs": "crm"}
+			g.Survey.Tables, g.Survey.Neighbours.Sharers = nil, map[string]map[string]Sharer{"c.theirs": {"crm": {}}}
 			for _, name := range []string{"c.dead", "c.kept", "c.theirs", "c.old"} {
 				g.addTopic(name, 0)
 			}
@@ -143,7 +143,7 @@ func TestRetiring(t *testing.T) {
 		{"enough deletions", "", due(func(g *Guard) { g.deletions = 0 }), waits, "max_deletions"},
 		{"compacted", "", due(compact), reported, "its table exists"},
 		{"compacted, of an excluded table", "tables: {exclude: '.*'}", due(func(g *Guard) { compact(g); g.Survey.Tables = nil }), reported, "may exist"},
-		{"a neighbour's", "", due(func(g *Guard) { g.Survey.Neighbours.Owners = map[string]string{"shop.orders": "crm"} }), reported, "pipeline crm"},
+		{"a neighbour's", "", due(func(g *Guard) { g.sharedWith("crm", 2, 0) }), reported, "pipeline crm"},
 		{"at least once", "kafka: {delivery: at-least-once}", due(func(*Guard) {}), reported, "exactly-once"},
 		{"nobody could create it again", "topics: {create: never}", due(func(*Guard) {}), reported, "would stop"},
 	})

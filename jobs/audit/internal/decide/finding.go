@@ -58,6 +58,8 @@ type Plan struct {
 	// Tables are those to Provision, or whose pins the rules replace in a Switch.
 	Tables   []change.Table
 	Settings map[string]string
+	// Partners are the other pipelines whose pins a Switch to more partitions changes too.
+	Partners []string
 }
 
 // Subject is what stays the same about a finding through the phases of its repair.

@@ -155,8 +155,10 @@ func (l Ledger) Pending(topics queue.Topics, settings config.Audit) []Pending {
 
 // Neighbours is what the cluster's other pipelines claim.
 type Neighbours struct {
-	// Owners names, by topic, a pipeline that has it in its catalog.
-	Owners map[string]string
+	// Sharers has, by topic and name, the pipelines that have the topic in their catalogs.
+	Sharers map[string]map[string]Sharer
+	// Consents has, by name, those of the pipelines that write to one of ours.
+	Consents map[string]Consent
 	// Dispatchers names, by topic, a pipeline whose dispatch.topic it is. Those read without a group.
 	Dispatchers map[string]string
 	// Doubt says why a catalog could not be read, if one could not.
@@ -166,7 +168,7 @@ type Neighbours struct {
 // Add takes in another pipeline's catalog, with its Notes, and its mark.
 func (n Neighbours) Add(pipeline string, other catalog.Neighbour, mark change.Mark) error {
 	for _, pin := range other.Pins {
-		n.Owners[pin.Topic] = pipeline
+		n.share(pipeline, pin.Topic, pin)
 	}
 	if source, dispatches := strings.CutPrefix(mark.Source, "kafka:"); dispatches {
 		n.Dispatchers[path.Base(source)] = pipeline
@@ -174,7 +176,7 @@ func (n Neighbours) Add(pipeline string, other catalog.Neighbour, mark change.Ma
 	notes, err := Notes.All(other.Entries)
 	for key, note := range notes {
 		if note.Retired.IsZero() {
-			n.Owners[key.Database] = pipeline
+			n.share(pipeline, key.Database, change.Pin{})
 		}
 	}
 	return err

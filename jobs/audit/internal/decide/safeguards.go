@@ -90,8 +90,8 @@ func (g Guard) topicsPinned() (count int) {
 // forbids finds an obstacle that only the operator can remove.
 func (g Guard) forbids(f Finding) string {
 	for _, name := range []string{f.Topic, f.Plan.Target} {
-		if owner := g.Survey.Neighbours.Owners[name]; owner != "" && f.Kind != config.Missing {
-			return fmt.Sprintf("%s is also in the catalog of pipeline %s", name, owner)
+		if obstacle := g.forbidsSharing(f, name); obstacle != "" && f.Kind != config.Missing {
+			return obstacle
 		}
 		if reader := g.Survey.Neighbours.Dispatchers[name]; reader != "" && f.Kind != config.Missing && f.Action != Configure {
 			return fmt.Sprintf("%s is the dispatch.topic of pipeline %s", name, reader)

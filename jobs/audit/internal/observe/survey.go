@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -135,26 +134,14 @@ func (o Observer) Resurvey(ctx context.Context, old *decide.Survey, findings []d
 			return nil, err
 		}
 		s.Neighbours = o.neighbours(ctx, all.Names())
+		if err := o.readConsents(ctx, &s); err != nil {
+			return nil, err
+		}
 	}
 	return &s, o.measure(ctx, &s, names)
 }
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
-func (o Observer) neighbours(ctx context.Context, topics []string) decide.Neighbours {
-	n := decide.Neighbours{Owners: map[string]string{}, Dispatchers: map[string]string{}}
-	others, err := o.Queue.State(o.Settings.Pipeline).Neighbours(ctx, topics, string(decide.Notes))
-	if err != nil {
-		n.Doubt, _, _ = strings.Cut(err.Error(), "\n") // one reason is enough
-	}
-	for name, other := range others {
-		mark, err := o.Queue.State(name).LastMark(ctx, catalog.Settled)
-		if err = cmp.Or(err, n.Add(name, other, mark.Mark)); err != nil {
-			n.Doubt = "could not tell whether pipeline " + name + " uses it: " + err.Error()
-		}
-	}
-	return n
-}
 
 // measure reads the settings and offsets of those named topics that exist, and sets the survey's time.
 // A topic stays unmeasured if a partition does not answer, or if it was replaced after it was described.

@@ -16,20 +16,34 @@ import (
 
 func (r *Run) switchAll(ctx context.Context, g decide.Guard, due []decide.Finding) {
 	for some := range slices.Chunk(due, observe.ReadAtOnce) {
-		if now, standing := r.recheck(ctx, g.Survey, some...); len(standing) > 0 {
-			r.switchPins(ctx, now, standing)
+		now, standing := r.recheck(ctx, g.Survey, some...)
+		// A member that was just given a partition has yet to ask where it ends.
+		if slices.ContainsFunc(standing, now.HasNewcomer) && !wait.For(ctx, time.Duration(g.Survey.Settings.Audit.Settle)) {
+			return
+		}
+		var own, shared []decide.Finding
+		for _, f := range standing {
+			if len(f.Plan.Partners) == 0 {
+				own = append(own, f)
+			} else {
+				shared = append(shared, f)
+			}
+		}
+		if len(own) > 0 {
+			r.switchPins(ctx, now, own)
+		}
+		if len(shared) > 0 {
+			done, err := r.switchTogether(ctx, now, shared)
+			r.failed(err, shared...)
+			r.did(done...)
 		}
 	}
 }
 
 // switchPins changes where keys go, at a moment when every group has read all that went to their old partitions.
 func (r *Run) switchPins(ctx context.Context, before decide.Guard, due []decide.Finding) {
-	// A member that was just given a partition has yet to ask where it ends.
-	if slices.ContainsFunc(due, before.HasNewcomer) && !wait.For(ctx, time.Duration(before.Survey.Settings.Audit.Settle)) {
-		return
-	}
 	done, err := r.amend(ctx, before.Survey, due, func(ctx context.Context, s *decide.Survey, m decide.Amendment) ([]decide.Finding, error) {
-		now, ready := r.awaitDrained(ctx, before, s, due)
+		now, ready := r.awaitDrained(ctx, before, s, due, nil)
 		for _, f := range ready {
 			if err := r.switchOne(ctx, now, f, m); err != nil {
 				return nil, err
@@ -41,8 +55,8 @@ func (r *Run) switchPins(ctx context.Context, before decide.Guard, due []decide.
 	r.did(done...)
 }
 
-// awaitDrained returns the switches that are ready, once all are or the hold is nearly over.
-func (r *Run) awaitDrained(ctx context.Context, before decide.Guard, s *decide.Survey, due []decide.Finding) (decide.Guard, []decide.Finding) {
+// awaitDrained returns the switches that are ready, once all are or the hold is nearly over. held names the other pipelines that are held.
+func (r *Run) awaitDrained(ctx context.Context, before decide.Guard, s *decide.Survey, due []decide.Finding, held []string) (decide.Guard, []decide.Finding) {
 	end, _ := ctx.Deadline()
 	end = end.Add(-r.hold / 5)
 	for {
@@ -51,6 +65,8 @@ func (r *Run) awaitDrained(ctx context.Context, before decide.Guard, s *decide.S
 		waiting := false
 		for _, f := range standing {
 			switch unsettled, lagging := now.Unsettled(f, before), now.Lagging(f, 0); {
+			case slices.ContainsFunc(f.Plan.Partners, func(name string) bool { return !slices.Contains(held, name) }):
+				r.setbacks[f.Phase()] = "another pipeline has only just begun to use it"
 			case unsettled != "":
 				r.setbacks[f.Phase()] = unsettled
 			case lagging != "":

@@ -24,7 +24,9 @@ import (
 var errChanged = errors.New("its topics or groups changed meanwhile")
 
 // transient reports whether an error only puts a phase off until the next run.
-func transient(err error) bool { return errors.Is(err, leader.ErrLapsed) || errors.Is(err, errChanged) }
+func transient(err error) bool {
+	return slices.ContainsFunc([]error{leader.ErrLapsed, queue.ErrOvertaken, errChanged, errTurn, errTooSlow}, func(kind error) bool { return errors.Is(err, kind) })
+}
 
 // Tools are what repairs work with.
 type Tools struct {
@@ -33,6 +35,8 @@ type Tools struct {
 	DDL      leader.Provisioner
 	Amender  *leader.Amender
 	Log      *slog.Logger
+	// LeaseTime is how long the turn of a run that repairs outlasts its process.
+	LeaseTime time.Duration
 }
 
 // Run is the repairs of one audit.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -17,10 +18,18 @@ import (
 type copier struct{ *kgo.Client }
 
 func (c *connection) NewCopier(ctx context.Context, maxBytes int) (queue.Copier, error) {
+	client, err := c.newAuditProducer(ctx, transactionTimeout, kgo.ProducerBatchMaxBytes(int32(min(maxBytes, maxRecordBatchBytes))))
+	if err != nil {
+		return nil, err
+	}
+	return copier{client}, nil
+}
+
+// newAuditProducer fences the last producer of the pipeline's auditor.
+func (c *connection) newAuditProducer(ctx context.Context, timeout time.Duration, options ...kgo.Opt) (*kgo.Client, error) {
 	id := catalog.TransactionalID(c.settings.Pipeline) + "/audit"
-	client, err := kafka.NewClient(c.cluster, kgo.TransactionalID(id), kgo.TransactionTimeout(transactionTimeout),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MaxBufferedRecords(math.MaxInt32), kgo.UnknownTopicRetries(8),
-		kgo.ProducerBatchMaxBytes(int32(min(maxBytes, maxRecordBatchBytes))))
+	client, err := kafka.NewClient(c.cluster, append(options, kgo.TransactionalID(id), kgo.TransactionTimeout(timeout),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MaxBufferedRecords(math.MaxInt32), kgo.UnknownTopicRetries(8))...)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +39,7 @@ func (c *connection) NewCopier(ctx context.Context, maxBytes int) (queue.Copier,
 		client.Close()
 		return nil, fmt.Errorf("initialise the producer %s, which needs Write on that transactional id: %w", id, err)
 	}
-	return copier{client}, nil
+	return client, nil
 }
 
 func (c copier) Write(ctx context.Context, records []change.Record) error {

@@ -82,6 +82,10 @@ func (c *connection) NewCopier(context.Context, int) (queue.Copier, error) {
 	return nil, fault.Permanentf("moving a topic's messages needs transactions and fencing, which RocketMQ lacks; keep the table on its topic in topics.rules")
 }
 
+func (c *connection) AmendTogether(context.Context, []string, func(context.Context) (map[string]change.Entries, error)) error {
+	return fault.Permanentf("changing several pipelines at once needs transactions and fencing, which RocketMQ lacks")
+}
+
 func (c *connection) Ping(ctx context.Context) error {
 	_, err := c.client.Brokers(ctx)
 	return err

@@ -163,7 +163,9 @@ func (a *Auditor) examine(ctx context.Context, run *repair.Run, options Options)
 	if err != nil {
 		return decide.Guard{}, nil, err
 	}
-	mayGrow := func(string) bool { return options.Apply.Allows(config.Undersized) && options.covers(config.Undersized) }
+	mayGrow := func(topic string) bool {
+		return options.Apply.Allows(config.Undersized) && options.covers(config.Undersized) && s.Scope.Covers(topic)
+	}
 	if err := a.tools.Observer.ExchangeConsent(ctx, s, mayGrow); err != nil {
 		return decide.Guard{}, nil, err
 	}

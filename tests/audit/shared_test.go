@@ -241,12 +241,11 @@ func TestASharedTopicGrowsUnderLoadWithoutReordering(t *testing.T) {
 	}
 }
 
-func TestOneAuditGrowsTheTopicThatItsPipelinesShare(t *testing.T) {
+func TestASharedTopicGrowsInOneAuditOfAllItsPipelines(t *testing.T) {
 	rig.Thorough(t)
 	t.Parallel()
 	f := newFleet(t, 2)
 	a, b := f.shards[0], f.shards[1]
-	b.WantExit(0, "pause")
 	file := filepath.Join(t.TempDir(), "binrelay.yaml")
 	assert.NoError(t, os.WriteFile(file, fmt.Appendf(nil, `
 mysql: {address: %q, user: %s, password: %s}
@@ -264,10 +263,6 @@ pipelines: [{name: %[7]s, tables: {include: ['%[7]s\..*']}}, {name: %[8]s, table
 	if len(findings) != 2 || !findings[0].Repaired || !findings[1].Repaired {
 		t.Errorf("not both pipelines' findings count as repaired: %+v", findings)
 	}
-	mark, err := catalog.NewStore(b.client, b.Name).LastMark(t.Context(), catalog.Whole)
-	assert.NoError(t, err)
-	assert.Equal(t, mark.Paused(), true)
-	b.WantExit(0, "resume")
 	assert.Equal(t, f.inUse(), 4)
 	f.wantAlike()
 }

@@ -13,8 +13,9 @@ import (
 	"binrelay/shared/registry"
 )
 
-// The fake accepts every schema, so each refusal here is our own.
-func TestAColumnKeepsItsUnitUntilItsSubjectIsDeleted(t *testing.T) {
+// newRegistry accepts every schema, so each refusal is our own.
+func newRegistry(t *testing.T) (Registry, *sr.Client) {
+	t.Helper()
 	server := srfake.New(srfake.WithGlobalCompat(sr.CompatNone))
 	t.Cleanup(server.Close)
 	admin, err := sr.NewClient(sr.URLs(server.URL()))
@@ -26,6 +27,22 @@ func TestAColumnKeepsItsUnitUntilItsSubjectIsDeleted(t *testing.T) {
 		TLS:       func() (*tls.Config, error) { return &tls.Config{MinVersion: tls.VersionTLS12}, nil },
 		TLSRemedy: func(error) string { return "" },
 	})}
+	return r, admin
+}
+
+func TestTopicRecordNamesEvenTheFirstTablesSubject(t *testing.T) {
+	r, admin := newRegistry(t)
+	r.Subjects = TopicRecordSubjects
+	if _, err := r.register(t.Context(), "t", true, connect.Record("s.d.a.Key", connect.Int32.Field("id"))); err != nil {
+		t.Fatal(err)
+	}
+	if subjects, err := admin.Subjects(t.Context()); err != nil || strings.Join(subjects, " ") != "t-s.d.a.Key" {
+		t.Errorf("the subjects are %q, %v", subjects, err)
+	}
+}
+
+func TestAColumnKeepsItsUnitUntilItsSubjectIsDeleted(t *testing.T) {
+	r, admin := newRegistry(t)
 	millis, micros, text := connect.Int64.Named(millisName), connect.Int64.Named(microsName), connect.Schema{Type: connect.String}
 	const finer, coarser = "(milliseconds) to int64 (microseconds)", "(microseconds) to int64 (milliseconds)"
 	for _, step := range []struct {

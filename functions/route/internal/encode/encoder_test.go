@@ -87,6 +87,11 @@ func TestAFormatThatCannotPrepareATableIsAskedAgain(t *testing.T) {
 			t.Errorf("%d records after %d calls", got, calls)
 		}
 	}
+	ofNextLeader := updates(1, 3, false)
+	ofNextLeader.Mark.Term++
+	if encode(t, encoder, ofNextLeader, 0); calls != 3 {
+		t.Errorf("%d calls after a takeover", calls)
+	}
 }
 
 func describe(encoded kept) (lines []string) {

@@ -43,14 +43,20 @@ const mostKnown = 8 << 20
 type knownTables struct {
 	byName   map[change.TableName]*destination
 	overhead int
+	// term is that of the last batch.
+	term uint64
+}
+
+func (k *knownTables) forgetAll() {
+	for name := range k.byName {
+		k.forget(name)
+	}
 }
 
 func (k *knownTables) add(d *destination) {
 	k.forget(d.Name)
 	if k.overhead > mostKnown {
-		for name := range k.byName {
-			k.forget(name)
-		}
+		k.forgetAll()
 	}
 	k.byName[d.Name] = d
 	k.overhead += d.overhead
@@ -66,6 +72,11 @@ func (k *knownTables) forget(name change.TableName) {
 }
 
 func (e *Encoder) prepareTables() error {
+	// While the relay was stopped, someone may have deleted a subject whose schema this instance still knows.
+	if e.format.Prepare != nil && e.known.term != e.batch.Mark.Term {
+		e.known.forgetAll()
+	}
+	e.known.term = e.batch.Mark.Term
 	clear(e.destinations)
 	e.destinations = e.destinations[:0]
 	for _, table := range e.batch.Tables {

@@ -14,7 +14,6 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
-	"binrelay/shared/lag"
 	"binrelay/shared/queue"
 )
 
@@ -38,7 +37,7 @@ func (t Topic) Total() (total int64) {
 // Report measures the lag and asks the servers, all at once. It changes nothing,
 // and if a server is down it still reports what the others know.
 func (o *Observer) Report(ctx context.Context, withTopics bool) Report {
-	return o.report(ctx, o.pipeline.Audit, withTopics, func() reading { return o.measure(ctx, new(lag.Meter)) })
+	return o.report(ctx, o.pipeline.Audit, withTopics, func() reading { return o.measure(ctx, new(meters)) })
 }
 
 func (o *Observer) report(ctx context.Context, settings config.Audit, withTopics bool, measure func() reading) Report {
@@ -51,7 +50,8 @@ func (o *Observer) report(ctx context.Context, settings config.Audit, withTopics
 	asking.Go(func() { queueErr = o.queue.Explain(o.askQueue(ctx, &r, settings, withTopics)) })
 	measured := measure()
 	asking.Wait()
-	r.Position, r.Lag = measured.position, &measured.lag
+	r.Position, r.Lag, r.Retention = measured.position, &measured.lag, measured.retention
+	r.setPause(measured.pausedAt)
 	if measured.err != nil {
 		r.Lag, r.LagError = nil, measured.err.Error()
 	}

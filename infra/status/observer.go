@@ -63,6 +63,14 @@ func (o *Observer) Close() {
 	_ = o.redis.Close()
 }
 
+// Processes lists those that run the pipeline, whatever their state.
+func (o *Observer) Processes(ctx context.Context) ([]Process, error) {
+	ctx, cancel := context.WithTimeout(ctx, serverWait)
+	defer cancel()
+	stored, err := o.registry.read(ctx)
+	return stored.processes, err
+}
+
 // gauge measures a source's backlog, and formats its positions for people.
 type gauge interface {
 	lag.Source
@@ -71,12 +79,20 @@ type gauge interface {
 
 // reading is one measurement of the lag. The position may be known although err is set.
 type reading struct {
-	position *Position
-	lag      lag.Lag
-	err      error
+	position  *Position
+	pausedAt  time.Time
+	lag       lag.Lag
+	retention *Retention
+	err       error
 }
 
-func (o *Observer) measure(ctx context.Context, meter *lag.Meter) (r reading) {
+// meters are what one measurement remembers for the next. The zero value is ready.
+type meters struct {
+	lag       lag.Meter
+	retention retentionMeter
+}
+
+func (o *Observer) measure(ctx context.Context, m *meters) (r reading) {
 	progress, inRedis, err := o.progress(ctx)
 	if err != nil {
 		return reading{err: err}
@@ -89,7 +105,7 @@ func (o *Observer) measure(ctx context.Context, meter *lag.Meter) (r reading) {
 			return reading{err: err}
 		}
 	}
-	r.lag, r.err = meter.Measure(ctx, source, progress.Position, func() (json.RawMessage, error) {
+	r.lag, r.err = m.lag.Measure(ctx, source, progress.Position, func() (json.RawMessage, error) {
 		if newer, err := o.fetch(ctx, inRedis); err == nil && !older(newer, progress) {
 			progress = newer
 		}
@@ -97,6 +113,10 @@ func (o *Observer) measure(ctx context.Context, meter *lag.Meter) (r reading) {
 	})
 	if r.err != nil && ctx.Err() != nil {
 		r.err = fmt.Errorf("the source did not answer within %s", serverWait)
+	}
+	r.pausedAt = progress.Mark.PausedAt
+	if binlog, is := source.(relay.Gauge); is {
+		r.retention = m.retention.measure(ctx, binlog, progress, r)
 	}
 	if text, err := source.Describe(progress.Position); err == nil {
 		r.position = &Position{text, progress.Mark.Source, progress.Mark.Term, progress.Mark.Seq}

@@ -125,7 +125,9 @@ func toneOf(r Report) string {
 	switch {
 	case r.Healthy() && r.Lag.Seconds < laggingSeconds:
 		return "good"
-	case r.State == Running || r.State == Starting:
+	case r.Retention.runsOut():
+		return "bad"
+	case r.State == Running || r.State == Starting || r.State == Paused:
 		return "fair"
 	}
 	return "bad"

@@ -5,6 +5,7 @@ package status
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"binrelay/jobs/audit"
 	"binrelay/jobs/snapshot"
@@ -20,9 +21,13 @@ type Report struct {
 	// Standbys are all the other processes, whether or not they could take over.
 	Standbys []Process `json:"standbys"`
 	Position *Position `json:"position"`
-	Lag      *lag.Lag  `json:"lag"`
+	// PausedAt is set while the pipeline is paused, whether or not a process runs.
+	PausedAt *time.Time `json:"paused_at"`
+	Lag      *lag.Lag   `json:"lag"`
 	// LagError says why the lag is unknown.
 	LagError string `json:"lag_error,omitempty"`
+	// Retention is set while a paused or lagging pipeline may lose binlog to the source's retention.
+	Retention *Retention `json:"retention"`
 	// Rate is how many changes a second the leader sends.
 	Rate      *float64          `json:"rate"`
 	LastError *Fault            `json:"last_error"`
@@ -40,6 +45,8 @@ type State string
 // The states of a pipeline.
 const (
 	Running State = "running"
+	// Paused says that a process leads, and sends nothing until binrelay resume.
+	Paused State = "paused"
 	// Starting says that the lease is taken, but no process reports that it leads.
 	Starting State = "starting"
 	Retrying State = "retrying"
@@ -70,6 +77,17 @@ type Fault struct {
 // Healthy says that a process leads, and that everything could be measured.
 func (r Report) Healthy() bool { return r.State == Running && r.Lag != nil && len(r.Problems) == 0 }
 
+// setPause lets the mark overrule the processes, which take a moment to report a pause.
+func (r *Report) setPause(since time.Time) {
+	if since.IsZero() {
+		return
+	}
+	r.PausedAt = &since
+	if r.State == Running || r.State == Starting {
+		r.State = Paused
+	}
+}
+
 // setProcesses picks the leader from the live processes, and sets the state. If two claim to lead, the later term wins.
 func (r *Report) setProcesses(stored registered) {
 	r.Standbys, r.LastError = append([]Process{}, stored.processes...), stored.fault
@@ -77,10 +95,13 @@ func (r *Report) setProcesses(stored registered) {
 	in := func(state leader.State) int {
 		return slices.IndexFunc(r.Standbys, func(p Process) bool { return p.State == state })
 	}
-	switch i := in(leader.Leading); {
+	switch i := slices.IndexFunc(r.Standbys, func(p Process) bool { return p.State.Leads() }); {
 	case i >= 0 && stored.leased:
 		r.State, r.Leader = Running, new(r.Standbys[i])
 		r.Standbys, r.Rate = slices.Delete(r.Standbys, i, i+1), &r.Leader.Rate
+		if r.Leader.State == leader.Paused {
+			r.State = Paused
+		}
 	case in(leader.Retrying) >= 0:
 		r.State = Retrying
 	case stored.leased || in(leader.Starting) >= 0 || in(leader.Standby) >= 0:

@@ -10,7 +10,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"binrelay/shared/config"
-	"binrelay/shared/lag"
 	"binrelay/shared/leader"
 	"binrelay/shared/wait"
 )
@@ -24,8 +23,8 @@ type Witness struct {
 	monitor  *leader.Monitor
 	log      *slog.Logger
 	// These are vectors without labels, since a plain gauge cannot be absent while the lag is unknown.
-	seconds, bytes, messages *prometheus.GaugeVec
-	known, reloadFailed      prometheus.Gauge
+	seconds, bytes, messages           *prometheus.GaugeVec
+	known, retentionUsed, reloadFailed prometheus.Gauge
 
 	// mu guards the rest, which the page, the heartbeat, the measurement and reloads share.
 	mu      sync.Mutex
@@ -45,10 +44,13 @@ func NewWitness(pipeline config.Pipeline, listen config.Address, version string,
 	}
 	w := &Witness{
 		observer: observer, monitor: monitor, log: log,
-		seconds:      optional("binrelay_lag_seconds", "How long the oldest unsent part of the source has waited. Absent while unknown."),
-		bytes:        optional("binrelay_lag_bytes", "Bytes of binlog after the position. Absent while unknown."),
-		messages:     optional("binrelay_lag_messages", "Offsets of the central topic after a dispatcher's position. Absent while unknown."),
-		known:        monitor.Factory.NewGauge(prometheus.GaugeOpts{Name: "binrelay_lag_known", Help: "1 if the last measurement of the lag succeeded."}),
+		seconds:  optional("binrelay_lag_seconds", "How long the oldest unsent part of the source has waited. Absent while unknown."),
+		bytes:    optional("binrelay_lag_bytes", "Bytes of binlog after the position. Absent while unknown."),
+		messages: optional("binrelay_lag_messages", "Offsets of the central topic after a dispatcher's position. Absent while unknown."),
+		known:    monitor.Factory.NewGauge(prometheus.GaugeOpts{Name: "binrelay_lag_known", Help: "1 if the last measurement of the lag succeeded."}),
+		retentionUsed: monitor.Factory.NewGauge(prometheus.GaugeOpts{
+			Name: "binrelay_retention_used_ratio", Help: "The share of the binlog's retention for which the position has waited. From 1 it may be purged.",
+		}),
 		reloadFailed: monitor.Factory.NewGauge(prometheus.GaugeOpts{Name: "binrelay_reload_failed", Help: "1 if the last reload was refused."}),
 		self:         Process{Name: processName(), Listen: string(listen), Version: version, State: leader.Starting, Since: time.Now().UTC()},
 		reading:      reading{err: errors.New("it has not been measured yet")},
@@ -86,10 +88,15 @@ func (w *Witness) Run(ctx context.Context) {
 }
 
 func (w *Witness) keepMeasuring(ctx context.Context) {
-	var meter lag.Meter
+	var m meters
+	var warnedAt time.Time
 	for ctx.Err() == nil {
-		r := w.observer.measure(ctx, &meter)
+		r := w.observer.measure(ctx, &m)
 		w.record(r)
+		if r.retention.runsOut() && time.Since(warnedAt) > time.Hour {
+			warnedAt = time.Now()
+			w.log.Warn("the binlog's retention is running out", "detail", r.retention.format())
+		}
 		pause := measureEvery
 		if errors.Is(r.err, errNeverRun) {
 			pause = time.Second // the first mark is about to be committed
@@ -102,6 +109,11 @@ func (w *Witness) record(r reading) {
 	w.mu.Lock()
 	w.reading = r
 	w.mu.Unlock()
+	if r.retention != nil {
+		w.retentionUsed.Set(r.retention.Used)
+	} else if r.err == nil {
+		w.retentionUsed.Set(0)
+	}
 	if r.err != nil {
 		w.known.Set(0)
 		w.seconds.Reset()

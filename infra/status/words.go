@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,12 @@ func (r Report) Lines(now time.Time) []Line {
 		{"Snapshots", listOr(r.Snapshots != nil, r.formatSnapshots())},
 		{"Pending repairs", listOr(r.Repairs != nil, abridged(repairs))},
 		{"Last audit", []string{r.formatAudit(now)}},
+	}
+	if r.Retention != nil {
+		lines = slices.Insert(lines, 1, Line{"Retention", []string{r.Retention.format()}})
+	}
+	if at := r.PausedAt; at != nil {
+		lines = slices.Insert(lines, 0, Line{"Paused", []string{fmt.Sprintf("for %s, since %s; binrelay resume goes on", elapsed(*at, now), at.Format(time.RFC3339))}})
 	}
 	if len(r.Problems) > 0 {
 		lines = append(lines, Line{"Cannot ask", r.Problems})
@@ -131,7 +138,7 @@ func (r Report) formatLag() string {
 
 func (r Report) formatRate() string {
 	switch {
-	case r.Rate != nil:
+	case r.Rate != nil && r.State != Paused:
 		return formatNumber(*r.Rate) + " changes/s"
 	case r.State == NotVisible || r.State == Starting:
 		return unknown

@@ -53,6 +53,15 @@ func (g Gauge) Age(ctx context.Context, encoded json.RawMessage) (time.Duration,
 	return server.AgeAfter(ctx, from)
 }
 
+// Retention is that of the server which has the position. It takes a dump.
+func (g Gauge) Retention(ctx context.Context, encoded json.RawMessage) (source.Retention, error) {
+	server, _, err := g.find(ctx, encoded)
+	if err != nil {
+		return source.Retention{}, err
+	}
+	return server.Retention(ctx)
+}
+
 func (g Gauge) resume(ctx context.Context, encoded json.RawMessage) (*source.Server, binlog.Point, error) {
 	server, from, err := g.find(ctx, encoded)
 	if err == nil {

@@ -2,7 +2,6 @@ package leader
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -39,9 +38,6 @@ func (t *term) setPaused(ctx context.Context, decision control.Hold) error {
 	t.mark.PausedAt = decision.PausedAt
 	if err := t.commitInPlace(ctx, decision.Changes); err != nil {
 		return fmt.Errorf("commit a pause or its end: %w", err)
-	}
-	if !t.mark.PausedAt.Equal(decision.PausedAt) {
-		return errors.New("the route function has not stored the pause; upgrade it to this release")
 	}
 	t.confirm(ctx, decision)
 	return errNewTerm

@@ -108,7 +108,7 @@ func moveCommand(load loader, cmd *cobra.Command, makePlan func(context.Context,
 				return failed(err)
 			}
 			if !*yes {
-				if err := confirmMove(cmd); err != nil {
+				if err := confirm(cmd); err != nil {
 					return err
 				}
 			}
@@ -137,7 +137,7 @@ func withMover(choose func() (config.Pipeline, error), use func(config.Pipeline,
 	return use(pipeline, mover)
 }
 
-func confirmMove(cmd *cobra.Command) error {
+func confirm(cmd *cobra.Command) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return errors.New("nothing was changed, since there is no terminal to ask on; add --yes to go ahead")
 	}
@@ -165,12 +165,17 @@ func commitMove(ctx context.Context, out io.Writer, pipeline config.Pipeline, mo
 	}
 	defer router.Close()
 	running, err := mover.Commit(ctx, plan, router)
+	if err != nil {
+		return err
+	}
+	state, _ := mover.Look(ctx) // it only chooses the words
 	switch {
-	case err != nil:
+	case !state.PausedAt.IsZero():
+		fmt.Fprintln(out, "Done. The pipeline is paused, and goes on from there after `binrelay resume`.")
 	case running:
 		fmt.Fprintln(out, "Done. The running relay goes on from there.")
 	default:
-		fmt.Fprintln(out, "Done. No relay is leading; start it with `binrelay run`.")
+		fmt.Fprintln(out, "Done. No relay is leading; start it with `binrelay run`. One that has stayed up goes on by itself.")
 	}
-	return err
+	return nil
 }

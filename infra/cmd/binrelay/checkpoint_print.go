@@ -36,6 +36,9 @@ func printCheckpoint(out io.Writer, state reposition.State) error {
 	if state.Position != nil {
 		fmt.Fprintf(table, "Last binrelay.seq\t%d\n", state.Seq)
 	}
+	if !state.PausedAt.IsZero() {
+		fmt.Fprintf(table, "Paused\tsince %s\n", state.PausedAt.Format(time.RFC3339))
+	}
 	if state.Doubt != "" {
 		fmt.Fprintf(table, "May be later\t%s\n", printable(state.Doubt))
 	}

@@ -88,7 +88,8 @@ func rootCommand() *cobra.Command {
 	addGroup(root, "Send changes:", devCommand(load), runCommand(load), dispatchCommand(load), snapshotCommand(load), applyCommand(load))
 	addGroup(root, "Look, and change nothing:",
 		configCommand(load), doctorCommand(load), explainCommand(load), statusCommand(load), tailCommand(load), verifyCommand(load))
-	addGroup(root, "Look after the topics and the position:", provisionCommand(load), auditCommand(load), checkpointCommand(load))
+	addGroup(root, "Look after the topics and the position:", provisionCommand(load), auditCommand(load), checkpointCommand(load),
+		pauseCommand(load), resumeCommand(load), destroyCommand(load))
 	addGroup(root, "Run the handlers apart:", serveCommand(without), lambdaCommand(without))
 	root.AddCommand(versionCommand())
 	addHelp(root, load)

@@ -16,6 +16,7 @@ import (
 type pipeline struct {
 	name      string
 	from      Source
+	stayUp    bool
 	log       *slog.Logger
 	monitor   *leader.Monitor
 	witness   *status.Witness
@@ -34,8 +35,8 @@ type proposal struct {
 }
 
 // newPipeline makes no request, so an error is one of configuration.
-func newPipeline(settings config.Pipeline, listen config.Address, from Source, version string, log *slog.Logger) (p *pipeline, err error) {
-	p = &pipeline{name: settings.Name, from: from, log: log, monitor: leader.NewMonitor(settings.Name), proposals: make(chan proposal, 1)}
+func newPipeline(settings config.Pipeline, serving config.HTTP, from Source, version string, log *slog.Logger) (p *pipeline, err error) {
+	p = &pipeline{name: settings.Name, from: from, stayUp: serving.StayUp, log: log, monitor: leader.NewMonitor(settings.Name), proposals: make(chan proposal, 1)}
 	if p.parts, err = assemble(settings, from, p.monitor, log); err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func newPipeline(settings config.Pipeline, listen config.Address, from Source, v
 		p.parts.close()
 		return nil, err
 	}
-	if p.witness, err = status.NewWitness(settings, listen, version, p.monitor, log); err != nil {
+	if p.witness, err = status.NewWitness(settings, serving.Listen, version, p.monitor, log); err != nil {
 		p.candidate.Close()
 		p.parts.close()
 		return nil, err
@@ -90,17 +91,22 @@ func (p *pipeline) serve(ctx context.Context) (next *config.Pipeline, err error)
 		beside.Go(func() { auditor.Schedule(ctx, p.monitor) })
 	}
 	beside.Go(func() {
-		if next = p.awaitChange(ctx); next != nil {
-			stop(leader.ErrReload)
-		}
+		next = p.awaitChange(ctx)
+		stop(leader.ErrReload)
 	})
 	err = p.candidate.Run(ctx)
+	if p.stayUp && err != nil && !errors.As(err, new(leader.RefusedError)) {
+		p.log.Error("stopped; the pipeline starts again after binrelay checkpoint skip or set, or at SIGHUP", "error", err)
+		p.candidate.AwaitMove(ctx)
+		err = nil
+	}
 	stop(nil)
 	beside.Wait()
 	return next, err
 }
 
 // awaitChange checks proposals while changes flow, and returns the first that changes something and passes vet.
+// A pipeline that has stopped is to start again even if nothing changes, so for that it returns nil.
 func (p *pipeline) awaitChange(ctx context.Context) *config.Pipeline {
 	for current := p.parts.settings; ; {
 		var proposed proposal
@@ -118,6 +124,9 @@ func (p *pipeline) awaitChange(ctx context.Context) *config.Pipeline {
 		if len(current.Differences(next)) == 0 {
 			p.witness.InForce(current, nil)
 			p.log.Info("reloaded; tables and rules are as they were")
+			if p.monitor.Health().State == leader.Stopped {
+				return nil
+			}
 		} else if err := vet(ctx, next, p.from); err != nil {
 			p.refuse(err)
 		} else {

@@ -29,7 +29,7 @@ type Supervisor struct {
 func New(settings config.Config, from Source, version string, log *slog.Logger) (*Supervisor, error) {
 	s := &Supervisor{started: settings, version: version, log: log}
 	for _, own := range settings.Pipelines {
-		p, err := newPipeline(own, settings.HTTP.Listen, from, version, log.With("pipeline", own.Name))
+		p, err := newPipeline(own, settings.HTTP, from, version, log.With("pipeline", own.Name))
 		if err != nil {
 			s.Close()
 			return nil, err
@@ -46,7 +46,7 @@ func (s *Supervisor) Close() {
 	}
 }
 
-// Run returns when ctx ends, or when the last pipeline has stopped. At each signal it reloads what load returns.
+// Run returns when ctx ends, or without http.stay_up when the last pipeline has stopped. At each signal it reloads what load returns.
 func (s *Supervisor) Run(ctx context.Context, signals <-chan os.Signal, load func() (config.Config, error)) error {
 	var monitors []*leader.Monitor
 	var witnesses []*status.Witness
@@ -115,7 +115,7 @@ func (s *Supervisor) reloadAtSignals(ctx context.Context, signals <-chan os.Sign
 func (s *Supervisor) reload(next config.Config, err error) {
 	for _, p := range s.pipelines {
 		switch i := slices.IndexFunc(next.Pipelines, func(own config.Pipeline) bool { return own.Name == p.name }); {
-		case p.monitor.Health().State == leader.Stopped:
+		case p.monitor.Health().State == leader.Stopped && !p.stayUp:
 			p.log.Warn("a stopped pipeline is not reloaded; restart the process")
 		case err != nil:
 			p.propose(proposal{err: err})
@@ -132,8 +132,11 @@ func (s *Supervisor) reload(next config.Config, err error) {
 
 // processSettings names what has changed outside the running pipelines.
 func (s *Supervisor) processSettings(next config.Config) (names []string) {
-	if next.HTTP != s.started.HTTP {
+	if next.HTTP.Listen != s.started.HTTP.Listen {
 		names = append(names, "http.listen")
+	}
+	if next.HTTP.StayUp != s.started.HTTP.StayUp {
+		names = append(names, "http.stay_up")
 	}
 	if next.Log.Format != s.started.Log.Format {
 		names = append(names, "log.format")

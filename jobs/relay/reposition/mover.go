@@ -1,4 +1,4 @@
-// Package reposition shows a pipeline's position and moves it. A move is first
+// Package reposition shows a pipeline's position, moves it, and pauses the pipeline there. A move is first
 // planned, which changes nothing, and then committed as a new mark.
 package reposition
 
@@ -75,6 +75,7 @@ func (m *Mover) Commit(ctx context.Context, plan Plan, route leader.Router) (run
 		to.Source = plan.target.Position.Server
 		to.Encoded = plan.target.Position.Encode(m.pipeline.Transforms)
 		if changes, err = plan.target.Changes(entries); err == nil {
+			catalog.Chronicle(changes, plan.event(time.Now()))
 			err = m.recordBreak(ctx, plan, pause.Position, changes)
 		}
 		return to, changes, err

@@ -23,6 +23,8 @@ type State struct {
 	// Seq is the last binrelay.seq that was given out.
 	Seq  uint64 `json:"seq"`
 	Term uint64 `json:"term"`
+	// PausedAt is set while the pipeline is paused.
+	PausedAt time.Time `json:"paused_at,omitzero"`
 	// Doubt says why only one of the queue and Redis was read.
 	Doubt string `json:"doubt,omitempty"`
 }
@@ -43,7 +45,7 @@ func (m *Mover) Look(ctx context.Context) (State, error) {
 	if !supersedes(progress, last) {
 		progress = checkpoint.Progress{Mark: last.Mark, Position: last.Position}
 	}
-	state := State{Pipeline: m.pipeline.Name, Position: progress.Position, Seq: progress.Mark.Seq, Term: progress.Mark.Term}
+	state := State{Pipeline: m.pipeline.Name, Position: progress.Position, Seq: progress.Mark.Seq, Term: progress.Mark.Term, PausedAt: progress.Mark.PausedAt}
 	err := errors.Join(queueErr, redisErr)
 	if queueErr != nil && progress.Mark.ID == "" {
 		return state, err

@@ -1,5 +1,6 @@
 # Prometheus rules for binrelay. They expect its processes in a scrape job named binrelay.
 # Every process measures the lag, standbys too, so the rules take the worst for each pipeline.
+# A paused pipeline is meant to lag, and its source may be down. Only the retention is watched then.
 groups:
   - name: binrelay
     rules:
@@ -11,26 +12,32 @@ groups:
           summary: A binrelay process does not answer, or none is scraped
           description: binrelay status shows the last error, also after the process has exited.
       - alert: BinrelayNoLeader
-        expr: max by (pipeline) (binrelay_state{state="leading"}) == 0
+        expr: max by (pipeline) (binrelay_state{state=~"leading|paused"}) == 0
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: No process leads pipeline {{ $labels.pipeline }}
           description: Nothing is being sent. binrelay status shows the cause and the remedy.
       - alert: BinrelayLagging
-        expr: max by (pipeline) (binrelay_lag_seconds) > 60
+        expr: max by (pipeline) (binrelay_lag_seconds) > 60 unless on (pipeline) binrelay_state{state="paused"} == 1
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: Pipeline {{ $labels.pipeline }} is {{ $value | humanizeDuration }} behind
           description: If the lag outgrows the source's retention, changes are lost. Run binrelay status.
       - alert: BinrelayLagUnknown
-        expr: max by (pipeline) (binrelay_lag_known) == 0
+        expr: max by (pipeline) (binrelay_lag_known) == 0 unless on (pipeline) binrelay_state{state="paused"} == 1
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: The lag of pipeline {{ $labels.pipeline }} cannot be measured
           description: The source or the position is out of reach. binrelay status says which.
+      - alert: BinrelayRetentionRunningOut
+        expr: max by (pipeline) (binrelay_retention_used_ratio) >= 0.5
+        labels: {severity: critical}
+        annotations:
+          summary: Pipeline {{ $labels.pipeline }} has used {{ $value | humanizePercentage }} of the binlog's retention
+          description: Changes are lost when the source purges the position. Resume the pipeline, or raise the retention.
       - alert: BinrelayTopicLost
         expr: sum by (pipeline) (increase(binrelay_topics_lost_total[1h])) > 0
         labels: {severity: critical}
@@ -71,7 +78,7 @@ groups:
           summary: A target of pipeline {{ $labels.pipeline }} is {{ $value | humanizeDuration }} behind
           description: If the lag outgrows the topics' retention, changes are lost. The applier's /healthz shows its last error.
       - alert: BinrelayAuditFailing
-        expr: sum by (pipeline) (increase(binrelay_audit_failures_total[3h])) > 1.5
+        expr: sum by (pipeline) (increase(binrelay_audit_failures_total[3h])) > 1.5 unless on (pipeline) binrelay_state{state="paused"} == 1
         labels: {severity: warning}
         annotations:
           summary: Audits of pipeline {{ $labels.pipeline }} fail

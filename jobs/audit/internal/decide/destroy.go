@@ -36,8 +36,8 @@ func (g Guard) Fates() []Fate {
 func (g Guard) usedByOthers(topic string) string {
 	s, o := g.Survey, g.owned[topic]
 	switch {
-	case s.Neighbours.Owners[topic] != "":
-		return "it is also in the catalog of pipeline " + s.Neighbours.Owners[topic]
+	case len(s.Neighbours.Sharers[topic]) > 0:
+		return "it is also in the catalog of pipeline " + listed(slices.Sorted(maps.Keys(s.Neighbours.Sharers[topic])))
 	case s.Neighbours.Dispatchers[topic] != "":
 		return "it is the dispatch.topic of pipeline " + s.Neighbours.Dispatchers[topic]
 	case s.protected(topic, nil) || o != nil && s.protected(topic, o.users()):
@@ -66,9 +66,9 @@ func (g Guard) usedByOthers(topic string) string {
 
 // sharesPrefix names another pipeline that may have our topics.prefix. No catalog records a signal topic.
 func (s *Survey) sharesPrefix() string {
-	for _, topic := range slices.Sorted(maps.Keys(s.Neighbours.Owners)) {
+	for _, topic := range slices.Sorted(maps.Keys(s.Neighbours.Sharers)) {
 		if strings.HasPrefix(topic, s.Settings.Topics.Prefix) {
-			return s.Neighbours.Owners[topic]
+			return slices.Sorted(maps.Keys(s.Neighbours.Sharers[topic]))[0]
 		}
 	}
 	return ""

@@ -37,7 +37,7 @@ func TestAJobRetiresADroppedTableAndTheRelayExportsIt(t *testing.T) {
 	assert.Equal(t, s.partitions(second), 2)
 	exports("binrelay_audit_findings", `kind="dropped",`, 1)
 	exports("binrelay_audit_steps_total", `action="delete",`, 1)
-	s.WantText(s.Call("status").Stdout, "dropped")
+	s.WantText(s.Call("status").Stdout, "findings: 1")
 	s.Run("audit --topic nothing", 0, "matches none")
 	s.Run("audit --topic (", 2, "--topic")
 

@@ -59,6 +59,8 @@ func byPatterns(pipeline config.Pipeline, name change.TableName) Table {
 	switch included, excluded := tables.Include.Index(name.String()), tables.Exclude.Index(name.String()); {
 	case rules.IsSystem(name.Database):
 		t.Because = "it is in a system schema"
+	case tables.Overridden(name) >= 0 && !tables.SkipsAsWorking(name):
+		t.Because = fmt.Sprintf("tables.overrides[%d]", tables.Overridden(name))
 	case tables.Include != nil && included < 0:
 		t.Because = "no pattern of tables.include matches the whole name"
 	case excluded >= 0:

@@ -20,8 +20,10 @@ const (
 	canalInstanceFile = "instance.properties"
 )
 
-// canalFolder is Canal's conf folder while it is read.
+// canalFolder is Canal's conf folder, or the folder of Maxwell's file, while it is read.
 type canalFolder struct {
+	// program is the one whose settings these are.
+	program string
 	path    string
 	environ map[string]string
 	unused  unused
@@ -41,6 +43,9 @@ func canalFolderOf(path string) (folder string, isCanal bool) {
 	case canalServerFile:
 		return filepath.Dir(path), true
 	case canalInstanceFile:
+		if exists(filepath.Join(filepath.Dir(path), canalServerFile)) && !exists(filepath.Join(filepath.Dir(path), "..", canalServerFile)) {
+			return filepath.Dir(path), true
+		}
 		return filepath.Join(filepath.Dir(path), ".."), true
 	}
 	return "", false
@@ -48,10 +53,10 @@ func canalFolderOf(path string) (folder string, isCanal bool) {
 
 // readCanal gives each destination as if it were a YAML file of its own.
 func readCanal(path string, environ map[string]string, unused unused) (files []file, notices []string, err error) {
-	folder := &canalFolder{path: path, environ: environ, unused: unused, given: map[string]bool{}, read: map[string]bool{}}
+	folder := &canalFolder{program: "Canal", path: path, environ: environ, unused: unused, given: map[string]bool{}, read: map[string]bool{}}
 	server, err := folder.keys(filepath.Join(path, canalServerFile), nil)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, fmt.Errorf("%s has no %s; give -c Canal's conf folder, or a YAML file", path, canalServerFile)
+		return nil, nil, fmt.Errorf("%s has no %s; give -c Canal's conf folder, Maxwell's config.properties or a YAML file", path, canalServerFile)
 	} else if err != nil {
 		return nil, nil, err
 	}
@@ -61,7 +66,7 @@ func readCanal(path string, environ map[string]string, unused unused) (files []f
 		return nil, nil, server.err
 	}
 	for _, name := range names {
-		instance, err := folder.keys(filepath.Join(path, name, canalInstanceFile), server)
+		instance, err := folder.keys(folder.instanceFile(name, len(names)), server)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -77,6 +82,21 @@ func readCanal(path string, environ map[string]string, unused unused) (files []f
 	return files, folder.notices, nil
 }
 
+// instanceFile finds the file of one of so many destinations. People keep it beside
+// canal.properties, and mount it into the destination's folder of Canal's container.
+func (f *canalFolder) instanceFile(destination string, destinations int) string {
+	own, beside := filepath.Join(f.path, destination, canalInstanceFile), filepath.Join(f.path, canalInstanceFile)
+	switch {
+	case !exists(beside):
+	case destinations == 1 && !exists(own):
+		f.notice("%s is taken for the file of the only destination, %s; copy Canal's meta.dat beside it, to go on from its position", beside, destination)
+		return beside
+	default:
+		f.notice("%s is ignored, as in Canal; it is read only if there is one destination, and that has no file of its own", beside)
+	}
+	return own
+}
+
 func (f *canalFolder) notice(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(f.notices, text) {
 		f.notices = append(f.notices, text)
@@ -90,7 +110,11 @@ func (f *canalFolder) keys(path string, server *canalKeys) (*canalKeys, error) {
 	if err != nil && (server == nil || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
 	}
-	entries, notices, err := properties.Parse(path, text)
+	parse := properties.Parse
+	if f.program == maxwellProgram {
+		parse = properties.ParseUndotted
+	}
+	entries, notices, err := parse(path, text)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +129,7 @@ func (f *canalFolder) keys(path string, server *canalKeys) (*canalKeys, error) {
 			continue
 		}
 		if earlier, twice := k.entries[entry.Key]; twice && earlier.Value != entry.Value {
-			f.notice("%s: %s replaces the value at %s, as in Canal", entry.Where, entry.Key, earlier.Where)
+			f.notice("%s: %s replaces the value at %s, as in %s", entry.Where, entry.Key, earlier.Where, f.program)
 		}
 		k.entries[entry.Key] = entry
 	}

@@ -46,20 +46,26 @@ func (k *canalKeys) mysql(mysql *MySQL) {
 	}
 	mysql.User, mysql.Password = cmp.Or(k.text("canal.instance.dbUsername"), "retl"), k.secret("canal.instance.dbPassword")
 	const sslKey = "canal.instance.master.sslMode"
-	switch mode := strings.ToUpper(k.text(sslKey)); mode {
+	mysql.TLS = k.mysqlTLS(sslKey, k.text(sslKey))
+}
+
+// mysqlTLS takes one of MySQL's SSL modes, which a key has given.
+func (k *canalKeys) mysqlTLS(key, mode string) TLS {
+	switch strings.ToUpper(mode) {
 	case "", "DISABLED":
 	case "PREFERRED":
-		k.notice("%s: PREFERRED counts as REQUIRED; set it to DISABLED if the server has no TLS", k.where(sslKey))
+		k.notice("%s: PREFERRED counts as REQUIRED; set it to DISABLED if the server has no TLS", k.where(key))
 		fallthrough
 	case "REQUIRED":
-		mysql.TLS = TLS{Enabled: "true", Verify: VerifyNone}
+		return TLS{Enabled: "true", Verify: VerifyNone}
 	case "VERIFY_CA":
-		mysql.TLS = TLS{Enabled: "true", Verify: VerifyCA}
+		return TLS{Enabled: "true", Verify: VerifyCA}
 	case "VERIFY_IDENTITY":
-		mysql.TLS = TLS{Enabled: "true"}
+		return TLS{Enabled: "true"}
 	default:
-		k.failf(sslKey, "%q is not one of DISABLED, PREFERRED, REQUIRED, VERIFY_CA, VERIFY_IDENTITY", mode)
+		k.failf(key, "%q is not one of DISABLED, PREFERRED, REQUIRED, VERIFY_CA, VERIFY_IDENTITY", mode)
 	}
+	return TLS{}
 }
 
 func (k *canalKeys) filters(p *Pipeline) {

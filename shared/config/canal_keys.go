@@ -88,7 +88,7 @@ func (k *canalKeys) tidied(key string, reading func(properties.Entry) string) st
 		k.notice("%s: %q is not set, and counts as empty", k.where(key), name)
 	}
 	if tidy(text) != strings.TrimSpace(text) {
-		k.notice("%s: the comment is left out, though Canal takes it for part of the value", k.where(key))
+		k.notice("%s: the comment is left out, though %s takes it for part of the value", k.where(key), k.program)
 	}
 	if quoted.MatchString(tidy(text)) {
 		k.failf(key, "is in quotes, which a properties file takes as part of the value; remove them")

@@ -43,8 +43,8 @@ func (k *canalKeys) start(destination string, servers []Address) Start {
 		return required(wiringKey, "Canal keeps its position in ZooKeeper")
 	}
 	// A folder that was copied from another machine may have brought the file along.
-	for _, folder := range []string{dataDir, k.path} {
-		if start, found := k.cursorStart(filepath.Join(folder, destination, "meta.dat"), servers); found {
+	for _, folder := range []string{filepath.Join(dataDir, destination), filepath.Join(k.path, destination), filepath.Dir(k.file)} {
+		if start, found := k.cursorStart(filepath.Join(folder, "meta.dat"), servers); found {
 			return start
 		}
 	}

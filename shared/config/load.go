@@ -30,8 +30,8 @@ func defaultFile() file {
 	return file{Pipeline: defaultPipeline(), HTTP: HTTP{Listen: "127.0.0.1:11112"}, Log: defaultLog()}
 }
 
-// Load reads the YAML file or Canal's conf folder at path, if there is a path, and
-// then applies the BINRELAY_ variables of environ, which is in the form of os.Environ.
+// Load reads the YAML file, Canal's conf folder or Maxwell's file at path, if there is a
+// path, and then applies the BINRELAY_ variables of environ, which is in the form of os.Environ.
 func Load(path string, environ []string) (config Config, err error) {
 	return LoadWithout(path, environ, nil)
 }
@@ -45,9 +45,13 @@ func LoadWithout(path string, environ, keys []string) (config Config, err error)
 	}
 	var files []file
 	folder, isCanal := canalFolderOf(path)
-	if isCanal {
+	switch maxwells, isMaxwell := maxwellFileOf(path); {
+	case isMaxwell:
+		isCanal = false
+		files, d.notices, err = readMaxwell(maxwells, d.environ, d.unused)
+	case isCanal:
 		files, d.notices, err = readCanal(folder, d.environ, d.unused)
-	} else {
+	default:
 		files, err = d.readYAML()
 	}
 	if err != nil {

@@ -25,6 +25,8 @@ type Start struct {
 	Logged Logged
 	// Required refuses a first start, since the right place is not known.
 	Required bool
+	// Maxwell, if set, says where the position is stored.
+	Maxwell MaxwellStore
 }
 
 // Logged is where and when an event was first logged, as Canal's cursor has it.
@@ -57,6 +59,8 @@ func (s Start) String() string {
 	switch {
 	case s.Required:
 		return "required"
+	case s.Maxwell != MaxwellStore{}:
+		return s.Maxwell.String()
 	case s.Earliest:
 		return "earliest"
 	case s.GTIDs != "":
@@ -96,6 +100,9 @@ func (s *Start) UnmarshalText(raw []byte) error {
 	text := strings.TrimSpace(string(raw))
 	if offset, isDebeziums := strings.CutPrefix(text, debeziumForm); isDebeziums {
 		return s.setDebezium(offset)
+	}
+	if store, isMaxwells := strings.CutPrefix(text, maxwellForm); isMaxwells {
+		return s.setMaxwell(store)
 	}
 	parts := loggedForm.FindStringSubmatch(text)
 	if parts == nil {

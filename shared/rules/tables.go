@@ -2,6 +2,7 @@ package rules
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"binrelay/shared/change"
@@ -12,8 +13,26 @@ type Tables struct {
 	// Include captures every table when it is nil.
 	Include Patterns `yaml:"include"`
 	Exclude Patterns `yaml:"exclude"`
+	// Overrides come after Include and Exclude, and the last that matches a table decides.
+	Overrides []Override `yaml:"overrides,omitempty"`
 	// CaptureWorking also captures the working tables of online schema changes.
 	CaptureWorking bool `yaml:"capture_working"`
+}
+
+// Override captures some tables, or leaves them out. Its Exclude wins over its Include.
+type Override struct {
+	Include Patterns `yaml:"include,omitempty"`
+	Exclude Patterns `yaml:"exclude,omitempty"`
+}
+
+// Overridden returns the index of the override that decides on the table, or -1.
+func (t Tables) Overridden(name change.TableName) int {
+	for i, override := range slices.Backward(t.Overrides) {
+		if override.Include.match(name) || override.Exclude.match(name) {
+			return i
+		}
+	}
+	return -1
 }
 
 // workingName matches the tables of gh-ost, and those of pt-online-schema-change,
@@ -47,6 +66,9 @@ func (t Tables) SkipsAsWorking(name change.TableName) bool {
 }
 
 func (t Tables) selects(name change.TableName) bool {
+	if i := t.Overridden(name); i >= 0 {
+		return !IsSystem(name.Database) && !t.Overrides[i].Exclude.match(name)
+	}
 	return !IsSystem(name.Database) && (t.Include == nil || t.Include.match(name)) && !t.Exclude.match(name)
 }
 

@@ -14,6 +14,16 @@ import (
 // It begins at the binlog's end, and keeps its state in a database of its own on the server.
 func StartMaxwell(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, settings Settings) *Peer {
 	tb.Helper()
+	var flags []string
+	if position, ok := settings["init_position"]; ok { // which it takes only as a flag
+		flags = []string{"--init_position", position}
+	}
+	return RunMaxwell(tb, MaxwellConf(tb, mysql, kafka, settings), flags...)
+}
+
+// MaxwellConf writes a config.properties, and returns its path.
+func MaxwellConf(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, settings Settings) string {
+	tb.Helper()
 	host, port, err := net.SplitHostPort(mysql.Addr)
 	assert.NoError(tb, err)
 	file := filepath.Join(tb.TempDir(), "config.properties")
@@ -23,10 +33,13 @@ func StartMaxwell(tb testing.TB, mysql *rig.MySQL, kafka *rig.Kafka, settings Se
 		"jdbc_options": "sessionVariables=sql_log_bin=0",
 		"producer":     "kafka", "kafka.bootstrap.servers": strings.Join(kafka.Brokers, ","), "kafka.acks": "all",
 	}.With(settings).Write(tb, file)
-	args := []string{"com.zendesk.maxwell.Maxwell", "--config", file}
-	if position, ok := settings["init_position"]; ok { // which it takes only as a flag
-		args = append(args, "--init_position", position)
-	}
+	return file
+}
+
+// RunMaxwell is StartMaxwell on a file that exists.
+func RunMaxwell(tb testing.TB, file string, flags ...string) *Peer {
+	tb.Helper()
+	args := append([]string{"com.zendesk.maxwell.Maxwell", "--config", file}, flags...)
 	// It asks whether each value is of a JavaScript class, which Java 15 dropped.
 	java, err := jars(tb, "maxwell").WithClass(tb.Context(), "ScriptObjectMirror",
 		"package jdk.nashorn.api.scripting; public class ScriptObjectMirror {}")

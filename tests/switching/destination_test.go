@@ -1,4 +1,4 @@
-// Package switching_test replaces Canal with binrelay on Canal's own conf folder.
+// Package switching_test replaces Canal and Maxwell with binrelay, on their own settings.
 package switching_test
 
 import (
@@ -18,7 +18,7 @@ import (
 
 func TestMain(m *testing.M) {
 	if rig.IsThorough() {
-		rig.MainIsolated(m, peers.Installer("canal", "canal-rocketmq"))
+		rig.MainIsolated(m, peers.Installer("canal", "canal-rocketmq", "maxwell"))
 	}
 	rig.Main(m)
 }

@@ -16,7 +16,7 @@ import (
 func addHelp(root *cobra.Command, load loader) {
 	root.Example = "  binrelay dev --mysql 127.0.0.1:3306 --user canal\n  binrelay run -c binrelay.yaml\n  binrelay status -c binrelay.yaml"
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml") // the flag exists
+	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml", "properties") // the flag exists
 	addCompletion(root, load)
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})

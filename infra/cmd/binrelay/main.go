@@ -80,7 +80,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	path := root.PersistentFlags().StringP("config", "c", "", "the YAML configuration, or Canal's conf folder; BINRELAY_<SECTION>_<KEY> overrides it")
+	path := root.PersistentFlags().StringP("config", "c", "", "the YAML configuration, Canal's conf folder or Maxwell's config.properties; BINRELAY_<SECTION>_<KEY> overrides it")
 	without := func(unused []string) loader {
 		return withNotices(withLogSettings(func() (config.Config, error) { return config.LoadWithout(*path, os.Environ(), unused) }), os.Stderr)
 	}

@@ -14,6 +14,9 @@ import (
 // Boundary is Locate for a point that must have a place, so that it can be
 // compared with another. It refuses a GTID set that ends at no one place.
 func (s *Server) Boundary(ctx context.Context, start config.Start) (binlog.Point, error) {
+	if start.Maxwell != (config.MaxwellStore{}) {
+		return binlog.Point{}, fault.Permanentf("%s counts only at a pipeline's first start; give the gtid_set of Maxwell's row, or from:<binlog_file>:<binlog_position>", start)
+	}
 	point, err := s.locate(ctx, start)
 	if err != nil {
 		return point, err

@@ -16,6 +16,10 @@ import (
 
 // Locate finds the point at which a new pipeline begins.
 func (s *Server) Locate(ctx context.Context, start config.Start) (binlog.Point, error) {
+	start, err := s.fromMaxwell(ctx, start)
+	if err != nil {
+		return binlog.Point{}, fmt.Errorf("mysql.start: %w", err)
+	}
 	point, err := s.locate(ctx, start)
 	if err == nil && start.GTIDs == "" {
 		point, err = s.withSeed(ctx, point)

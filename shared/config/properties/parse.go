@@ -37,6 +37,16 @@ var (
 
 // Parse returns a file's entries in order, and notices of what was odd about it.
 func Parse(path, text string) (entries []Entry, notices []string, err error) {
+	return parse(path, text, func(entry Entry) bool { return strings.Contains(entry.Key, ".") })
+}
+
+// ParseUndotted is Parse for a program whose keys need have no dot, so that "host: a" is no stray text.
+func ParseUndotted(path, text string) (entries []Entry, notices []string, err error) {
+	return parse(path, text, func(entry Entry) bool { return entry.Value != "" })
+}
+
+// parse asks isSetting about each line that has no equals sign.
+func parse(path, text string, isSetting func(Entry) bool) (entries []Entry, notices []string, err error) {
 	var habits []string
 	text, marked := strings.CutPrefix(text, byteOrderMark)
 	if marked {
@@ -60,7 +70,7 @@ func Parse(path, text string) (entries []Entry, notices []string, err error) {
 			return nil, nil, fmt.Errorf(`%s: \u is not followed by four hex digits; write a backslash as \\`, entry.Where)
 		case !keyForm.MatchString(entry.Key) && strings.Contains(entry.Key, "canal."):
 			return nil, nil, fmt.Errorf("%s: the key has a character that does not belong in it, which may be invisible; type the line again", entry.Where)
-		case !keyForm.MatchString(entry.Key) || !strings.Contains(entry.Key, ".") && !strings.Contains(line.text, "="):
+		case !keyForm.MatchString(entry.Key) || !isSetting(entry) && !strings.Contains(line.text, "="):
 			notices = append(notices, entry.Where+": the line is neither a comment nor key=value, and is ignored")
 			continue
 		case marked && line.number == 1:

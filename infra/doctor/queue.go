@@ -87,6 +87,9 @@ func (c *cluster) checkTopics(ctx context.Context, describe describer) {
 			spec.Name, c.layout.pins[table.Name] = provision.Placements[i].Topic, provision.Placements[i].Pin
 		}
 		c.written[spec.Name] = spec
+		if c.pipeline.Messages.Tombstones && table.Definition != nil && len(table.Definition.Sent().PrimaryKey) == 0 {
+			c.layout.unerasable = append(c.layout.unerasable, table.Name)
+		}
 	}
 	for name, pin := range pins {
 		if !pin.Retired && len(tables) == 0 && c.existing.Has(pin.Topic) {

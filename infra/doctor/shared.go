@@ -18,6 +18,8 @@ type layout struct {
 	clusterID string
 	pins      change.Pins
 	compacted map[string]bool
+	// unerasable are the tables without a primary key, if messages.tombstones is set.
+	unerasable []change.TableName
 	// others has the other pipelines' pins, by their names.
 	others map[string]change.Pins
 }
@@ -73,6 +75,14 @@ func (r *report) checkShared(check string, bareKeys bool, own layout) {
 			}
 		}
 	}
+	var kept []checkup.Subject
+	for _, name := range own.unerasable {
+		if topic := own.pins[name].Topic; own.compacted[topic] {
+			kept = append(kept, checkup.Subject{Name: name, Note: "topic " + topic})
+		}
+	}
+	r.AddTables(check, checkup.Problem, kept, "no primary key is sent, so no tombstone can erase a row from the compacted topic",
+		"give the table a primary key, or its topic cleanup.policy=delete")
 	r.Pass(check, "no two tables or pipelines can write the same key to a topic")
 }
 

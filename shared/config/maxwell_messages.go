@@ -57,7 +57,7 @@ func (k maxwellKeys) placement(p *Pipeline) {
 	}
 	k.fail("kafka_topic", rules.CheckTopic(strings.NewReplacer("%{database}", "d", "%{table}", "t").Replace(k.topic())))
 
-	// The keys that begin with kafka_ are those of releases before 1.9.
+	// The keys that begin with kafka_ are the earlier names.
 	byKey, columnsKey := k.firstSet("kafka_partition_by", "producer_partition_by"), k.firstSet("kafka_partition_columns", "producer_partition_columns")
 	fallbackKey, columns := k.firstSet("kafka_partition_by_fallback", "producer_partition_by_fallback"), splitList(k.text(columnsKey))
 	if fallback := k.text(fallbackKey); k.text(byKey) == "column" {
@@ -69,7 +69,7 @@ func (k maxwellKeys) placement(p *Pipeline) {
 	k.choose(byKey, reflect.ValueOf(&p.Messages.Maxwell.PartitionBy))
 	p.Topics.Previous = rules.Previous{Hash: p.Messages.Hash(), ExactCase: true, Rules: []rules.Rule{rule}}
 
-	rule.DropColumns = splitList(k.text("exclude_columns"))
+	rule.DropColumns = append(rule.DropColumns, splitList(k.text("exclude_columns"))...)
 	if slices.ContainsFunc(rule.DropColumns, func(column string) bool { return strings.HasPrefix(column, "/") }) {
 		k.failf("exclude_columns", "a regular expression cannot be followed; list the columns by name")
 	}

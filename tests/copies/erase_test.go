@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
 	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
@@ -16,10 +18,15 @@ const compactAtOnce = `{cleanup.policy: compact, segment.ms: 100, min.cleanable.
 func TestCompactionErasesADeletedRow(t *testing.T) {
 	rig.Thorough(t)
 	rig.RequireApacheKafka(t)
-	for _, format := range []string{"canal", "maxwell", "debezium, debezium: {schemas: true}"} {
+	for _, format := range []string{"canal", "maxwell", "debezium, debezium: {schemas: true}", "debezium-avro"} {
 		t.Run(strings.Split(format, ",")[0], func(t *testing.T) {
 			t.Parallel()
 			s := onFirstVersion(t, `{messages: {tombstones: true, format: `+format+`}, topics: {partitions: 1, settings: `+compactAtOnce+`}}`).withTarget("{}")
+			if format == "debezium-avro" {
+				registry := srfake.New()
+				t.Cleanup(registry.Close)
+				s.Configure("registry: {url: '" + registry.URL() + "'}")
+			}
 			const table = "CREATE TABLE customer (Id int, since date, email varchar(40), PRIMARY KEY (Id, since))"
 			s.Exec(table)
 			s.target.Exec(table)
@@ -73,4 +80,15 @@ func TestTheApplierIsWatchedAndMindsTombstones(t *testing.T) {
 	s.Configure("apply: {accept_lost_messages: true}")
 	s.apply(0)
 	s.wantEqual("t")
+}
+
+func TestARowWithoutAKeyIsKeptOffACompactedTopic(t *testing.T) {
+	t.Parallel()
+	s := onFirstVersion(t, `{messages: {format: maxwell, tombstones: true}, topics: {partitions: 1, settings: {cleanup.policy: compact}}}`)
+	s.Exec("CREATE TABLE visits (email text)")
+	s.Run("doctor", 3, "no tombstone can erase", "DB.visits")
+	s.Begin()
+	s.Exec("INSERT INTO visits VALUES ('person@example.org')")
+	s.WantStop("DB.visits", "give the table a primary key")
+	assert.Equal(t, len(s.Records()), 0)
 }

@@ -62,7 +62,11 @@ var (
 
 func TestAlertsDashboardAndManualUseTheExportedNames(t *testing.T) {
 	f := newFixture(t)
+	// The functions start without the secrets that only the relay needs.
+	env := f.Env
+	f.Env = append(slices.Clone(env), "BINRELAY_MYSQL_PASSWORD_FILE="+filepath.Join(t.TempDir(), "absent"))
 	functions := f.Start("serve")
+	f.Env = env
 	f.Configure(`{audit: {schedule: "@every 1s"}, functions: {route_url: 'http://` + functions.Addr + `/route'}}`)
 	central, _ := newDispatcher(t)
 	relay, dispatcher := f.Start(), central.Start("dispatch")

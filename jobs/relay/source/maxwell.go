@@ -69,7 +69,7 @@ func (m maxwellTables) position(serverID string) (start config.Start, err error)
 	rows, err := m.query("client_id, server_id, COALESCE(gtid_set, ''), binlog_file, binlog_position", "positions", "ORDER BY last_heartbeat_read DESC")
 	switch {
 	case database.ErrorCode(err) == mysql.ER_BAD_FIELD_ERROR:
-		return start, fault.Permanentf("%s.positions is not as Maxwell 1.10 and later make it: %w; %s", m.Database, err, giveByHand)
+		return start, fault.Permanentf("%s.positions is not as Maxwell 1.22 makes it: %w; %s", m.Database, err, giveByHand)
 	case err != nil:
 		return start, err
 	case len(rows) == 0:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -30,6 +31,8 @@ type Auditor struct {
 	settings decide.Settings
 	redis    redis.UniversalClient
 	tools    repair.Tools
+	// exporting is awaited only by Close, since nothing else ends a call to a silent Redis.
+	exporting sync.WaitGroup
 }
 
 // New makes no request, so an error is one of configuration. The caller must Close the auditor.
@@ -49,7 +52,7 @@ func New(pipeline config.Pipeline, source Source, route leader.Router, ddl leade
 	}
 	observer := observe.Observer{Settings: decide.SettingsOf(pipeline), Source: source, Queue: q, Redis: client}
 	tools := repair.Tools{Observer: observer, Queue: q, DDL: ddl, Amender: amender, Log: log, LeaseTime: time.Duration(pipeline.Redis.Lease)}
-	return &Auditor{observer.Settings, client, tools}, nil
+	return &Auditor{settings: observer.Settings, redis: client, tools: tools}, nil
 }
 
 // Close ends the auditor's connections.
@@ -57,6 +60,7 @@ func (a *Auditor) Close() {
 	a.tools.Amender.Close()
 	a.tools.Queue.Close()
 	_ = a.redis.Close()
+	a.exporting.Wait()
 }
 
 // Options say what one run does. The zero value reports everything and changes nothing.

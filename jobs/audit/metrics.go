@@ -79,6 +79,9 @@ func (s *scheduler) keepExporting(ctx context.Context) {
 	var earlier map[string]string
 	for ; ctx.Err() == nil; wait.For(ctx, exportEvery) {
 		figures, err := s.redis.HGetAll(ctx, figuresKey(s.settings.Pipeline)).Result()
+		if ctx.Err() != nil {
+			return // after a reload the series are the next auditor's
+		}
 		if !s.monitor.Health().State.Leads() {
 			s.findings.Reset()
 		} else if err == nil { // the lease already reports a Redis that fails

@@ -36,7 +36,8 @@ func (a *Auditor) Schedule(ctx context.Context, monitor *leader.Monitor) {
 		clock.Schedule(a.settings.Audit.ScheduleOf(kinds[0]).Times, cron.FuncJob(func() { s.audit(ctx, kinds) }))
 	}
 	clock.Start()
-	s.keepExporting(ctx)
+	a.exporting.Go(func() { s.keepExporting(ctx) })
+	<-ctx.Done()
 	<-clock.Stop().Done()
 }
 

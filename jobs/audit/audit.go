@@ -141,7 +141,7 @@ func CreditPartners(findings []Finding) { decide.CreditPartners(findings) }
 func (a *Auditor) runPasses(ctx context.Context, options Options) ([]Finding, error) {
 	run, tried := repair.NewRun(a.tools, options.Adopt, options.Stopped), map[decide.Phase]bool{}
 	for {
-		g, findings, err := a.examine(ctx, run, options)
+		g, findings, err := a.examine(ctx, run, options, len(tried) > 0)
 		if err != nil {
 			return nil, errors.Join(run.Err(), err)
 		}
@@ -160,12 +160,16 @@ func (a *Auditor) runPasses(ctx context.Context, options Options) ([]Finding, er
 }
 
 // examine returns the findings as the safeguards leave them.
-func (a *Auditor) examine(ctx context.Context, run *repair.Run, options Options) (decide.Guard, []Finding, error) {
+func (a *Auditor) examine(ctx context.Context, run *repair.Run, options Options, repaired bool) (decide.Guard, []Finding, error) {
 	ctx, cancel := context.WithTimeout(ctx, observe.Timeout)
 	defer cancel()
 	s, err := a.tools.Observer.Survey(ctx, options.scope())
 	if err != nil {
 		return decide.Guard{}, nil, err
+	}
+	// After a switch, a pipeline that has just joined a topic may still have the old count.
+	if repaired || s.NeedsNeighbours(options.Adopt) {
+		a.tools.Observer.AddNeighbours(ctx, s)
 	}
 	mayGrow := func(topic string) bool {
 		return options.Apply.Allows(config.Undersized) && options.covers(config.Undersized) && s.Scope.Covers(topic)

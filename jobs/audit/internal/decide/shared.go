@@ -7,6 +7,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/rules"
 )
 
 // Sharer is another pipeline that has a topic in its catalog.
@@ -23,7 +24,7 @@ type Consent map[string]int32
 // anyCount is the consent for a topic about which the rules say nothing, as when its tables were dropped.
 const anyCount = 1<<31 - 1
 
-// NextConsent has the shared topics that this run may grow, and keeps of the saved ones those that the rules still call for.
+// NextConsent has the topics that this run may grow, and keeps of the saved ones those that the rules still call for.
 func (s *Survey) NextConsent(saved Consent, mayGrow func(topic string) bool) Consent {
 	next := Consent{}
 	for name, o := range s.ownedTopics() {
@@ -31,13 +32,22 @@ func (s *Survey) NextConsent(saved Consent, mayGrow func(topic string) bool) Con
 		if len(s.rulesOn(name, o.tables)) == 0 {
 			want = anyCount
 		}
-		// A neighbour whose catalog could not be read may share the topic, so the saved consent stays.
-		gives := mayGrow(name) && len(s.Neighbours.Sharers[name]) > 0
-		if s.Settings.ExactlyOnce && want > o.inUse && (gives || saved[o.ID] == want) {
+		if s.Settings.ExactlyOnce && want > o.inUse && (mayGrow(name) || saved[o.ID] == want) {
 			next[o.ID] = want
 		}
 	}
 	return next
+}
+
+// NeedsNeighbours reports whether the other pipelines could matter to the findings. Most audits
+// find nothing, and reading all pipelines for each would take a fleet the square of its size.
+func (s *Survey) NeedsNeighbours(adopt rules.Patterns) bool {
+	for _, o := range s.ownedTopics() {
+		if o.inUse < o.Partitions { // another may use the rest
+			return true
+		}
+	}
+	return len(s.Check(adopt)) > 0
 }
 
 // sharersOf returns the other pipelines that write to the topic, with the counts that they use.

@@ -66,3 +66,13 @@ func TestConsent(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnAuditThatMayFindSomethingNeedsTheNeighbours(t *testing.T) {
+	well, spare := guardOf(t, ""), guardOf(t, "")
+	spare.addTopic("shop.orders", 10, 10, 0, 0)
+	for g, want := range map[*Guard]bool{well: false, spare: true, guardOf(t, grown): true} {
+		if got := g.Survey.NeedsNeighbours(nil); got != want {
+			t.Errorf("got %t with the findings %v", got, g.findings())
+		}
+	}
+}

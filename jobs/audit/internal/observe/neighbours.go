@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,6 +22,11 @@ const NeighboursAtOnce = 8
 
 // consentKey names a pipeline's decide.Consent in Redis. If it is lost, the pipeline's next audit gives it again.
 const consentKey = "growth"
+
+// AddNeighbours completes a survey. It takes a few requests for each other pipeline in the cluster.
+func (o Observer) AddNeighbours(ctx context.Context, s *decide.Survey) {
+	s.Neighbours = o.neighbours(ctx, slices.Sorted(maps.Keys(s.Topics)))
+}
 
 func (o Observer) neighbours(ctx context.Context, topics []string) decide.Neighbours {
 	n := decide.Neighbours{Sharers: map[string]map[string]decide.Sharer{}, Dispatchers: map[string]string{}}

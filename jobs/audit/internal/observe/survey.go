@@ -48,7 +48,7 @@ func (o Observer) Ledger(ctx context.Context, reach catalog.Reach) (decide.Ledge
 	return decide.DecodeLedger(entries)
 }
 
-// Survey takes a number of requests that does not grow with the pipeline's topics.
+// Survey takes a number of requests that does not grow with the pipeline's topics. It leaves out the neighbours.
 func (o Observer) Survey(ctx context.Context, scope decide.Scope) (*decide.Survey, error) {
 	mark, err := o.Queue.State(o.Settings.Pipeline).LastMark(ctx, catalog.Settled)
 	if err != nil {
@@ -72,7 +72,6 @@ func (o Observer) Survey(ctx context.Context, scope decide.Scope) (*decide.Surve
 		return nil, err
 	}
 	s.Settings.Topics = s.Settings.Topics.Styled(s.Ledger.Pins, s.Tables, described.Has)
-	s.Neighbours = o.neighbours(ctx, described.Names())
 	err = update(ctx, o, "sightings", func(earlier map[string]decide.Sighting) (map[string]decide.Sighting, error) {
 		for name, topic := range described {
 			s.Topics[name] = decide.Topic{Topic: topic, Sighting: earlier[name]}

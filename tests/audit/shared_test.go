@@ -178,9 +178,11 @@ func TestASharedTopicGrowsInAllPipelinesOrInNone(t *testing.T) {
 	assert.Equal(t, f.inUse(), 2)
 
 	// Killed after the commit, before any leader has heard of it.
-	f.interrupt(proxy.Committed, killAuditor)
-	f.clearUp()
-	assert.Equal(t, f.inUse(), 4)
+	rig.WaitFor(t, "a transaction that no new term has overtaken", func() bool {
+		f.interrupt(proxy.Committed, killAuditor)
+		f.clearUp()
+		return f.inUse() == 4
+	})
 	idle.Relay = idle.Start()
 	f.wantAlike()
 	idle.wantSettled("--apply")
@@ -246,6 +248,7 @@ func TestASharedTopicGrowsInOneAuditOfAllItsPipelines(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 2)
 	a, b := f.shards[0], f.shards[1]
+	b.WantExit(0, "pause")
 	file := filepath.Join(t.TempDir(), "binrelay.yaml")
 	assert.NoError(t, os.WriteFile(file, fmt.Appendf(nil, `
 mysql: {address: %q, user: %s, password: %s}
@@ -263,6 +266,10 @@ pipelines: [{name: %[7]s, tables: {include: ['%[7]s\..*']}}, {name: %[8]s, table
 	if len(findings) != 2 || !findings[0].Repaired || !findings[1].Repaired {
 		t.Errorf("not both pipelines' findings count as repaired: %+v", findings)
 	}
+	mark, err := catalog.NewStore(b.client, b.Name).LastMark(t.Context(), catalog.Whole)
+	assert.NoError(t, err)
+	assert.Equal(t, mark.Paused(), true)
+	b.WantExit(0, "resume")
 	assert.Equal(t, f.inUse(), 4)
 	f.wantAlike()
 }

@@ -100,7 +100,7 @@ func (g Guard) forbidsSharing(f Finding, topic string) string {
 		return ""
 	}
 	return fmt.Sprintf("%s, whose own audit has not agreed to %d partitions; run binrelay audit --apply=undersized for each, "+
-		"with that count in its rules and the same redis.url, or delete the state topics of a pipeline that is no longer used", alsoIn(unwilling...), f.Plan.Partitions)
+		"with that count in its rules and the same redis.url, or binrelay destroy for a pipeline that is no longer used", alsoIn(unwilling...), f.Plan.Partitions)
 }
 
 // Partners names the other pipelines that the findings' switches change.

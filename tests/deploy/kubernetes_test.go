@@ -16,6 +16,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"binrelay/tests/assert"
@@ -36,7 +37,7 @@ type knativeService struct {
 	} `json:"spec"`
 }
 
-// cluster is what a kustomization builds, by name.
+// cluster is what a kustomization builds or an API server stores, by name.
 type cluster struct {
 	t           *testing.T
 	configMaps  map[string]core.ConfigMap
@@ -60,32 +61,41 @@ func add[T any](t *testing.T, into *map[string]T, name string, text []byte) {
 	(*into)[name] = object
 }
 
-func kustomize(t *testing.T, folder string) *cluster {
+func build(t *testing.T, folder string) []*resource.Resource {
 	t.Helper()
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), inInfra(folder))
 	assert.NoError(t, err)
+	return built.Resources()
+}
+
+func kustomize(t *testing.T, folder string) *cluster {
+	t.Helper()
 	c := &cluster{t: t}
-	for _, resource := range built.Resources() {
-		text, err := resource.MarshalJSON()
+	for _, object := range build(t, folder) {
+		text, err := object.MarshalJSON()
 		assert.NoError(t, err)
-		switch name, kind := resource.GetName(), resource.GetApiVersion()+" "+resource.GetKind(); kind {
-		case "v1 ConfigMap":
-			add(t, &c.configMaps, name, text)
-		case "v1 Service":
-			add(t, &c.services, name, text)
-		case "apps/v1 Deployment":
-			add(t, &c.deployments, name, text)
-		case "policy/v1 PodDisruptionBudget":
-			add(t, &c.budgets, name, text)
-		case "batch/v1 CronJob":
-			add(t, &c.cronJobs, name, text)
-		case "serving.knative.dev/v1 Service":
-			add(t, &c.knative, name, text)
-		default:
-			t.Fatalf("%s is of the unknown kind %s", name, kind)
-		}
+		c.add(object.GetApiVersion()+" "+object.GetKind(), object.GetName(), text)
 	}
 	return c
+}
+
+func (c *cluster) add(kind, name string, text []byte) {
+	switch kind {
+	case "v1 ConfigMap":
+		add(c.t, &c.configMaps, name, text)
+	case "v1 Service":
+		add(c.t, &c.services, name, text)
+	case "apps/v1 Deployment":
+		add(c.t, &c.deployments, name, text)
+	case "policy/v1 PodDisruptionBudget":
+		add(c.t, &c.budgets, name, text)
+	case "batch/v1 CronJob":
+		add(c.t, &c.cronJobs, name, text)
+	case "serving.knative.dev/v1 Service":
+		add(c.t, &c.knative, name, text)
+	default:
+		c.t.Fatalf("%s is of the unknown kind %s", name, kind)
+	}
 }
 
 func (c *cluster) programs() (all []program) {

@@ -1,5 +1,5 @@
-// Package deploy_test checks the manifests under infra without their platforms. It
-// decodes each strictly, and runs its command lines and configuration on loopback.
+// Package deploy_test checks the manifests under infra. It decodes each
+// strictly or gives it to an API server, and runs its command lines and configuration on loopback.
 package deploy_test
 
 import (
@@ -53,6 +53,8 @@ type stack struct {
 	kafka  *rig.Kafka
 	redis  *rig.Redis
 	prefix string
+	// asRendered says that the programs' own configuration has the test's servers, name and prefix.
+	asRendered bool
 }
 
 var createShop sync.Once
@@ -76,6 +78,9 @@ const secret = "0123456789abcdef0123456789abcdef"
 
 // onLoopback overrides only what says where the servers are, and which topics are the test's.
 func (s *stack) onLoopback() []string {
+	if s.asRendered {
+		return nil
+	}
 	return []string{
 		"BINRELAY_NAME=" + s.name, "BINRELAY_TOPICS_PREFIX=" + s.prefix,
 		"BINRELAY_MYSQL_ADDRESS=" + s.mysql.Addr, "BINRELAY_KAFKA_BROKERS=" + s.kafka.Brokers[0], "BINRELAY_REDIS_URL=" + s.redis.URL,

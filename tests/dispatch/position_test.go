@@ -9,6 +9,7 @@ import (
 
 	"binrelay/shared/kafka"
 	"binrelay/tests/assert"
+	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
@@ -34,6 +35,7 @@ func TestOnlyCommittedMessagesAreRead(t *testing.T) {
 func TestLatestCountsOnceAndNewPartitionsAreRead(t *testing.T) {
 	c := newCentral(t, 1)
 	c.Configure("dispatch: {start: latest}")
+	c.Configure(fixture.ShortLease)
 	grow := func(partitions int32) {
 		grown, err := c.admin.UpdatePartitions(t.Context(), int(partitions), c.topic)
 		assert.NoError(t, errors.Join(err, grown.Error()))

@@ -20,10 +20,10 @@ func fixtureOn(t *testing.T, mysql *rig.MySQL) *fixture.Pipeline {
 	return fixtureBetween(t, mysql, rig.SharedKafka(t))
 }
 
-// fixtureBetween also captures the databases whose names begin with DB, and has a short lease.
+// fixtureBetween also captures the databases whose names begin with DB.
 func fixtureBetween(t *testing.T, mysql *rig.MySQL, kafka *rig.Kafka) *fixture.Pipeline {
 	t.Helper()
 	f := fixture.With(t, fixture.Options{MySQL: mysql, Kafka: kafka})
-	f.Configure(`{tables: {include: ['DB.*\..*']}, redis: {lease: 2s}}`)
+	f.Configure(`tables: {include: ['DB.*\..*']}`)
 	return f
 }

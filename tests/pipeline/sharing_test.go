@@ -66,6 +66,7 @@ func TestARepeatOnANewTopicKeepsItsNumber(t *testing.T) {
 	t.Parallel()
 	f := fixtureOn(t, rig.StartMySQL(t, rig.MySQL84)) // where no other test's CatchUp takes a number
 	f.Configure("{topics: {partitions: 1}, kafka: {delivery: at-least-once}}")
+	f.Configure(fixture.ShortLease)
 	f.Begin()
 	// The table is gone at the next start, so that only its CREATE can give it a pin.
 	f.Exec("CREATE TABLE t (id int PRIMARY KEY)", "DROP TABLE t")

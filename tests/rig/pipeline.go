@@ -175,6 +175,10 @@ topics: {rules: [{tables: 'rig\.markers', topic: rig`+p.separator+`markers, part
 	assert.NoError(p.tb, err)
 	file := filepath.Join(p.tb.TempDir(), "binrelay.yaml")
 	assert.NoError(p.tb, os.WriteFile(file, text, 0o600))
+	if len(args) > 0 && args[0] == "doctor" {
+		// A starved server can miss the default. A test's own --timeout comes later, and wins.
+		args = slices.Concat([]string{"doctor", "--timeout=30s"}, args[1:])
+	}
 	return Command{Binary: p.Binary, Args: slices.Concat(args, []string{"-c", file}), Env: p.Env}
 }
 

@@ -61,7 +61,7 @@ func TestAnEmptiedRedisSkipsNothing(t *testing.T) {
 func TestALeaderOutlivesARedisThatRestartsEmpty(t *testing.T) {
 	t.Parallel()
 	f := with(t, fixture.Options{RocketMQ: rig.SharedRocketMQ(t).In(rig.Unique("ns")), Redis: rig.StartRedis(t)})
-	f.Configure("redis: {lease: 1s}")
+	f.Configure(fixture.ShortLease)
 	leader, standby := f.Start(), f.Start()
 	f.insert("t", 10)
 	f.CatchUp(leader)

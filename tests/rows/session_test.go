@@ -25,16 +25,16 @@ var awkwardGlobals = []string{
 }
 
 func accessTo(server *rig.MySQL) database.Server {
-	return database.Server{Section: "mysql", Address: server.Addr, User: rig.User, Password: rig.Password, Timeout: time.Second}
+	return database.Server{Section: "mysql", Address: server.Addr, User: rig.User, Password: rig.Password, Timeout: 3 * time.Second}
 }
 
 func openSession(t *testing.T, server *rig.MySQL) *database.Conn {
 	t.Helper()
 	var conn *database.Conn
-	rig.WaitFor(t, "a connection", func() bool { // a loaded machine may miss the short timeout
+	rig.WaitFor(t, "a connection", func() bool { // a loaded machine may miss the short timeout, or those of awkwardGlobals
 		var err error
-		if conn, err = accessTo(server).Connect(t.Context()); database.ErrorCode(err) != 0 {
-			t.Fatal(err)
+		if conn, err = accessTo(server).Connect(t.Context()); err != nil {
+			t.Log(err)
 		}
 		return err == nil
 	})
@@ -104,7 +104,7 @@ func testGlobalSettings(t *testing.T, server *rig.MySQL) {
 
 func testSilence(t *testing.T, server *rig.MySQL) {
 	conn := openSession(t, server)
-	if interrupted, err := conn.Value("SELECT SLEEP(3)"); err != nil || interrupted != "0" {
+	if interrupted, err := conn.Value("SELECT SLEEP(9)"); err != nil || interrupted != "0" {
 		t.Fatalf("a query of three timeouts gave %q, %v", interrupted, err)
 	}
 	server.Signal(syscall.SIGSTOP)

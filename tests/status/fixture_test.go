@@ -33,7 +33,7 @@ func fixtureOn(t *testing.T, mysql *rig.MySQL) *fixture.Pipeline {
 	t.Helper()
 	f := fixture.On(t, mysql)
 	f.Exec("CREATE TABLE a (id int PRIMARY KEY, note text)", "CREATE TABLE b LIKE a")
-	f.Configure(`{tables: {include: ['DB\.a']}, redis: {lease: 10s}}`)
+	f.Configure(`tables: {include: ['DB\.a']}`)
 	return f
 }
 

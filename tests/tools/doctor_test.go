@@ -27,7 +27,7 @@ type diagnosis struct {
 // diagnose checks that the exit status agrees with the results, and that each problem has a remedy.
 func diagnose(f *fixture.Pipeline, args ...string) diagnosis {
 	f.T.Helper()
-	result := f.Call(append([]string{"doctor", "--json", "--timeout=30s"}, args...)...)
+	result := f.Call(append([]string{"doctor", "--json"}, args...)...)
 	d, status := diagnosis{f, decode[[]doctor.Result](f.T, result.Stdout+result.Stderr)}, 0
 	for _, r := range d.results {
 		if r.Verdict == doctor.Problem {
@@ -90,7 +90,7 @@ func TestDoctorPassesAHealthyPipelineAndLeavesNoTrace(t *testing.T) {
 		if !version.IsMariaDB() { // which lists no uuid
 			wantReplicasWithUUIDs(f)
 		}
-		f.Run("doctor --timeout=30s", 0, "0 problems, 2 warnings", "create 0", "holds all that follows", "Remedy: ")
+		f.Run("doctor", 0, "0 problems, 2 warnings", "create 0", "holds all that follows", "Remedy: ")
 		f.CatchUp(relay)
 		if faults := relay.Metric("binrelay_faults_total"); faults != 0 {
 			t.Errorf("the relay counts %v faults", faults)

@@ -141,7 +141,7 @@ func TestAFormerNameWithoutMarksIsNotGuessed(t *testing.T) {
 	s.apply(0)
 	s.Exec("INSERT INTO t VALUES (2)")
 	former := s.rename()
-	s.Kafka.DeleteTopics(t, "_binrelay."+former+".")
+	s.DeleteTopics("_binrelay." + former + ".")
 	s.start().Exec("INSERT INTO t VALUES (3)")
 	s.WantText(s.apply(1), former, "apply.former_names")
 	s.wantUnknown(s.verify(1)["t"], 2, "apply.former_names")

@@ -181,7 +181,7 @@ func TestOnceFailsWhileMessagesAreGone(t *testing.T) {
 	s.CatchUp(s.Relay)
 	s.Relay.Stop()
 	s.trim("trimmed")
-	s.Kafka.DeleteTopics(t, s.Prefix+s.DB+".deleted")
+	s.DeleteTopics(s.Prefix + s.DB + ".deleted")
 	s.WantText(s.WantExit(1, "apply", "--once").Stderr, s.DB+".deleted is missing")
 
 	s.start().Exec("INSERT INTO trimmed VALUES (2)", "INSERT INTO deleted VALUES (2)")

@@ -124,8 +124,7 @@ func TestTLS(t *testing.T) {
 func TestDispatcherCallsTheFunctionsToo(t *testing.T) {
 	f := newFixture(t)
 	central := rig.Unique("central")
-	_, err := f.Kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, central)
-	assert.NoError(t, err)
+	f.Kafka.CreateTopic(t, central, 1, nil)
 	var sent []string
 	client := f.Kafka.Client(t)
 	for id, size := range []int{1, 20_000, 1} { // the second must travel in parts

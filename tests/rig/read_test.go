@@ -14,9 +14,7 @@ import (
 func TestReadSeesExactlyWhatIsCommitted(t *testing.T) {
 	kafka := rig.SharedKafka(t)
 	topic := rig.Unique("read")
-	if _, err := kafka.Admin(t).CreateTopic(t.Context(), 2, -1, nil, topic); err != nil {
-		t.Fatal(err)
-	}
+	kafka.CreateTopic(t, topic, 2, nil)
 	producer := kafka.Client(t, kgo.TransactionalID(topic), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	check := func(err error) {
 		t.Helper()
@@ -63,7 +61,8 @@ func TestRecordsOutliveTheirLeader(t *testing.T) {
 	if _, err := kafka.Admin(t).CreateTopic(t.Context(), 3, -1, nil, topic); err != nil {
 		t.Fatal(err)
 	}
-	producer := kafka.Client(t, kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	// A broker may hear of the topic late.
+	producer := kafka.Client(t, kgo.UnknownTopicRetries(-1), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	for partition := range int32(3) {
 		assert.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Partition: partition}).FirstErr())
 	}

@@ -87,9 +87,15 @@ func (m source) auditing(t *testing.T) {
 		{"_binrelay.", "lacks Read on the topics that begin with _binrelay."},
 	} {
 		a.login(slices.DeleteFunc(a.acls(), func(acl rig.ACL) bool { return acl.Name == c.name }))
-		if result := a.Call("audit", "--apply=idle"); result.Code != 3 || !strings.Contains(result.Stdout, c.words) {
-			t.Errorf("exit status %d, want 3 and %q in:\n%s%s", result.Code, c.words, result.Stdout, result.Stderr)
-		}
+		// A finding names one obstacle, which may be another test's catalog that comes or goes.
+		rig.WaitFor(t, "an audit to say "+c.words, func() bool {
+			result := a.Call("audit", "--apply=idle")
+			t.Log(result.Stdout, result.Stderr)
+			if result.Code != 3 {
+				t.Fatalf("exit status %d, want 3", result.Code)
+			}
+			return strings.Contains(result.Stdout, c.words)
+		})
 	}
 
 	a.login(a.acls())

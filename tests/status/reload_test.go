@@ -83,7 +83,9 @@ func TestReloadsLoseAndRepeatNothing(t *testing.T) {
 
 	awaitStatusText(f, "its tables or topics differ from the leader's")
 	standby.Reload()
-	awaitStatus(t, f.Pipeline, "the standby's reload", func(r status.Report) bool { return r.Standbys[0].Rules == r.Leader.Rules })
+	awaitStatus(t, f.Pipeline, "the standby's reload", func(r status.Report) bool {
+		return r.Leader != nil && len(r.Standbys) == 1 && r.Standbys[0].Rules == r.Leader.Rules
+	})
 	relay.Stop()
 	f.Exec("INSERT INTO b (id) VALUES (3)")
 	f.CatchUp(standby.Process)

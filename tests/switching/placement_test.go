@@ -28,6 +28,17 @@ func spread(topic string, partitions int) string {
 	return strings.Join(places, " ")
 }
 
+// repair audits again while a safeguard waits, as it does when another test's catalog is just being made.
+func (s *destination) repair(kinds string) {
+	rig.WaitFor(s.t, "the repair of what is "+kinds, func() bool {
+		result := s.call("audit", "--apply="+kinds)
+		if result.Code != 0 && !strings.Contains(result.Stdout, "could not tell") {
+			s.t.Fatalf("%+v", result)
+		}
+		return result.Code == 0
+	})
+}
+
 func TestATutorialsFolderDoesWhatItsAuthorMeant(t *testing.T) {
 	t.Parallel()
 	s := newDestination(t, anyMySQL(t), peers.Settings{
@@ -74,9 +85,7 @@ func TestCanalsPlacementStaysUntilItIsRepaired(t *testing.T) {
 	report := s.call("audit")
 	assert.Equal(t, report.Code, 3)
 	assert.Contains(t, report.Stdout, "by_pk has no key where the rules give the key (id)", "1 of its 3 partitions are in use, and the rules ask for 3")
-	if repair := s.call("audit", "--apply=misrouted,undersized"); repair.Code != 0 {
-		t.Fatalf("%+v", repair)
-	}
+	s.repair("misrouted,undersized")
 	relay.Stop()
 	start(t, s.conf, s.env...)
 	assert.Equal(t, s.write("by_pk", 2), spread("DB_by_pk", 3))
@@ -95,9 +104,7 @@ func TestATableStaysOnTheTopicThatCanalMisreadItsWayTo(t *testing.T) {
 	s.sql.Exec(createTable("trip_2"))
 	assert.Equal(t, s.write("trip_1", 1), "rest/0")
 	assert.Equal(t, s.write("trip_2", 1), "trips/0")
-	if repair := s.call("audit", "--apply=misrouted"); repair.Code != 0 {
-		t.Fatalf("%+v", repair)
-	}
+	s.repair("misrouted")
 	assert.Equal(t, s.write("trip_1", 2), "trips/0")
 	assert.Equal(t, s.write("other", 2), "rest/0")
 }

@@ -2,8 +2,10 @@ package tools_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
+	"binrelay/infra/doctor"
 	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
@@ -28,7 +30,7 @@ func TestDoctorListsEveryCascadeAndTakesAcknowledgements(t *testing.T) {
 			want("doctor.acknowledge", "warning", "doctor.acknowledge[1]")
 
 		f.Configure(`doctor: {acknowledge: [{check: tables.cascades}]}`)
-		f.Run("doctor --timeout=30s", 0, "known", payment, "0 problems")
+		f.Run("doctor", 0, "known", payment, "0 problems")
 		f.Configure(`doctor: {acknowledge: [{tables: 'DB\.payment'}]}`)
 		f.Run("doctor", 2, "doctor.acknowledge[0].check")
 	})
@@ -65,7 +67,14 @@ func TestDoctorSaysWhereKeysCanCollide(t *testing.T) {
 	east.Exec("CREATE TABLE shard_1 (id int PRIMARY KEY)", "CREATE TABLE shard_2 (id int PRIMARY KEY)", "CREATE TABLE country (id int PRIMARY KEY)")
 	const shards = `topics: {rules: [{tables: 'DB\.shard_\d', topic: shards}, {tables: 'DB\.country', settings: {cleanup.policy: compact}}]}`
 	east.Configure(shards)
-	diagnose(east).wantOK("kafka.shared-topics")
+	var alone diagnosis
+	rig.WaitFor(t, "a run that can read every other test's catalog", func() bool {
+		alone = diagnose(east)
+		return !slices.ContainsFunc(alone.results, func(r doctor.Result) bool {
+			return r.Check == "kafka.shared-topics" && r.Verdict == doctor.Skipped
+		})
+	})
+	alone.wantOK("kafka.shared-topics")
 	east.RelayAll()
 
 	west := *east

@@ -123,8 +123,7 @@ func TestAStopAfterAReloadAndDuringASnapshotLeavesNoGoroutine(t *testing.T) {
 func TestAStoppedDispatcherLeavesNoGoroutine(t *testing.T) {
 	p := newProcess(t)
 	central := "central-" + p.name
-	_, err := p.kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, central)
-	p.check(err)
+	p.kafka.CreateTopic(t, central, 1, nil)
 	message := fmt.Appendf(nil, `{"data":[{"id":"first"}],"database":%q,"pkNames":["id"],"table":"a","type":"INSERT"}`, p.name)
 	p.check(p.kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: central, Value: message}).FirstErr())
 	p.start(p.configure("tables: {include: ['DB\\..*']}\ndispatch: {topic: central-DB, start: earliest}"), CentralTopic)

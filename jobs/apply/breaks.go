@@ -97,14 +97,15 @@ func (s *session) affected(names []change.TableName, all bool) []change.TableNam
 func (s *session) checkSkipped(c crossing) error {
 	// A snapshot deletes nothing, so it makes up for the loss only where no earlier row was applied.
 	lacking := slices.DeleteFunc(s.affected(c.Skipped, c.SkipsAny), func(name change.TableName) bool {
-		return s.applied(name) == 0 && s.hasSnapshotSince(name, c.Seq)
+		healed := slices.ContainsFunc(s.view.Repairs[name].Healed, func(id string) bool { return noteOn(moveNote, id) == c.note })
+		return healed || s.applied(name) == 0 && s.hasSnapshotSince(name, c.Seq)
 	})
 	switch {
 	case len(lacking) == 0:
 	case s.settings.AcceptLostMessages:
 		s.log.Warn("the target may lack changes that have no message", "cause", c.cause, "after_seq", c.Seq, "of", listed(lacking))
 	default:
-		return fault.Permanentf("%s after binrelay.seq %d, and changes to %s may have been skipped there; %s, which does not delete rows",
+		return fault.Permanentf("%s after binrelay.seq %d, and changes to %s may have been skipped there; run `binrelay verify --repair`, or %s, which does not delete rows",
 			c.cause, c.Seq, listed(lacking), acceptLoss)
 	}
 	return nil

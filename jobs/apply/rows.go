@@ -101,6 +101,9 @@ func (s *session) putFor(t *table, m *message.Message) *template {
 	// After a loss, a snapshot's row may meet stale ones.
 	case s.settings.Conflicts == config.ReplaceConflict, m.Snapshot && s.settings.AcceptLostMessages && (t.hasUnique || t.mayCollide):
 		return t.replace
+	// A repair's row may meet a stale one that has its unique value, and whose own repair follows.
+	case t.hasUnique && !t.mayCollide && s.view.Repairs[m.Table].Covers(m.Seq):
+		return t.replace
 	case m.Kind == change.Insert && t.mayCollide:
 		return t.insert
 	default:

@@ -33,6 +33,8 @@ type Auditor struct {
 	tools    repair.Tools
 	// exporting is awaited only by Close, since nothing else ends a call to a silent Redis.
 	exporting sync.WaitGroup
+	// comparer may be nil.
+	comparer Comparer
 }
 
 // New makes no request, so an error is one of configuration. The caller must Close the auditor.
@@ -82,7 +84,7 @@ func (o Options) repairs() bool {
 }
 
 func (o Options) covers(kind config.FindingKind) bool {
-	return len(o.Kinds) == 0 || slices.Contains(o.Kinds, kind)
+	return len(o.Kinds) == 0 && kind != config.Differs || slices.Contains(o.Kinds, kind)
 }
 
 // retires reports whether the run may retire topics as findings of the kind.
@@ -108,7 +110,7 @@ func (a *Auditor) Run(ctx context.Context, options Options) ([]Finding, error) {
 	return findings, err
 }
 
-func (a *Auditor) run(ctx context.Context, options Options) ([]Finding, error) {
+func (a *Auditor) runOnTopics(ctx context.Context, options Options) ([]Finding, error) {
 	if options.repairs() {
 		// No pipeline's name has a slash, so this is no pipeline's lease.
 		turn, tenure, err := lease.Acquire(ctx, a.redis, a.settings.Pipeline+"/audit", a.tools.LeaseTime, turnWait)

@@ -26,14 +26,26 @@ func (a *Auditor) Schedule(ctx context.Context, monitor *leader.Monitor) {
 	// Kinds that share a schedule share a survey.
 	bySchedule := map[string][]config.FindingKind{}
 	for _, kind := range config.FindingKinds() {
-		if schedule := a.settings.Audit.ScheduleOf(kind); schedule.Times != nil {
+		if schedule := a.settings.Audit.ScheduleOf(kind); schedule.Times != nil && kind != config.Differs {
 			bySchedule[schedule.String()] = append(bySchedule[schedule.String()], kind)
 		}
 	}
 	// UTC has no hour that is skipped or comes twice, and is the same on every replica.
 	clock := cron.New(cron.WithLocation(time.UTC), cron.WithChain(cron.SkipIfStillRunning(cron.DiscardLogger), cron.Recover(cron.DefaultLogger)))
 	for _, kinds := range bySchedule {
-		clock.Schedule(a.settings.Audit.ScheduleOf(kinds[0]).Times, cron.FuncJob(func() { s.audit(ctx, kinds) }))
+		clock.Schedule(a.settings.Audit.ScheduleOf(kinds[0]).Times, cron.FuncJob(func() {
+			s.running.Lock()
+			defer s.running.Unlock()
+			s.audit(ctx, kinds)
+		}))
+	}
+	// A comparison of rows can take hours, so the other kinds do not wait for it.
+	if times := a.settings.Audit.ScheduleOf(config.Differs).Times; times != nil {
+		clock.Schedule(times, cron.FuncJob(func() {
+			if monitor.Health().State != leader.Paused {
+				s.audit(ctx, []config.FindingKind{config.Differs})
+			}
+		}))
 	}
 	clock.Start()
 	a.exporting.Go(func() { s.keepExporting(ctx) })
@@ -42,8 +54,6 @@ func (a *Auditor) Schedule(ctx context.Context, monitor *leader.Monitor) {
 }
 
 func (s *scheduler) audit(ctx context.Context, kinds []config.FindingKind) {
-	s.running.Lock()
-	defer s.running.Unlock()
 	if !s.monitor.Health().State.Leads() {
 		return
 	}

@@ -73,6 +73,9 @@ func (s *Source) Open(ctx context.Context, from checkpoint.Checkpoint) (leader.O
 		pipeline: s.pipeline, log: s.log, plan: plan, work: make(chan struct{}, 1),
 	}
 	opening.Stream, opening.Limit, opening.Committed, opening.Snapshot = merged, merged.limit, merged.committed, merged.serve
+	if opening.Repairer, err = newRepairer(merged, from.Entries); err != nil {
+		return opening, err
+	}
 	if !s.pipeline.Snapshot.Initial {
 		return opening, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -11,10 +12,9 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/database"
+	"binrelay/shared/repair"
 	"binrelay/shared/transform"
 )
-
-const chunkRows, chunkBytes = 4000, 4 << 20
 
 // check compares the tables of one topic, which it reads once for all of them, or one routed table with all its topics.
 type check struct {
@@ -28,6 +28,7 @@ type check struct {
 	transforms transform.Chain
 	topics     []string
 	tables     []*table
+	replays    replays
 
 	sorted sorter
 	// entry is the entry that is being built, and record its encoding. Both are reused for every row.
@@ -37,38 +38,111 @@ type check struct {
 
 func (c *check) run(ctx context.Context) ([]Report, error) {
 	defer c.sorted.close()
-	now, err := c.state.LastMark(ctx, catalog.Settled)
-	if err != nil {
+	if err := c.begin(ctx, c.tables); err != nil {
 		return nil, err
 	}
-	c.start = max(now.Seq, c.mark.Seq)
+	c.start = c.tables[0].start
+	c.readAlso(c.topics)
+	for suspects := c.tables; ; {
+		if err := c.scan(ctx, suspects); err != nil {
+			return nil, err
+		}
+		reports, settled, err := c.settle(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !settled {
+			return reports, c.finishRepairs(ctx, reports)
+		}
+		if suspects, err = c.followUp(ctx, reports); err != nil {
+			return nil, err
+		}
+		if len(suspects) == 0 {
+			return reports, c.finishRepairs(ctx, reports)
+		}
+	}
+}
+
+// begin lets only the tables' next scans count.
+func (c *check) begin(ctx context.Context, tables []*table) error {
+	now, err := c.state.LastMark(ctx, catalog.Settled)
+	for _, t := range tables {
+		t.start, t.outdated, t.scans = max(now.Seq, c.mark.Seq), t.outdated+uint32(t.scans), 0
+	}
+	return err
+}
+
+// followUp repairs the tables that differ, if it may, and returns those that must be scanned again.
+func (c *check) followUp(ctx context.Context, reports []Report) (suspects []*table, err error) {
+	for _, t := range c.tables {
+		if reports[t.index].Verdict != Differs {
+			continue
+		}
+		if c.options.Repair {
+			if err := c.mend(ctx, t, reports[t.index]); err != nil {
+				return nil, fmt.Errorf("repair table %q: %w", t.Name, err)
+			}
+		}
+		// A change is in the binlog a moment before SELECT sees it, so a second scan must confirm a difference.
+		if t.scans < maxScans {
+			suspects = append(suspects, t)
+		}
+	}
+	if len(suspects) == 0 {
+		return nil, nil
+	}
+	return suspects, c.refresh(ctx)
+}
+
+// refresh learns of what the relay has done since the check began: new topics of a routed table, and numbers that it has voided.
+func (c *check) refresh(ctx context.Context) error {
+	first := c.tables[0]
+	if c.pins[first.Name].Routing == nil && !c.pipeline.StateInRedis() {
+		return nil
+	}
+	entries, err := c.state.Entries(ctx, catalog.Whole)
+	if err != nil {
+		return err
+	}
+	breaks, breaksErr := catalog.Breaks.All(entries)
+	pins, pinsErr := catalog.Pins.All(entries)
+	if err := errors.Join(breaksErr, pinsErr); err != nil {
+		return err
+	}
+	c.voided = voiding(breaks)
+	if pins[first.Name].Routing != nil {
+		c.pins = pins
+		c.readAlso(c.pins.TopicsOf(first.Name))
+	}
+	return nil
+}
+
+func voiding(breaks map[change.TableName]catalog.Break) []catalog.Break {
+	return slices.DeleteFunc(slices.Collect(maps.Values(breaks)), func(b catalog.Break) bool { return b.Void == 0 })
+}
+
+// readAlso begins a replay of each topic that has none.
+func (c *check) readAlso(topics []string) {
 	var strands []*strand
 	for _, t := range c.tables {
 		strands = append(strands, t.strands[0])
 	}
-	topic, suspects := c.newReplays(c.topics, strands...), c.tables
-	for scans := 1; ; scans++ {
-		if err := c.scan(ctx, suspects); err != nil {
-			return nil, err
-		}
-		reports, settled, err := c.settle(ctx, topic)
-		suspects = slices.DeleteFunc(slices.Clone(c.tables), func(t *table) bool { return reports == nil || reports[t.index].Verdict != Differs })
-		// A change is in the binlog a moment before SELECT sees it, so a second scan must confirm a difference.
-		if err != nil || !settled || len(suspects) == 0 || scans == maxScans {
-			return reports, err
+	for _, topic := range topics {
+		if !slices.ContainsFunc(c.replays, func(r *replay) bool { return r.topic == topic }) {
+			c.replays = append(c.replays, c.newReplay(topic, strands...))
 		}
 	}
 }
 
 // settle reads the topic and judges the tables. If rows disagree, it waits until the relay has sent
 // all that was logged before the scan ended, and judges again. settled is false if that wait ran out.
-func (c *check) settle(ctx context.Context, topic replays) (reports []Report, settled bool, err error) {
+func (c *check) settle(ctx context.Context) (reports []Report, settled bool, err error) {
 	reached, err := c.inspector.End(ctx, c.mark)
 	if err != nil {
 		return nil, false, err
 	}
 	for passed := c.hasPassed(ctx, reached) == nil; ; passed = true {
-		if reports, err = c.readAndJudge(ctx, topic); err != nil {
+		if reports, err = c.readAndJudge(ctx); err != nil {
 			return nil, false, err
 		}
 		if passed || !slices.ContainsFunc(reports, func(r Report) bool { return r.Verdict != Equal }) {
@@ -83,16 +157,19 @@ func (c *check) settle(ctx context.Context, topic replays) (reports []Report, se
 	}
 }
 
-func (c *check) readAndJudge(ctx context.Context, topic replays) ([]Report, error) {
-	if err := topic.toEnd(ctx); err != nil {
+func (c *check) readAndJudge(ctx context.Context) ([]Report, error) {
+	if err := c.replays.toEnd(ctx); err != nil {
 		return nil, err
 	}
-	judges := make([]*judge, len(c.tables))
+	judges, room := make([]*judge, len(c.tables)), fixBytes
 	for i, t := range c.tables {
 		if err := c.followRenames(ctx, t); err != nil {
 			return nil, err
 		}
-		judges[i] = &judge{table: t, history: t.history(c.pipeline.Messages, c.mark.Seq), start: c.start, limit: c.options.Limit, report: newReport(t.Name, t.strands[0].topic)}
+		judges[i] = &judge{table: t, history: t.history(c.pipeline.Messages, c.mark.Seq), voided: c.voided, limit: c.options.Limit, report: newReport(t.Name, t.strands[0].topic)}
+		if c.options.Repair {
+			judges[i].fixes = t.mending.collect(&room, judges[i].history)
+		}
 	}
 	err := c.sorted.each(func(record []byte) {
 		e := parseEntry(record)
@@ -122,7 +199,17 @@ func (c *check) scan(ctx context.Context, tables []*table) error {
 }
 
 func (c *check) scanTable(ctx context.Context, t *table) error {
-	t.scans, t.rows = t.scans+1, 0
+	t.scans, t.rows, t.bytes = t.scans+1, 0, 0
+	return c.eachSent(ctx, t, func(row change.Row) error {
+		t.rows, t.bytes = t.rows+1, t.bytes+row.Bytes(len(t.Definition.Columns))
+		t.describe(&c.entry, t.lossy.ReadBack(row.At))
+		c.entry.order = t.outdated + uint32(t.scans) - 1
+		return c.store(seen, 0, 0)
+	})
+}
+
+// eachSent visits the table's rows as a snapshot would send them.
+func (c *check) eachSent(ctx context.Context, t *table, visit func(change.Row) error) error {
 	reader, err := c.source.Open(ctx)
 	if err != nil {
 		return err
@@ -132,32 +219,8 @@ func (c *check) scanTable(ctx context.Context, t *table) error {
 	if err != nil {
 		return err
 	}
-	all := func(visit func(change.Row) error) error { return t.eachRow(rows, visit) }
-	return transformed(c.transforms, t.inMySQL, all)(func(row change.Row) error {
-		t.rows++
-		t.describe(&c.entry, t.asSent(row))
-		return c.store(seen, 0, t.scans-1)
-	})
-}
-
-func (t *table) eachRow(rows *database.Table, visit func(change.Row) error) (err error) {
-	if len(t.key) == 0 {
-		return rows.Each(visit)
-	}
-	// Read in chunks, so that no long SELECT delays DDL or InnoDB's purge.
-	var cells change.Cells
-	for chunk, limit := (database.Chunk{}), 100; !chunk.End; limit = min(2*chunk.Rows, chunkRows) {
-		cells.Truncate(0)
-		if chunk, err = rows.Chunk(chunk.Last, database.Limit{Rows: limit, Bytes: chunkBytes}, &cells); err != nil {
-			return err
-		}
-		for i := range chunk.Rows {
-			if err := visit(cells.Row(i * len(t.inMySQL.Definition.Columns))); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	all := repair.Scan(ctx, rows, len(t.inMySQL.Definition.Columns), &c.throttle)
+	return repair.Transformed(c.transforms, t.inMySQL, all)(visit)
 }
 
 // store completes c.entry, and adds it to the sorter.

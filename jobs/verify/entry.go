@@ -9,10 +9,10 @@ type entry struct {
 	key   []byte
 	// seq is 0 for what was read from MySQL.
 	seq uint64
-	// order ranks the entries of one message, which share their seq.
+	// order ranks the entries of one message, which share their seq. Of a scanned row it is the scan's number.
 	order uint32
 	fact  fact
-	// origin is the number of the scan that saw the row, or of the strand that has the change.
+	// origin is the number of the strand that has the change.
 	origin uint8
 	// digests has four bytes for each column, which are zero if it is absent.
 	digests []byte

@@ -110,10 +110,12 @@ type history struct {
 	// floors has, by strand, the sequence number of its beginning. Earlier rows do not count.
 	floors []uint64
 	// whole says that every row has a message at or after since, because the table was created, emptied or snapshotted then.
-	whole  bool
-	since  uint64
-	doubts []doubt
-	notes  []string
+	whole bool
+	since uint64
+	// complete is the sequence number since which the topic has told of every row, or forever.
+	complete uint64
+	doubts   []doubt
+	notes    []string
 }
 
 const takeSnapshot = "`binrelay snapshot` sends the rows afresh"
@@ -135,7 +137,8 @@ func (t *table) history(settings config.Messages, defined uint64) history {
 		h.doubtLost(s, began.seq)
 		h.doubtOthers(s)
 	}
-	if t.snapshot.State == catalog.SnapshotDone {
+	h.complete = t.completeSince(h)
+	if t.snapshot.Whole() {
 		h.whole, h.since = true, max(h.since, t.snapshot.Seq+1)
 	}
 	h.doubtUnsent(settings)
@@ -143,9 +146,24 @@ func (t *table) history(settings config.Messages, defined uint64) history {
 		h.notes = append(h.notes, fmt.Sprintf("its filter was changed at %s; %s", changed.Format(time.RFC3339), treat.Realign))
 	}
 	if t.deadLetters > 0 {
-		h.notes = append(h.notes, fmt.Sprintf("%d of its changes were too large, and have a notice in topic %s in their place", t.deadLetters, settings.DeadLetterTopic))
+		h.notes = append(h.notes, fmt.Sprintf("topic %s has a notice in place of %s too large to send", settings.DeadLetterTopic, counted(t.deadLetters, "change")))
 	}
 	return h
+}
+
+// completeSince takes a history that knows only of the table's DDL.
+func (t *table) completeSince(h history) (since uint64) {
+	since = forever
+	if t.snapshot.Whole() {
+		since = t.snapshot.Seq
+	}
+	if h.whole {
+		since = min(since, h.since)
+	}
+	if slices.ContainsFunc(t.strands, func(s *strand) bool { return s.horizon > since }) {
+		return forever
+	}
+	return since
 }
 
 func (h *history) doubt(seq uint64, reason string, kinds ...Kind) {
@@ -162,7 +180,7 @@ func (h *history) doubtLost(s *strand, floor uint64) {
 			s.unreadable, takeSnapshot), everyKind...)
 	}
 	if s.foreign > 0 {
-		h.notes = append(h.notes, fmt.Sprintf("%d messages of topic %s are not binrelay's, and were passed over", s.foreign, s.topic))
+		h.notes = append(h.notes, fmt.Sprintf("topic %s has %s that binrelay did not write, which the check passed over", s.topic, counted(s.foreign, "message")))
 	}
 }
 
@@ -189,8 +207,10 @@ func (h *history) doubtAltered(t *table, s *strand, st statement) {
 	}
 	for _, clause := range st.Clauses {
 		onColumn := slices.Contains([]alteration.Action{alteration.AddColumn, alteration.ChangeColumn, alteration.DropColumn}, clause.Action)
+		// Before its unique key, a table may have had several rows with one value of it.
+		mayBeKey := t.unique > 0 && len(t.Definition.PrimaryKey) == 0 && clause.Action == alteration.AddIndex && strings.Contains(clause.SQL, "UNIQUE")
 		switch {
-		case onColumn && inKey(clause.NewName), !onColumn && strings.EqualFold(clause.Name, alteration.Primary):
+		case mayBeKey, onColumn && inKey(clause.NewName), !onColumn && strings.EqualFold(clause.Name, alteration.Primary):
 			h.doubt(st.seq, reason, everyKind...)
 		case onColumn:
 			h.doubts = append(h.doubts, doubt{st.seq, []Kind{Different}, clause.NewName, reason})

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+
+	"binrelay/shared/catalog"
 )
 
 // maxScans allows one scan of a table, and a second to confirm a difference.
@@ -14,8 +16,10 @@ const maxScans = 2
 type judge struct {
 	*table
 	history
-	// start is the last sequence number that was given out before the first scan.
-	start  uint64
+	// voided are the breaks after which some sequence numbers were never committed.
+	voided []catalog.Break
+	// fixes is nil unless the differences are to be repaired.
+	fixes  *fixes
 	limit  int
 	report Report
 	// partial counts the rows whose message lacks a column.
@@ -28,9 +32,10 @@ type judge struct {
 	// saw is what each scan found, and told what the topic's changes have come to so far.
 	saw  [maxScans]state
 	told state
-	// last and order identify the last change that was applied to told.
+	// last, order and origin identify the last change that was applied to told.
 	last   uint64
 	order  uint32
+	origin uint8
 	agreed bool
 }
 
@@ -49,7 +54,12 @@ func (j *judge) take(e entry) {
 		}
 	}
 	if e.fact == seen {
-		j.apply(&j.saw[e.origin], e)
+		if e.order >= j.outdated {
+			j.apply(&j.saw[e.order-j.outdated], e)
+		}
+		return
+	}
+	if isVoid(j.voided, e.seq) {
 		return
 	}
 	// At-least-once delivery may have sent a message twice.
@@ -60,7 +70,11 @@ func (j *judge) take(e entry) {
 		j.compare()
 	}
 	j.apply(&j.told, e)
-	j.last, j.order = e.seq, e.order
+	j.last, j.order, j.origin = e.seq, e.order, e.origin
+}
+
+func isVoid(breaks []catalog.Break, seq uint64) bool {
+	return slices.ContainsFunc(breaks, func(b catalog.Break) bool { return b.Voids(seq) })
 }
 
 func (j *judge) apply(s *state, e entry) {
@@ -88,14 +102,14 @@ func known(digest []byte) bool { return binary.BigEndian.Uint32(digest) != 0 }
 
 func (j *judge) compare() {
 	j.agreed = j.agreed || slices.ContainsFunc(j.saw[:j.scans], func(saw state) bool {
-		return saw.count == j.told.count && (saw.count == 0 || len(j.differing(saw)) == 0)
+		return saw.count == j.told.count && (saw.count == 0 || len(j.differing(saw, j.told)) == 0)
 	})
 }
 
-func (j *judge) differing(saw state) (columns []string) {
+func (t *table) differing(saw, sent state) (columns []string) {
 	for at := 0; at < len(saw.digests); at += digestBytes {
-		if told := j.told.digests[at : at+digestBytes]; known(told) && !bytes.Equal(told, saw.digests[at:at+digestBytes]) {
-			columns = append(columns, j.Definition.Columns[at/digestBytes].Name)
+		if told := sent.digests[at : at+digestBytes]; known(told) && !bytes.Equal(told, saw.digests[at:at+digestBytes]) {
+			columns = append(columns, t.Definition.Columns[at/digestBytes].Name)
 		}
 	}
 	return columns
@@ -125,7 +139,7 @@ func (j *judge) disagree(saw state) {
 	case saw.count < j.told.count:
 		found, tally = Finding{Kind: Extra, Rows: j.told.count - saw.count}, &j.report.Extra
 	default:
-		found.Columns = j.differing(saw)
+		found.Columns = j.differing(saw, j.told)
 	}
 	last := j.last
 	if len(j.table.key) == 0 {
@@ -139,6 +153,9 @@ func (j *judge) disagree(saw state) {
 		return
 	}
 	*tally += found.Rows
+	if j.fixes != nil {
+		j.fixes.add(j)
+	}
 	if len(j.report.Findings) < j.limit {
 		found.Key = j.formatKey(j.key)
 		j.report.Findings = append(j.report.Findings, found)

@@ -13,6 +13,7 @@ import (
 	"binrelay/shared/format/message"
 	"binrelay/shared/lineage"
 	"binrelay/shared/queue"
+	"binrelay/shared/repair"
 	"binrelay/shared/routing"
 )
 
@@ -104,6 +105,7 @@ func (r *replay) toEnd(ctx context.Context) error {
 func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
 	trimmed := p.Start > r.next[p.Number]
 	err := r.feed.ReadOn(ctx, []queue.Partition{p}, r.next, func(c *feed.Cursor) error {
+		r.throttle.Pass(ctx)
 		m, err := c.Message()
 		if errors.Is(err, message.ErrNoSchema) && c.Head().Seq > 0 {
 			return fmt.Errorf("the message at %s cannot be read: %w", c.Origin(), err)
@@ -163,7 +165,7 @@ func (r *replay) admit(ctx context.Context, c *feed.Cursor) (bool, error) {
 }
 
 func (r *replay) take(m *message.Message) error {
-	if slices.ContainsFunc(r.breaks, func(b catalog.Break) bool { return b.Voids(m.Seq) }) {
+	if isVoid(r.voided, m.Seq) {
 		return nil
 	}
 	if m.Kind.IsDDL() {
@@ -185,42 +187,44 @@ func (r *replay) takeStatement(m *message.Message) {
 
 func (r *replay) takeRows(s *strand, m *message.Message) error {
 	s.firstRow = min(s.firstRow, m.Seq)
-	t := s.table
-	rows, err := m.Images(t.Definition)
-	readable, misplaced := err == nil, false
 	r.entry.order = 0
-	put := func(what fact, row cells) error {
-		if !t.describe(&r.entry, row) {
+	readable := true
+	fits, err := s.table.eachFact(m, func(what fact, whole *change.RowChange, row repair.Cells) error {
+		if !s.table.describe(&r.entry, row) {
 			readable = false
 			return nil
 		}
-		if misplaced { // it matches none of MySQL's rows, so it is extra unless this topic also has its delete
-			r.entry.key = appendPart(r.entry.key, []byte(r.topic))
+		if !r.belongs(s, whole) { // it matches none of MySQL's rows, so it is extra unless this topic also has its delete
+			r.entry.key = repair.AppendPart(r.entry.key, []byte(r.topic))
 		}
 		r.entry.order++
+		s.table.mending.overtake(r.entry.key)
 		return r.store(what, m.Seq, s.number)
+	})
+	if !fits || !readable {
+		s.unreadable = max(s.unreadable, m.Seq)
 	}
-	for i := range rows {
+	return err
+}
+
+// eachFact visits what a message says of each key. fits is false if its values do not suit the table's columns.
+func (t *table) eachFact(m *message.Message, visit func(fact, *change.RowChange, repair.Cells) error) (fits bool, err error) {
+	rows, misfit := m.Images(t.Definition)
+	for i := 0; i < len(rows) && err == nil; i++ {
 		row, what := &rows[i], inserted
-		misplaced = !r.belongs(s, row)
 		switch {
 		case m.Kind == change.Delete:
 			what = deleted
 		case m.Kind == change.Update && len(t.key) > 0 && !slices.ContainsFunc(t.key, row.Changed):
 			what = updated
 		case m.Kind == change.Update:
-			if err := put(deleted, row.Before.At); err != nil {
-				return err
-			}
+			err = visit(deleted, row, row.Before.At)
 		}
-		if err := put(what, row.At); err != nil {
-			return err
+		if err == nil {
+			err = visit(what, row, row.At)
 		}
 	}
-	if !readable {
-		s.unreadable = max(s.unreadable, m.Seq)
-	}
-	return nil
+	return misfit == nil, err
 }
 
 // followRenames adds a strand for each earlier name of the table, and reads that name's topic.

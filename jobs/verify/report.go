@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 )
 
@@ -22,6 +23,45 @@ type Report struct {
 	KeyColumns []string  `json:"key_columns"`
 	Findings   []Finding `json:"findings"`
 	Notes      []string  `json:"notes"`
+	// Repaired is set if a repair has sent anything. The rest of the report is about the table afterwards.
+	Repaired *Repaired `json:"repaired,omitempty"`
+	// Sources is set if the table is one of apply's target. It names the tables whose rows it should have.
+	Sources []change.TableName `json:"sources,omitempty"`
+}
+
+// Repaired counts the changes that a repair has sent.
+type Repaired struct {
+	catalog.Mended
+	// Findings are those from before the repair.
+	Findings []Finding `json:"findings"`
+}
+
+// Summary is the report in a few words, with no name or value.
+func (r Report) Summary() string {
+	var summary string
+	switch r.Verdict {
+	case Equal:
+		summary = "equal"
+	case Unknown:
+		summary = "no verdict"
+	case Differs:
+		summary = fmt.Sprintf("%d missing, %d extra, %d different", r.Missing, r.Extra, r.Different)
+	}
+	if r.Unproven > 0 {
+		summary += fmt.Sprintf(", %d unproven", r.Unproven)
+	}
+	summary += " (" + counted(r.Rows, "row") + " in MySQL)"
+	if r.Repaired != nil {
+		summary += ", after a repair: " + r.Repaired.String()
+	}
+	return summary
+}
+
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 // Verdict sums a report up.
@@ -82,7 +122,7 @@ func (j *judge) conclude() Report {
 		r.Notes = append(r.Notes, fmt.Sprintf("its changes under the earlier name %s were read from topic %s", s.name, s.topic))
 	}
 	if j.partial > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("the last messages of %d rows lack a column, such as one that was added since, and the rest of those rows was compared", j.partial))
+		r.Notes = append(r.Notes, fmt.Sprintf("for %s the last message lacks a column, such as one that was added since, and the other columns were compared", counted(j.partial, "row")))
 	}
 	return r
 }

@@ -9,6 +9,7 @@ import (
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
+	"binrelay/shared/repair"
 	"binrelay/shared/transform/treat"
 )
 
@@ -20,15 +21,21 @@ type table struct {
 	// index is the table's number in its check.
 	index uint32
 	// key indexes the columns that tell rows apart. Without any, the table is a multiset of rows.
-	key []int
-	// lossy has, for each column whose values the format alters, a function that alters them likewise.
-	lossy []func([]byte) ([]byte, change.State)
+	// Its first unique columns are the table's own key.
+	key    []int
+	unique int
+	lossy  repair.Losses
 
 	// strands begins with the table's present name, and goes back through its renames.
 	strands []*strand
-	// scans counts how often MySQL's rows were read. rows is how many the last scan found.
-	scans uint8
-	rows  int
+	// start is the last sequence number that was given out before the first scan that counts.
+	start uint64
+	// scans counts how often MySQL's rows were read since then, and outdated how often before the last repair.
+	scans    uint8
+	outdated uint32
+	// rows and bytes are what the last scan found.
+	rows, bytes int
+	mending     mending
 	// unread is the error of a scan that found the table gone or changed, or a value that cannot be read.
 	unread error
 	// deadLetters counts the changes that were too large for the topic.
@@ -39,90 +46,42 @@ type table struct {
 	transformed treat.Record
 }
 
-// cells gives a row's cell for a column.
-type cells func(column int) ([]byte, change.State)
+// The seed is random, so two values whose digests collide in one run differ in the next.
+var seed = maphash.MakeSeed()
 
-// The seeds are random, so two values whose digests collide in one run differ in the next.
-var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
-
-// A row without a key is shown by the beginnings of its first cells.
-const shownColumns, shownBytes = 4, 32
-
-func (v *Verifier) newTable(index int, inMySQL change.Table, sent *change.Definition, pin change.Pin, topics []string) *table {
+// newTable takes the columns of the table's primary or unique key, if it has one.
+func (v *Verifier) newTable(index int, inMySQL change.Table, sent *change.Definition, unique []string, pin change.Pin, topics []string) *table {
 	t := &table{Table: change.Table{Name: inMySQL.Name, Definition: sent}, inMySQL: inMySQL, index: uint32(index)}
-	t.strands = []*strand{newStrand(t, t.Name, topics)}
-	names := sent.PrimaryKey
-	if len(names) > 0 && v.pipeline.Messages.Pack {
+	t.strands, t.lossy = []*strand{newStrand(t, t.Name, topics)}, repair.LossesOf(v.messages, sent.Columns)
+	t.addToKey(unique)
+	t.unique = len(t.key)
+	if t.unique > 0 && v.pipeline.Messages.Pack {
 		// Packed rows have no order across partitions, so a row that moves to another partition counts as two rows.
-		names = slices.Concat(names, pin.Key)
+		t.addToKey(pin.Key)
 	}
-	if len(names) > 0 && pin.Routing != nil {
+	if t.unique > 0 && pin.Routing != nil {
 		// A row that stays behind in the topic of its old value then counts as an extra row.
-		names = slices.Concat(names, []string{pin.Routing.Column})
-	}
-	for _, name := range names {
-		if i := sent.Index(name); i >= 0 && !slices.Contains(t.key, i) {
-			t.key = append(t.key, i)
-		}
-	}
-	for _, column := range sent.Columns {
-		t.lossy = append(t.lossy, v.messages.Lossy(column))
+		t.addToKey([]string{pin.Routing.Column})
 	}
 	return t
 }
 
-// asSent formats one of MySQL's rows as it would be read back from a message.
-func (t *table) asSent(row change.Row) cells {
-	return func(column int) ([]byte, change.State) {
-		text, state := row.At(column)
-		if alter := t.lossy[column]; alter != nil && state == change.Present {
-			return alter(text)
+func (t *table) addToKey(names []string) {
+	for _, name := range names {
+		if i := t.Definition.Index(name); i >= 0 && !slices.Contains(t.key, i) {
+			t.key = append(t.key, i)
 		}
-		return text, state
 	}
 }
 
 // describe fills in the entry's key and digests. It fails if the row lacks a column of the key.
-func (t *table) describe(e *entry, row cells) bool {
-	e.table, e.key, e.digests = t.index, e.key[:0], e.digests[:0]
-	if len(t.key) == 0 {
-		return t.describeWhole(e, row)
-	}
-	for _, column := range t.key {
-		text, state := row(column)
-		if state == change.Absent {
-			return false
-		}
-		e.key = appendPart(e.key, text)
-	}
-	for column := range t.Definition.Columns {
+func (t *table) describe(e *entry, row repair.Cells) (complete bool) {
+	e.table, e.digests = t.index, e.digests[:0]
+	e.key, complete = repair.AppendKey(e.key[:0], t.key, len(t.Definition.Columns), row)
+	for column := 0; len(t.key) > 0 && column < len(t.Definition.Columns); column++ {
 		e.digests = binary.BigEndian.AppendUint32(e.digests, digest(row(column)))
 	}
-	return true
-}
-
-// describeWhole makes a key for a row that has none: the beginnings of its first cells, and a hash of all its cells.
-func (t *table) describeWhole(e *entry, row cells) bool {
-	var sums [len(seeds)]uint64
-	for column := range t.Definition.Columns {
-		text, state := row(column)
-		if state == change.Absent {
-			return false
-		}
-		for i, seed := range seeds {
-			sums[i] = maphash.Comparable(seed, [3]uint64{sums[i], maphash.Bytes(seed, text), uint64(state)})
-		}
-		if state == change.Null {
-			text = []byte("NULL")
-		}
-		if column < shownColumns {
-			e.key = appendPart(e.key, text[:min(len(text), shownBytes)])
-		}
-	}
-	for _, sum := range sums {
-		e.key = binary.BigEndian.AppendUint64(e.key, sum)
-	}
-	return true
+	return complete
 }
 
 func digest(text []byte, state change.State) uint32 {
@@ -133,19 +92,15 @@ func digest(text []byte, state change.State) uint32 {
 	case change.Null:
 		return null
 	default:
-		return max(uint32(maphash.Bytes(seeds[0], text)), null+1)
+		return max(uint32(maphash.Bytes(seed, text)), null+1)
 	}
-}
-
-func appendPart(key, text []byte) []byte {
-	return append(binary.AppendUvarint(key, uint64(len(text))), text...)
 }
 
 // shown returns the columns by which a finding names a row.
 func (t *table) shown() []change.Column {
 	columns := t.Definition.Columns
 	if len(t.key) == 0 {
-		return columns[:min(len(columns), shownColumns)]
+		return columns[:min(len(columns), repair.ShownColumns)]
 	}
 	shown := make([]change.Column, len(t.key))
 	for i, column := range t.key {
@@ -157,10 +112,9 @@ func (t *table) shown() []change.Column {
 // formatKey decodes a key for a finding.
 func (t *table) formatKey(key []byte) map[string]string {
 	values := map[string]string{}
-	for _, column := range t.shown() {
-		size, skip := binary.Uvarint(key)
-		text := key[skip:][:size]
-		key = key[skip+len(text):]
+	parts := repair.Parts(key)
+	for i, column := range t.shown() {
+		text := parts[i]
 		values[column.Name] = strings.ToValidUTF8(string(text), "")
 		if column.Spelling() == change.Bytes {
 			values[column.Name] = "0x" + hex.EncodeToString(text)

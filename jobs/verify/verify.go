@@ -24,9 +24,8 @@ import (
 	"binrelay/shared/lineage"
 	"binrelay/shared/queue"
 	"binrelay/shared/queue/queues"
+	"binrelay/shared/repair"
 	"binrelay/shared/rules"
-	"binrelay/shared/transform/transforms"
-	"binrelay/shared/transform/treat"
 	"binrelay/shared/wait"
 )
 
@@ -51,12 +50,23 @@ type Options struct {
 	Memory int
 	// Bridge helps to find the pipeline's former names, whose messages count as its own.
 	Bridge lineage.Bridge
+	// Topics, if there are any patterns, leaves out the tables that have a topic which none matches.
+	Topics rules.Patterns
+	// Rate is the most rows and messages that are read in a second. 0 is no limit.
+	Rate int
+	// Repair has the leader send what the topics lack.
+	Repair bool
+	// Copy, if set, is compared with MySQL in place of the topics.
+	Copy Copy
 }
+
+// The usual values of Wait and Memory.
+const DefaultWait, DefaultMemory = time.Minute, 16 << 20
 
 // ErrNoTable says that a name or a pattern matches no captured table.
 var ErrNoTable = errors.New("no captured table")
 
-// Verifier compares one pipeline's tables. It writes to no server.
+// Verifier compares one pipeline's tables. It writes to no server, but for the requests of a repair.
 type Verifier struct {
 	pipeline  config.Pipeline
 	options   Options
@@ -70,13 +80,19 @@ type Verifier struct {
 	redis    redis.UniversalClient
 	// kin says, by name, what the other pipelines that wrote to the topics are.
 	kin map[string]lineage.Kin
-	// breaks say which sequence numbers were never committed.
-	breaks []catalog.Break
+	// breaks are those from before any scan. voided are the breaks after which some sequence numbers were never committed.
+	breaks   map[change.TableName]catalog.Break
+	voided   []catalog.Break
+	leader   repair.Client
+	throttle repair.Throttle
 }
 
 // New makes no request, so an error is one of configuration.
 func New(pipeline config.Pipeline, options Options, inspector Inspector, read alteration.Reader) (*Verifier, error) {
 	v := &Verifier{pipeline: pipeline, options: options, inspector: inspector, read: read, messages: format.NewReader(pipeline.Messages)}
+	if options.Repair && !pipeline.ExactlyOnce() && !pipeline.StateInRedis() {
+		return nil, errors.New("a repair needs kafka.delivery: exactly-once, or a leader that has lost its lease could send an old row after a newer change")
+	}
 	var err error
 	if v.queue, err = queues.Open(pipeline); err != nil {
 		return nil, err
@@ -86,13 +102,14 @@ func New(pipeline config.Pipeline, options Options, inspector Inspector, read al
 		return nil, err
 	}
 	v.state, v.kin = v.queue.State(pipeline.Name), map[string]lineage.Kin{}
+	v.leader, v.throttle.Rate = repair.NewClient(v.redis, pipeline.Name), options.Rate
 	return v, nil
 }
 
 // Close ends the connections.
 func (v *Verifier) Close() {
 	v.queue.Close()
-	_ = v.redis.Close() // nothing was written
+	_ = v.redis.Close() // every request was answered or given up
 }
 
 // Run hands over each table's report as soon as its topic is done.
@@ -105,7 +122,13 @@ func (v *Verifier) run(ctx context.Context, done func(Report)) error {
 	if err != nil {
 		return err
 	}
-	checks, err := v.plan(ctx, mark, done)
+	if v.options.Repair && mark.Paused() {
+		return change.ErrPaused
+	}
+	if v.options.Copy != nil {
+		return v.compareCopy(ctx, mark, done)
+	}
+	checks, err := v.plan(ctx, mark, v.options.Tables, done)
 	if err != nil {
 		return err
 	}
@@ -143,105 +166,6 @@ func (v *Verifier) catchUp(ctx context.Context) (change.Mark, error) {
 	return stored.Mark, err
 }
 
-// plan groups the chosen tables by topic, and reports those that cannot be compared.
-func (v *Verifier) plan(ctx context.Context, mark change.Mark, done func(Report)) (map[string]*check, error) {
-	entries, err := v.state.Entries(ctx, catalog.Whole)
-	if err != nil {
-		return nil, err
-	}
-	tables, err := v.inspector.Tables(ctx, mark, entries)
-	pins, pinsErr := catalog.Pins.All(entries)
-	chain, chainErr := transforms.Open(v.pipeline, entries)
-	if err := errors.Join(err, pinsErr, chainErr); err != nil {
-		return nil, err
-	}
-	unseen := v.unseen(tables, pins, entries)
-	tables, err = choose(append(tables, unseen...), v.options.Tables)
-	if err != nil {
-		return nil, err
-	}
-	sent, err := sentDefinitions(chain, tables)
-	if err != nil {
-		return nil, err
-	}
-	source, sourceErr := v.inspector.Source(ctx, mark)
-	snapshots, snapshotsErr := catalog.Snapshots.All(entries)
-	records, recordsErr := treat.Records.All(entries)
-	breaks, breaksErr := catalog.Breaks.All(entries)
-	v.breaks = slices.Collect(maps.Values(breaks))
-	journal, journalErr := catalog.JournalOf(entries)
-	v.journal = journal
-	deadLetters, err := v.countDeadLetters(ctx)
-	if err := errors.Join(sourceErr, snapshotsErr, recordsErr, breaksErr, journalErr, err); err != nil {
-		return nil, err
-	}
-	checks := map[string]*check{}
-	for _, described := range tables {
-		pin := pins[described.Name]
-		switch {
-		case pin.Routing != nil && pin.Routing.Outbox != nil:
-			// An outbox is left out unless it is asked for, or no run over all tables could ever succeed.
-			if len(v.options.Tables) > 0 {
-				done(newReport(described.Name, "", "it is an outbox, whose topics have events and not its rows"))
-			}
-		case pin.Routing == nil && (pin.Topic == "" || pin.Retired):
-			done(newReport(described.Name, "", "it has no topic: the relay has not met it yet, or the auditor has retired it; "+takeSnapshot))
-		case slices.ContainsFunc(unseen, func(t change.Table) bool { return t.Name == described.Name }):
-			done(newReport(described.Name, pin.Topic, "MySQL does not show it, and the relay has not seen it dropped; grant mysql.user SELECT on it, or let the relay catch up"))
-		case described.Definition == nil:
-			done(newReport(described.Name, pin.Topic, "the relay does not know its definition yet"))
-		default:
-			topics, group := change.Pins(pins).TopicsOf(described.Name), pin.Topic
-			if pin.Routing != nil {
-				group = described.Name.Database + "\x00" + described.Name.Table // a check of its own
-			}
-			if checks[group] == nil {
-				checks[group] = &check{Verifier: v, mark: mark, pins: pins, source: source, transforms: chain, topics: topics, sorted: sorter{memory: v.options.Memory}}
-			}
-			c := checks[group]
-			t := v.newTable(len(c.tables), described, sent[described.Name], pin, topics)
-			t.deadLetters, t.snapshot = deadLetters[t.Name], snapshots[t.Name]
-			t.transformed = records[t.Name]
-			c.tables = append(c.tables, t)
-		}
-	}
-	return checks, nil
-}
-
-// unseen returns the captured tables that exist according to the catalog, but that MySQL does not list.
-func (v *Verifier) unseen(listed []change.Table, pins change.Pins, entries change.Entries) (tables []change.Table) {
-	seen := map[change.TableName]bool{}
-	for _, table := range listed {
-		seen[table.Name] = true
-	}
-	for _, name := range slices.SortedFunc(maps.Keys(pins), change.TableName.Compare) {
-		if !seen[name] && name.Branch == "" && !pins[name].Retired && catalog.Tracks(entries, name) && v.pipeline.Tables.Captures(name) {
-			tables = append(tables, change.Table{Name: name})
-		}
-	}
-	return tables
-}
-
-func choose(tables []change.Table, names []string) ([]change.Table, error) {
-	chosen := map[change.TableName]bool{}
-	for _, name := range names {
-		matches := func(t change.Table) bool { return t.Name.String() == name }
-		if pattern := make(rules.Patterns, 1); !slices.ContainsFunc(tables, matches) && pattern[0].UnmarshalText([]byte(name)) == nil {
-			matches = func(t change.Table) bool { return pattern.Match(t.Name.String()) }
-		}
-		if !slices.ContainsFunc(tables, matches) {
-			return nil, fmt.Errorf("%w is named %q; write database.table, or a regular expression for that", ErrNoTable, name)
-		}
-		for _, t := range tables {
-			chosen[t.Name] = chosen[t.Name] || matches(t)
-		}
-	}
-	if len(tables) == 0 {
-		return nil, fmt.Errorf("%w exists; check tables.include and tables.exclude", ErrNoTable)
-	}
-	return slices.DeleteFunc(tables, func(t change.Table) bool { return len(names) > 0 && !chosen[t.Name] }), nil
-}
-
 var errBehind = errors.New("the relay has not passed the point at which they were read")
 
 // hasPassed returns nil if the relay has reached a position. It asks Redis if the mark is behind,
@@ -252,16 +176,20 @@ func (v *Verifier) hasPassed(ctx context.Context, reached func(json.RawMessage) 
 		return err
 	}
 	progress, err := checkpoint.NewStore(v.redis, v.pipeline.Name).Progress(ctx)
-	if err == nil && !reached(progress.Position) {
+	switch {
+	case err != nil || reached(progress.Position):
+		return err
+	case mark.Paused():
+		return change.ErrPaused
+	default:
 		return errBehind
 	}
-	return err
 }
 
 func (v *Verifier) awaitRelay(ctx context.Context, reached func(json.RawMessage) bool) error {
 	for deadline := time.Now().Add(v.options.Wait); ; {
 		err := v.hasPassed(ctx, reached)
-		if err == nil || time.Now().After(deadline) || !wait.For(ctx, 100*time.Millisecond) {
+		if err == nil || errors.Is(err, change.ErrPaused) || time.Now().After(deadline) || !wait.For(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}

@@ -41,7 +41,7 @@ func TestAKeyAgreesWithAnyStateSinceTheCheckBegan(t *testing.T) {
 	at := func(seq uint64, what fact, value byte) entry {
 		return entry{seq: seq, fact: what, digests: []byte{0, 0, 0, value}}
 	}
-	saw := func(scan uint8, value byte) entry { return entry{origin: scan, digests: []byte{0, 0, 0, value}} }
+	saw := func(scan uint32, value byte) entry { return entry{order: scan, digests: []byte{0, 0, 0, value}} }
 	for name, c := range map[string]struct {
 		entries []entry
 		scans   uint8
@@ -57,8 +57,8 @@ func TestAKeyAgreesWithAnyStateSinceTheCheckBegan(t *testing.T) {
 	} {
 		definition := &change.Definition{Columns: []change.Column{{Name: "id"}}}
 		j := judge{
-			table:   &table{Table: change.Table{Definition: definition}, key: []int{0}, scans: c.scans, strands: []*strand{{}}},
-			history: history{floors: []uint64{0}}, start: start,
+			table:   &table{Table: change.Table{Definition: definition}, key: []int{0}, start: start, scans: c.scans, strands: []*strand{{}}},
+			history: history{floors: []uint64{0}},
 		}
 		for _, e := range c.entries {
 			j.take(e)

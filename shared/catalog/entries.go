@@ -95,10 +95,11 @@ func parseName(path string) (name change.TableName, err error) {
 	return name, cmp.Or(errs[:]...)
 }
 
-// Forget records in a set of changes the removal of what outlasts a dropped table: its pin and its last snapshot.
+// Forget records in a set of changes the removal of what outlasts a dropped table: its pin, its last snapshot and its repairs.
 func Forget(changes change.Entries, name change.TableName) {
 	Pins.Put(changes, name, nil)
 	Snapshots.Put(changes, name, nil)
+	Repairs.Put(changes, name, nil)
 }
 
 // Tracks reports whether a catalog has a definition, known or not, for the table.

@@ -32,6 +32,7 @@ type View struct {
 	Snapshots map[change.TableName]Snapshot
 	Breaks    map[change.TableName]Break
 	Journal   Journal
+	Repairs   map[change.TableName]Repair
 	// Replaced holds the ids of topics that took the place of one which was deleted
 	// while in use. The catalog shows that only until Kafka has compacted it.
 	Replaced map[string]bool
@@ -62,7 +63,7 @@ func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
 
 // ViewSections names the sections that a View is made of.
 func ViewSections() []string {
-	return []string{string(Pins), string(Snapshots), string(Breaks), string(Statements)}
+	return []string{string(Pins), string(Snapshots), string(Breaks), string(Statements), string(Repairs)}
 }
 
 // Next returns the view of a later catalog, with the replacements that both views know of or show between them.
@@ -71,10 +72,11 @@ func (v View) Next(entries change.Entries) (View, error) {
 	snapshots, snapshotsErr := Snapshots.All(entries)
 	breaks, breaksErr := Breaks.All(entries)
 	journal, journalErr := JournalOf(entries)
-	if err := errors.Join(pinsErr, snapshotsErr, breaksErr, journalErr); err != nil {
+	repairs, repairsErr := Repairs.All(entries)
+	if err := errors.Join(pinsErr, snapshotsErr, breaksErr, journalErr, repairsErr); err != nil {
 		return View{}, err
 	}
-	next := View{pins, snapshots, breaks, journal, v.Replaced, v.Renewed}
+	next := View{pins, snapshots, breaks, journal, repairs, v.Replaced, v.Renewed}
 	if next.Replaced == nil {
 		next.Replaced, next.Renewed = map[string]bool{}, map[change.TableName]bool{}
 	}

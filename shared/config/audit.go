@@ -28,6 +28,8 @@ type Audit struct {
 	Hold Duration `yaml:"hold"`
 	// Settle is how long a consumer must have had a partition before it is written to.
 	Settle Duration `yaml:"settle"`
+	// VerifyRate is the most rows and messages that the search for the kind differs reads in a second. 0 is no limit.
+	VerifyRate int `yaml:"verify_rate"`
 }
 
 const minHold, maxHold = time.Second, 5 * time.Minute
@@ -38,13 +40,16 @@ func defaultAudit() Audit {
 	return Audit{
 		Schedule:  Schedule{"@hourly", hourly},
 		IdleAfter: Duration(30 * day), Grace: Duration(7 * day), MaxDeletions: 10,
-		Hold: Duration(10 * time.Second), Settle: Duration(5 * time.Second),
+		Hold: Duration(10 * time.Second), Settle: Duration(5 * time.Second), VerifyRate: 10_000,
 	}
 }
 
 func (a Audit) validate() error {
 	if hold := time.Duration(a.Hold); hold < minHold || hold > maxHold {
 		return fmt.Errorf("audit.hold must be from %s to %s", minHold, maxHold)
+	}
+	if a.VerifyRate < 0 {
+		return errors.New("audit.verify_rate is negative; give the rows a second, or 0 for no limit")
 	}
 	if a.IdleAfter == 0 {
 		return errors.New("audit.idle_after is 0, which makes every topic idle; give a time such as 30d")
@@ -58,8 +63,9 @@ func (a Audit) validate() error {
 }
 
 // ScheduleOf returns the schedule on which a kind of finding is looked for.
+// The search for differs reads every row, so it runs only on a schedule of its own.
 func (a Audit) ScheduleOf(kind FindingKind) Schedule {
-	if own, has := a.Schedules[string(kind)]; has {
+	if own, has := a.Schedules[string(kind)]; has || kind == Differs {
 		return own
 	}
 	return a.Schedule
@@ -80,11 +86,12 @@ const (
 	Resurrected   FindingKind = "resurrected"
 	HotPartition  FindingKind = "hot-partition"
 	Stray         FindingKind = "stray"
+	Differs       FindingKind = "differs"
 )
 
 // FindingKinds lists all kinds.
 func FindingKinds() []FindingKind {
-	return []FindingKind{Missing, Idle, Dropped, MissingPrefix, Misrouted, Undersized, Drift, Resurrected, HotPartition, Stray}
+	return []FindingKind{Missing, Idle, Dropped, MissingPrefix, Misrouted, Undersized, Drift, Resurrected, HotPartition, Stray, Differs}
 }
 
 func checkFindingKind(text string) error {
@@ -116,9 +123,10 @@ func (p *Permit) UnmarshalText(text []byte) error {
 
 // Allows reports whether a kind is repaired. "true" leaves out misrouted, since
 // a slip in the rules would then send tables away from their consumers,
-// and dropped, since such a topic may have the last copy of a table's rows.
+// dropped, since such a topic may have the last copy of a table's rows,
+// and differs, since its repair sends changes that the binlog never had.
 func (a Apply) Allows(kind FindingKind) bool {
-	return slices.Contains(a, Permit(kind)) || kind != Misrouted && kind != Dropped && slices.Contains(a, "true")
+	return slices.Contains(a, Permit(kind)) || !slices.Contains([]FindingKind{Misrouted, Dropped, Differs}, kind) && slices.Contains(a, "true")
 }
 
 // Schedule is a cron expression, or "off".

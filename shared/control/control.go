@@ -31,6 +31,7 @@ const (
 type Request struct {
 	Hold     *Hold
 	Snapshot *Snapshot
+	Repair   *Repair
 }
 
 // Snapshot asks for snapshots, or to cancel them. The leader answers by storing the ID in their catalog entries.
@@ -55,13 +56,13 @@ func (s Snapshot) seal() []byte {
 
 // Channel is either end of one pipeline's requests. It is safe for concurrent use.
 type Channel struct {
-	client                          redis.UniversalClient
-	leaseKey, holdKey, snapshotsKey string
+	client                                      redis.UniversalClient
+	leaseKey, holdKey, snapshotsKey, repairsKey string
 }
 
 // New makes no request.
 func New(client redis.UniversalClient, pipeline string) Channel {
-	return Channel{client, lease.Key(pipeline, "lease"), lease.Key(pipeline, "hold"), lease.Key(pipeline, "snapshot-requests")}
+	return Channel{client, lease.Key(pipeline, "lease"), lease.Key(pipeline, "hold"), lease.Key(pipeline, "snapshot-requests"), lease.Key(pipeline, "repair-requests")}
 }
 
 // HasLeader reports whether any process has the lease.
@@ -93,21 +94,24 @@ func (c Channel) Watch(ctx context.Context, requests chan<- Request) {
 		}
 	}
 	for wait.For(ctx, requestPoll) {
-		for snapshot, err := c.popSnapshot(ctx); err == nil; snapshot, err = c.popSnapshot(ctx) {
-			deliver(Request{Snapshot: &snapshot})
-		}
+		drain(ctx, c.client, c.snapshotsKey, func(snapshot Snapshot) { deliver(Request{Snapshot: &snapshot}) })
+		drain(ctx, c.client, c.repairsKey, func(repair Repair) { deliver(Request{Repair: &repair}) })
 		if hold, err := unsealHold(c.readHold(ctx)); err == nil && hold.ID != "" && hold.Stage != Committed {
 			deliver(Request{Hold: &hold})
 		}
 	}
 }
 
-func (c Channel) popSnapshot(ctx context.Context) (Snapshot, error) {
-	ctx, cancel := context.WithTimeout(ctx, redisWait)
-	defer cancel()
-	sealed, err := c.client.LPop(ctx, c.snapshotsKey).Bytes()
-	if err != nil {
-		return Snapshot{}, err
+// drain takes the requests from a list, until it is empty or anything fails.
+func drain[T any](ctx context.Context, client redis.UniversalClient, key string, take func(T)) {
+	for {
+		briefly, cancel := context.WithTimeout(ctx, redisWait)
+		sealed, err := client.LPop(briefly, key).Bytes()
+		cancel()
+		request, unreadable := catalog.Unseal[T](sealed)
+		if err != nil || unreadable != nil {
+			return
+		}
+		take(request)
 	}
-	return catalog.Unseal[Snapshot](sealed)
 }

@@ -79,11 +79,11 @@ func (t *term) announce(ctx context.Context, batch *change.Batch) error {
 	return t.commitInPlace(ctx, change.Entries{})
 }
 
-// isRepeatable is false for a snapshot's rows, which the next leader would read anew and send elsewhere in the stream.
+// isRepeatable is false for a snapshot's or a repair's rows, which the next leader would read anew and send elsewhere in the stream.
 // They never take the numbers of an earlier leader's changes, since they wait for the binlog's end.
 // It is also false for a batch whose new pins could not be claimed, since the next leader may place them otherwise.
 func (t *term) isRepeatable(batch *change.Batch) bool {
-	return len(batch.Changes) == 0 || !batch.Changes[0].Snapshot && !t.unclaimed
+	return len(batch.Changes) == 0 || !batch.Changes[0].Snapshot && !t.repairing && !t.unclaimed
 }
 
 // number completes the batch's mark.

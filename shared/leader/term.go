@@ -63,6 +63,8 @@ type term struct {
 	announcing bool
 	// unclaimed says that the last batch with changes is sent ahead of its new pins.
 	unclaimed bool
+	// repairing says that the batch in hand is a repair's.
+	repairing bool
 }
 
 // serve reads and commits side by side, until either fails or reading ends. It calls flowing once the source answers.
@@ -90,6 +92,9 @@ func (t *term) commitAll(ctx context.Context, readEnded <-chan struct{}) error {
 	defer stopWatching()
 	requests := make(chan control.Request)
 	t.callers.Go(func() { t.requests.Watch(ctx, requests) })
+	if repairer := t.source.Repairer; repairer != nil {
+		t.callers.Go(func() { repairer.Work(ctx) })
+	}
 	spare, previousWasSmall := &change.Batch{}, true
 	for last := false; !last; {
 		select {
@@ -110,6 +115,9 @@ func (t *term) commitAll(ctx context.Context, readEnded <-chan struct{}) error {
 		if err := t.advance(ctx, batch, position); err != nil {
 			return err
 		}
+		if err := t.sendRepairs(ctx, position); err != nil {
+			return err
+		}
 		if err := t.forgetDropped(ctx); err != nil {
 			return err
 		}
@@ -124,6 +132,8 @@ func (t *term) answer(ctx context.Context, request control.Request) error {
 		return t.hold(ctx, *request.Hold)
 	case request.Snapshot != nil && t.source.Snapshot != nil:
 		t.source.Snapshot(*request.Snapshot)
+	case request.Repair != nil && t.source.Repairer != nil:
+		t.source.Repairer.Serve(*request.Repair)
 	}
 	return nil
 }
@@ -132,10 +142,13 @@ func (t *term) answer(ctx context.Context, request control.Request) error {
 func (t *term) advance(ctx context.Context, batch *change.Batch, position Position) error {
 	batch.Mark = t.mark
 	batch, err := t.transforms.Apply(batch)
-	if err == nil {
-		err = t.router.Split(batch, t.placer.pins)
-	}
 	if err != nil {
+		return err
+	}
+	if t.source.Repairer != nil {
+		t.source.Repairer.Note(batch)
+	}
+	if err := t.router.Split(batch, t.placer.pins); err != nil {
 		return err
 	}
 	markIsDue := time.Since(t.markedAt) >= idleMark && !bytes.Equal(position.Encoded, t.mark.Position)

@@ -78,7 +78,7 @@ func TestVerifyFollowsHistoryInASharedPackedTopic(t *testing.T) {
 	s.unlogged("UPDATE shard1 SET secret = 9")
 	reports := s.verify(0)
 	s.WantText(strings.Join(reports["new"].Notes, "\n"), "earlier name "+s.DB+".mid", "earlier name "+s.DB+".old")
-	s.WantText(strings.Join(reports["altered"].Notes, "\n"), "39 rows lack a column")
+	s.WantText(strings.Join(reports["altered"].Notes, "\n"), "for 39 rows the last message lacks a column")
 
 	s.unlogged("UPDATE new SET owner = 0 WHERE id = 9", "DELETE FROM left_ WHERE id = 2", "UPDATE altered SET extra = 0 WHERE id = 1", "INSERT INTO emptied VALUES (4, 28, 0)")
 	s.Exec("ALTER TABLE right_ MODIFY owner decimal(9,2)")

@@ -98,13 +98,17 @@ func TestOurReadersTakeEveryTypeWithSchemas(t *testing.T) {
 				f.WantStop(`column "money" changes`, `column "dt3" changes from int64 (milliseconds) to int64 (microseconds)`, "/subjects/"+f.Topic("DB.t-value"))
 				softDelete(t, registry.URL(), f.Topic("DB.t-value"))
 			}
+			f.Configure("snapshot: {window: 100ms}")
 			relay := f.Start()
 			f.Run("snapshot DB.old", 0)
 			f.CatchUp(relay)
 			f.Run(`verify DB\..*`, 0)
 			f.Run("tail DB.t --since earliest --count 14", 0, "bu=18446744073709551615", "money=100.10", "preset=NULL", "day=2024-02-30", "t6=23:59:59.000001")
 			f.Run("apply --once", 0)
+			f.Exec("SET sql_log_bin = 0", "UPDATE t SET id = id + 1000 WHERE id % 2 = 0", "UPDATE t SET money = 3 WHERE id = 7", "UPDATE b SET my_col = 3", "SET sql_log_bin = 1")
+			f.Run(`verify --repair DB\..*`, 0, "1 inserted, 0 updated, 1 deleted", " 1 updated")
 			f.Run("apply --once", 0)
+			f.Run("verify --target DB.t DB.b", 0)
 			for _, table := range []string{"old", "t", "b", "emptied"} {
 				wantCopied(f, table)
 			}

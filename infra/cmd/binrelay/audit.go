@@ -14,6 +14,7 @@ import (
 
 	"binrelay/functions/ddl"
 	"binrelay/functions/route"
+	"binrelay/infra/internal/supervisor"
 	"binrelay/jobs/audit"
 	"binrelay/jobs/relay"
 	"binrelay/shared/config"
@@ -142,6 +143,7 @@ func assembleAuditor(pipeline config.Pipeline, log *slog.Logger) (auditor *audit
 		closeHandlers()
 		return nil, nil, err
 	}
+	auditor.CompareWith(supervisor.Comparer(pipeline))
 	return auditor, func() { auditor.Close(); closeHandlers() }, nil
 }
 

@@ -7,13 +7,11 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"binrelay/jobs/relay"
-	"binrelay/jobs/relay/reposition"
-	"binrelay/jobs/relay/schema/plain"
+	"binrelay/infra/internal/supervisor"
+	"binrelay/jobs/apply"
 	"binrelay/jobs/verify"
 	"binrelay/shared/config"
 )
@@ -22,51 +20,69 @@ func verifyCommand(load loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "verify [TABLE...]",
 		Short:   "Replay the tables' topics and compare them with MySQL, while writes go on",
-		Example: "  binrelay verify -c binrelay.yaml shop.orders 'shop\\.item_\\d+'",
+		Example: "  binrelay verify -c binrelay.yaml shop.orders 'shop\\.item_\\d+'\n  binrelay verify -c binrelay.yaml --repair shop.orders",
 	}
 	var options verify.Options
-	cmd.Flags().DurationVar(&options.Wait, "wait", time.Minute, "how long the relay may take to send what was read")
+	cmd.Flags().DurationVar(&options.Wait, "wait", verify.DefaultWait, "how long the relay, or with --target also apply, may take to catch up")
 	cmd.Flags().IntVar(&options.Limit, "limit", 100, "the most keys to print for a table")
 	memory := cmd.Flags().String("memory", "16MiB", "how much to sort in memory before it goes to TMPDIR")
+	cmd.Flags().IntVar(&options.Rate, "rate", 0, "the most rows and messages to read in a second; 0 is no limit")
+	cmd.Flags().BoolVar(&options.Repair, "repair", false, "have the relay send the rows that differ, or their deletes, and compare again")
+	target := cmd.Flags().Bool("target", false, "compare the copy that apply keeps, in place of the topics")
+	cmd.MarkFlagsMutuallyExclusive("repair", "target")
 	asJSON, loadOne := jsonFlag(cmd), onePipeline(cmd, load)
 	cmd.RunE = func(cmd *cobra.Command, tables []string) error {
 		var size config.Size
 		if err := size.UnmarshalText([]byte(*memory)); err != nil || size < 4<<10 || size > 1<<30 {
 			return errors.New("--memory must be a size from 4KiB to 1024MiB")
 		}
+		if options.Rate < 0 {
+			return errors.New("--rate is negative; give the rows a second, or 0 for no limit")
+		}
 		options.Tables, options.Memory = tables, int(size)
 		pipeline, err := loadOne()
 		if err != nil {
 			return err
 		}
-		options.Bridge = reposition.Bridge(pipeline)
-		verifier, err := verify.New(pipeline, options, relay.Inspector{Pipeline: pipeline}, plain.Read)
+		if *target {
+			applier, err := apply.New(pipeline, apply.Source{}, newLogger(cmd))
+			if err != nil {
+				return err
+			}
+			defer applier.Close()
+			options.Copy = applier.Copy()
+		}
+		verifier, err := supervisor.NewVerifier(pipeline, options)
 		if err != nil {
 			return err
 		}
 		defer verifier.Close()
-		var reports []verify.Report
-		err = verifier.Run(cmd.Context(), func(report verify.Report) {
-			reports = append(reports, report)
-			if !*asJSON {
-				printVerified(cmd.OutOrStdout(), report)
-			}
-		})
-		if cmd.Context().Err() != nil {
-			return errNoVerdict
-		}
-		if errors.Is(err, verify.ErrNoTable) {
-			return err
-		}
-		if err == nil && *asJSON {
-			err = json.NewEncoder(cmd.OutOrStdout()).Encode(reports)
-		}
-		if err != nil {
-			return failed(err)
-		}
-		return verifyOutcome(reports)
+		return runVerifier(cmd, verifier, *asJSON)
 	}
 	return cmd
+}
+
+func runVerifier(cmd *cobra.Command, verifier *verify.Verifier, asJSON bool) error {
+	var reports []verify.Report
+	err := verifier.Run(cmd.Context(), func(report verify.Report) {
+		reports = append(reports, report)
+		if !asJSON {
+			printVerified(cmd.OutOrStdout(), report)
+		}
+	})
+	if cmd.Context().Err() != nil {
+		return errNoVerdict
+	}
+	if errors.Is(err, verify.ErrNoTable) {
+		return err
+	}
+	if err == nil && asJSON {
+		err = json.NewEncoder(cmd.OutOrStdout()).Encode(reports)
+	}
+	if err != nil {
+		return failed(err)
+	}
+	return verifyOutcome(reports)
 }
 
 func verifyOutcome(reports []verify.Report) error {
@@ -80,19 +96,15 @@ func verifyOutcome(reports []verify.Report) error {
 }
 
 func printVerified(out io.Writer, r verify.Report) {
-	summary := "equal"
-	switch r.Verdict {
-	case verify.Differs:
-		summary = fmt.Sprintf("%d missing, %d extra, %d different", r.Missing, r.Extra, r.Different)
-	case verify.Unknown:
-		summary = "no verdict"
-	case verify.Equal:
+	name, findings := r.String(), r.Findings
+	if len(r.Sources) > 0 {
+		name += " in the target"
 	}
-	if r.Unproven > 0 {
-		summary += fmt.Sprintf(", %d unproven", r.Unproven)
+	if r.Repaired != nil && r.Verdict == verify.Equal {
+		findings = r.Repaired.Findings
 	}
-	fmt.Fprintf(out, "%s: %s (%d rows in MySQL)\n", printable(r.String()), summary, r.Rows)
-	for _, found := range r.Findings {
+	fmt.Fprintf(out, "%s: %s\n", printable(name), r.Summary())
+	for _, found := range findings {
 		var parts []string
 		for _, column := range r.KeyColumns {
 			parts = append(parts, printable(column)+"="+printable(found.Key[column]))

@@ -72,6 +72,7 @@ func assemble(settings config.Pipeline, from Source, monitor *leader.Monitor, lo
 		p.close()
 		return nil, err
 	}
+	p.auditor.CompareWith(Comparer(settings))
 	return p, nil
 }
 

@@ -1,4 +1,4 @@
-package verify
+package repair
 
 import (
 	"slices"
@@ -32,7 +32,7 @@ func TestScannedRowsPassThroughTheTransforms(t *testing.T) {
 	const count = 2*chunkRows + 10
 	table := change.Table{Name: change.TableName{Database: "shop", Table: "orders"}, Definition: &change.Definition{Columns: []change.Column{{Name: "id"}, {Name: "note"}}}}
 	chain := transform.Chain{evenIDs{}}
-	sent, err := sentDefinitions(chain, []change.Table{{}, table})
+	sent, err := SentDefinitions(chain, []change.Table{{}, table})
 	if err != nil || len(sent) != 1 || len(sent[table.Name].Columns) != 1 {
 		t.Fatalf("the sent definitions are %v: %v", sent, err)
 	}
@@ -49,7 +49,7 @@ func TestScannedRowsPassThroughTheTransforms(t *testing.T) {
 	for id := 0; id < count; id += 2 {
 		want = append(want, strconv.Itoa(id))
 	}
-	err = transformed(chain, table, rows)(func(row change.Row) error {
+	err = Transformed(chain, table, rows)(func(row change.Row) error {
 		id, _ := row.At(0)
 		got = append(got, string(id))
 		return nil

@@ -16,6 +16,7 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
+	"binrelay/shared/fault"
 	"binrelay/shared/lease"
 	"binrelay/shared/queue"
 	"binrelay/shared/queue/queues"
@@ -139,6 +140,9 @@ func (d *Destroyer) findState(ctx context.Context, r *Remains) (err error) {
 		content, begins := strings.CutPrefix(topic, rules.StateTopic(d.name, ""))
 		return !begins || strings.Contains(content, ".")
 	})
+	if slices.ContainsFunc(r.StateTopics, func(topic string) bool { return r.described[topic].NoID }) {
+		return fault.Permanentf("this Kafka has no topic ids, by which binrelay deletes; delete %s with its own tools, and run the command again", strings.Join(r.StateTopics, ", "))
+	}
 	if !named.Has(catalog.MarksTopic(d.name)) {
 		return nil
 	}

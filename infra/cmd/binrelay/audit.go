@@ -41,7 +41,7 @@ func auditCommand(load loader) *cobra.Command {
 	adopt := flags.StringArray("adopt", nil, "take the topics that match this `pattern` into the catalog")
 	topics := flags.StringArray("topic", nil, "report and repair only the topics that match this `pattern`")
 	stopped := flags.StringArray("stopped", nil, "confirm that this consumer `group` is stopped; with --apply=idle, for good")
-	history := flags.Bool("history", false, "print what earlier audits did, and audit nothing")
+	history := flags.Bool("history", false, "print earlier repairs, pauses and moves of the position, and audit nothing")
 	findingsOK := flags.Bool("findings-ok", false, "exit with 0, not 3, while findings remain")
 	cmd.MarkFlagsMutuallyExclusive("history", "apply")
 	cmd.MarkFlagsMutuallyExclusive("history", "adopt")

@@ -35,10 +35,11 @@ type Messages struct {
 	Skip []RowKind `yaml:"skip,omitempty"`
 	// Tombstones follows each delete with its key and no value, in the formats that do not do so by themselves.
 	Tombstones bool `yaml:"tombstones,omitempty"`
-	// Transactions, Heartbeat and SchemaChanges each turn on a SignalTopic.
+	// Transactions, Heartbeat, SchemaChanges and Snapshots each turn on a SignalTopic.
 	Transactions  bool             `yaml:"transactions,omitempty"`
 	Heartbeat     Duration         `yaml:"heartbeat,omitempty"`
 	SchemaChanges bool             `yaml:"schema_changes,omitempty"`
+	Snapshots     bool             `yaml:"snapshots,omitempty"`
 	Maxwell       maxwell.Options  `yaml:"maxwell,omitempty"`
 	Debezium      debezium.Options `yaml:"debezium,omitempty"`
 

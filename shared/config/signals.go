@@ -24,6 +24,7 @@ const (
 	TransactionsSetting  = "messages.transactions"
 	HeartbeatSetting     = "messages.heartbeat"
 	SchemaChangesSetting = "messages.schema_changes"
+	SnapshotsSetting     = "messages.snapshots"
 )
 
 // SignalTopics lists those that are in use.
@@ -42,12 +43,15 @@ func (p Pipeline) SignalTopics() (topics SignalTopics) {
 	if p.Messages.SchemaChanges {
 		topics = append(topics, SignalTopic{cmp.Or(strings.TrimRight(prefix, "._-"), "schema-changes"), SchemaChangesSetting})
 	}
+	if p.Messages.Snapshots {
+		topics = append(topics, SignalTopic{prefix + "snapshot", SnapshotsSetting})
+	}
 	return topics
 }
 
 // EverySignalTopic names the topics that a pipeline with the prefix has when all their settings are on.
 func EverySignalTopic(prefix string) SignalTopics {
-	return Pipeline{Topics: rules.Topics{Prefix: prefix}, Messages: Messages{Transactions: true, Heartbeat: 1, SchemaChanges: true}}.SignalTopics()
+	return Pipeline{Topics: rules.Topics{Prefix: prefix}, Messages: Messages{Transactions: true, Heartbeat: 1, SchemaChanges: true, Snapshots: true}}.SignalTopics()
 }
 
 // Of returns a setting's topic, or "" if the setting is off.

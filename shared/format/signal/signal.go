@@ -1,5 +1,5 @@
-// Package signal writes the messages that are about the changes: the ends of transactions, heartbeats and
-// schema changes. They have Debezium's layout under every messages.format, and are written here as plain JSON.
+// Package signal writes the messages that are about the changes: the ends of transactions, heartbeats, schema changes
+// and the ends of snapshots. They are the same under every messages.format, mostly in Debezium's layout, and are written here as plain JSON.
 package signal
 
 import (

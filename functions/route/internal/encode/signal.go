@@ -16,7 +16,7 @@ import (
 
 // signals is what the encoder keeps for the messages that are about the changes.
 type signals struct {
-	transactions, heartbeats, schemaChanges signalTopic
+	transactions, heartbeats, schemaChanges, snapshots signalTopic
 	// key and value are the plain JSON of the message in hand.
 	key, value []byte
 	// described is the index of the last statement that has its schema change, or -1.
@@ -48,6 +48,7 @@ func (e *Encoder) WithSignals(topics config.SignalTopics) *Encoder {
 	e.signals.transactions = signalTopic{name: topics.Of(config.TransactionsSetting), describe: signal.TransactionSchemas}
 	e.signals.heartbeats = signalTopic{name: topics.Of(config.HeartbeatSetting), describe: signal.HeartbeatSchemas}
 	e.signals.schemaChanges = signalTopic{name: topics.Of(config.SchemaChangesSetting), describe: signal.SchemaChangeSchemas}
+	e.signals.snapshots = signalTopic{name: topics.Of(config.SnapshotsSetting), describe: signal.SnapshotSchemas}
 	return e
 }
 
@@ -65,6 +66,9 @@ func (e *Encoder) beginSignals(ctx context.Context) error {
 		if err := e.encodeSignal(ctx, &s.heartbeats, unnumbered); err != nil {
 			return err
 		}
+	}
+	if err := e.encodeSnapshotEnds(ctx); err != nil {
+		return err
 	}
 	return e.resumeTransactions(ctx)
 }

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,6 +20,8 @@ type layout struct {
 	indexes, primary []string
 	// hasUnique says that it has a unique key beside the primary.
 	hasUnique bool
+	// candidates has the columns of each unique key that has no nullable part, and so could be the primary key.
+	candidates [][]string
 }
 
 type column struct {
@@ -44,7 +47,7 @@ func (s *session) describe(name change.TableName) (*layout, error) {
 	for _, row := range columns {
 		l.columns = append(l.columns, newColumn(row[2:]))
 	}
-	indexes, err := s.rowsOn(name, "index_name, column_name, non_unique FROM information_schema.statistics"+whereTable+" ORDER BY index_name, seq_in_index")
+	indexes, err := s.rowsOn(name, "index_name, column_name, non_unique, nullable FROM information_schema.statistics"+whereTable+" ORDER BY index_name, seq_in_index")
 	for _, row := range indexes {
 		index, part, unique := row[2], row[3], row[4] == "0"
 		l.indexes = append(l.indexes, index)
@@ -54,7 +57,24 @@ func (s *session) describe(name change.TableName) (*layout, error) {
 			l.hasUnique = l.hasUnique || unique
 		}
 	}
+	l.candidates = candidateKeys(indexes)
 	return l, err
+}
+
+// candidateKeys takes the rows of describe's query for indexes.
+func candidateKeys(indexes [][]string) (keys [][]string) {
+	const index, part, nonUnique, nullable = 2, 3, 4, 5
+	parts, unfit := map[string][]string{}, map[string]bool{}
+	for _, row := range indexes {
+		parts[row[index]] = append(parts[row[index]], row[part])
+		unfit[row[index]] = unfit[row[index]] || row[nonUnique] != "0" || row[nullable] != ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(parts)) {
+		if !unfit[name] {
+			keys = append(keys, parts[name])
+		}
+	}
+	return keys
 }
 
 // rowsOn selects a table's name and then the rest. It compares names itself, since information_schema may ignore case and accents.

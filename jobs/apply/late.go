@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 
-	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
 )
@@ -74,7 +73,7 @@ func (s *session) lostBefore(ctx context.Context, pin change.Pin, partitions []*
 // hasSnapshotSince reports whether the messages after seq contain every row of the table.
 func (s *session) hasSnapshotSince(name change.TableName, seq uint64) bool {
 	snapshot := s.view.Snapshots[name]
-	return snapshot.State == catalog.SnapshotDone && snapshot.Seq >= seq
+	return snapshot.Whole() && snapshot.Seq >= seq
 }
 
 // checkComplete returns why the target is not known to have all that was sent, after a round that ended well.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -30,6 +31,10 @@ func (s *session) addRows(ctx context.Context, c *cursor, m *message.Message) er
 	}
 	if err != nil {
 		return err
+	}
+	if unique := s.view.Snapshots[m.Table].Unique; m.Snapshot && len(unique) > 0 && len(t.key) == 0 {
+		return fault.Permanentf("the snapshot of table %q goes by its unique key (%s), which %q lacks, so rows would be doubled; give it the source's key",
+			m.Table, strings.Join(unique, ", "), t.name)
 	}
 	tangled := s.tangle.isOpen() || len(m.Rows) > 1
 	edits, err := s.editsOf(t, m, tangled)
@@ -105,6 +110,9 @@ func (s *session) putFor(t *table, m *message.Message) *template {
 	case t.hasUnique && !t.mayCollide && s.view.Repairs[m.Table].Covers(m.Seq):
 		return t.replace
 	case m.Kind == change.Insert && t.mayCollide:
+		return t.insert
+	// Only a snapshot that is read by a key repeats rows. Otherwise the target's key may not be unique in the source.
+	case m.Kind == change.Insert && t.byUnique && (!m.Snapshot || s.view.Snapshots[m.Table].Keyless):
 		return t.insert
 	default:
 		return t.upsert

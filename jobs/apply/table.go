@@ -28,6 +28,8 @@ type table struct {
 	written, key, matched []int
 	// doubted indexes the columns of sent that are not known to have the source's type.
 	doubted []int
+	// byUnique says that key is a unique key, which stands in for a primary key that neither table has.
+	byUnique bool
 	// mayCollide says that two of the source's rows may have one key in the target.
 	mayCollide bool
 
@@ -105,12 +107,7 @@ func (s *session) join(t *table, m *message.Message) string {
 		}
 		t.definition.Columns, t.sent = append(t.definition.Columns, read), append(t.sent, c)
 	}
-	for _, name := range t.primary {
-		t.key = append(t.key, slices.Index(t.sent, t.column(name)))
-	}
-	if slices.Contains(t.key, -1) {
-		t.key = nil
-	}
+	t.chooseKey(m)
 	switch {
 	case len(t.written) == 0:
 		return "no column is left to write; correct drop_columns in apply.tables"
@@ -118,6 +115,26 @@ func (s *session) join(t *table, m *message.Message) string {
 		return "it has no primary key made of the source's columns, so rows would be doubled; give it the source's"
 	}
 	return ""
+}
+
+// chooseKey takes the target's primary key if the messages have its columns, or else a unique key that could be one.
+func (t *table) chooseKey(m *message.Message) {
+	sentOf := func(names []string) (key []int) {
+		for _, name := range names {
+			key = append(key, slices.Index(t.sent, t.column(name)))
+		}
+		if slices.Contains(key, -1) {
+			return nil
+		}
+		return key
+	}
+	t.key = sentOf(t.primary)
+	for _, candidate := range t.candidates {
+		if t.key == nil && len(m.PrimaryKey) == 0 {
+			t.key = sentOf(candidate)
+			t.byUnique = t.key != nil
+		}
+	}
 }
 
 // displayWidth differs between servers, and changes no value.

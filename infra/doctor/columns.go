@@ -47,7 +47,7 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 		}
 	}
 	r.AddTables(checkKeys, checkup.Problem, keyless, "no primary key is sent, so consumers cannot tell the rows apart, and all go to one partition",
-		"add a primary key, name the columns as key in topics.rules, or exclude the table")
+		"add a primary key, name the columns that choose the partition as key in topics.rules, or exclude the table; snapshot, verify and apply work either way")
 	r.Pass(checkKeys, "every captured table has a key")
 
 	r.AddTables(checkColumns, checkup.Problem, empty, "the rules leave no column, so a row would stop the relay", "correct columns or drop_columns in topics.rules")

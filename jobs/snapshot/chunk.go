@@ -19,6 +19,11 @@ type chunk struct {
 	definition *change.Definition
 	// repaid counts the owed keys that were read again. It is 0 for a chunk of new rows after the cursor.
 	repaid int
+	// fingerprints has one for each row, if the table has no key. paced is then how many messages they gave.
+	fingerprints []fingerprint
+	paced        int
+	// meets is the snapshot's condition, or nil.
+	meets func(change.RowChange) bool
 	// failure is a permanent error of the read. It fails the snapshot, unless DDL came during the read.
 	failure error
 	speed   int64
@@ -56,7 +61,7 @@ func (c *chunk) checkSize(settings config.Messages) error {
 			text, _ := c.cells.At(i*columns + column)
 			size += len(text)
 		}
-		if size > int(settings.MaxBytes) {
+		if size > int(settings.MaxBytes) && c.wants(i*columns) {
 			return fault.Permanentf("a row has %d bytes, more than messages.max_bytes (%d); "+
 				"raise that limit, drop the large column in topics.rules, or set messages.dead_letter_topic to go on without the row", size, settings.MaxBytes)
 		}
@@ -69,11 +74,15 @@ func (w *window) send(batch *change.Batch, p *plan) {
 	c, j := w.waiting, w.job
 	w.waiting = nil
 	switch {
-	case c.reshaped != w.reshaped || c.low < w.floor:
-		c.outcome <- void
-		return
-	case c.failure != nil:
+	case c.reshaped == w.reshaped && c.failure != nil:
 		p.end(j, catalog.SnapshotFailed, c.failure.Error())
+		return
+	case c.reshaped == w.reshaped && w.round != nil && !w.round.spoiled:
+		w.sendCounted(c, batch, p)
+		c.outcome <- sent
+		return
+	case c.reshaped != w.reshaped || w.round != nil || c.low < w.floor:
+		c.outcome <- void
 		return
 	}
 	owed := slices.Concat(j.Owed[c.repaid:], w.sift(c, batch))
@@ -82,9 +91,9 @@ func (w *window) send(batch *change.Batch, p *plan) {
 		c.outcome <- crowded
 		return
 	}
-	if len(batch.Changes) > 0 {
-		batch.Tables = append(batch.Tables, change.Table{Name: j.name, Definition: c.definition})
-		batch.Cells, c.cells = c.cells, batch.Cells
+	c.fill(batch, j.name)
+	if j.Filter != "" {
+		j.Sent += int64(len(batch.Changes))
 	}
 	if c.repaid == 0 {
 		j.Cursor, j.AtEnd, j.Rows, j.Speed = c.Last, c.End, j.Rows+int64(c.Rows), c.speed
@@ -95,16 +104,27 @@ func (w *window) send(batch *change.Batch, p *plan) {
 		}
 	}
 	j.Owed, j.Reason, p.unsaved[j] = owed, "", true
-	if j.AtEnd && len(owed) == 0 {
-		p.end(j, catalog.SnapshotDone, "")
-	}
+	w.finished = j.AtEnd && len(owed) == 0
 	c.outcome <- sent
+}
+
+// fill gives the chunk's cells to a batch that has changes for them.
+func (c *chunk) fill(batch *change.Batch, name change.TableName) {
+	if len(batch.Changes) > 0 {
+		batch.Tables = append(batch.Tables, change.Table{Name: name, Definition: c.definition})
+		batch.Cells, c.cells = c.cells, batch.Cells
+	}
+}
+
+// wants reports whether the row that begins at a cell meets the snapshot's condition.
+func (c *chunk) wants(first int) bool {
+	return c.meets == nil || c.meets(change.RowChange{Row: c.cells.Row(first)})
 }
 
 // sift adds to the batch the chunk's rows that have not changed since the low watermark.
 // It returns the keys of the changed rows whose change lacked some columns.
 func (w *window) sift(c *chunk, batch *change.Batch) (owed [][][]byte) {
-	key, now := keyColumnsOf(c.definition), time.Now().Unix()
+	key, now := keyColumnsOf(c.definition, w.unique), time.Now().Unix()
 	for i := range c.Rows {
 		first := i * len(c.definition.Columns)
 		if len(w.notes) > 0 {
@@ -115,6 +135,9 @@ func (w *window) sift(c *chunk, batch *change.Batch) (owed [][][]byte) {
 				}
 				continue
 			}
+		}
+		if !c.wants(first) {
+			continue
 		}
 		batch.Changes = append(batch.Changes, change.Change{
 			Kind: change.Insert, Snapshot: true, Joined: len(batch.Changes) > 0, Index: int32(first), Time: now,

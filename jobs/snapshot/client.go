@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -64,18 +63,26 @@ func (c *Client) List(ctx context.Context) ([]Status, error) {
 	return List(entries)
 }
 
+// Catalog returns the copy of the catalog that Redis has, which may be empty.
+func (c *Client) Catalog(ctx context.Context) (change.Entries, error) {
+	saved, err := c.checkpoints.Load(ctx)
+	return saved.Entries, err
+}
+
 // Start returns once the snapshots are in the catalog. A table's unfinished snapshot
 // goes on where it is. A limit, in rows a second, replaces snapshot.rate.
 func (c *Client) Start(ctx context.Context, tables []change.TableName, limit *int) ([]Status, error) {
-	return c.send(ctx, control.Snapshot{Tables: tables, Limit: limit})
+	return c.Ask(ctx, control.Snapshot{Tables: tables, Limit: limit})
 }
 
 // Cancel returns once no more rows will be sent. Each table must have had a snapshot.
 func (c *Client) Cancel(ctx context.Context, tables []change.TableName) ([]Status, error) {
-	return c.send(ctx, control.Snapshot{Tables: tables, Cancel: true})
+	return c.Ask(ctx, control.Snapshot{Tables: tables, Cancel: true})
 }
 
-func (c *Client) send(ctx context.Context, r control.Snapshot) ([]Status, error) {
+// Ask is Start or Cancel for any request, to which it gives an id. It changes nothing if the pipeline
+// is paused, or if a table has an unfinished snapshot of another kind.
+func (c *Client) Ask(ctx context.Context, r control.Snapshot) ([]Status, error) {
 	r.ID = rand.Text()
 	began := time.Now()
 	var posted time.Time
@@ -84,6 +91,9 @@ func (c *Client) send(ctx context.Context, r control.Snapshot) ([]Status, error)
 		// The id in one entry is enough, since a request is committed as a whole.
 		if len(found) == len(r.Tables) && slices.ContainsFunc(found, func(s Status) bool { return s.request == r.ID }) {
 			return true, nil
+		}
+		if err := c.checkServable(ctx, r, found); err != nil {
+			return false, err
 		}
 		if time.Since(began) > control.AnswerWait {
 			return false, fault.Permanentf("%w", errNoAnswer)
@@ -94,6 +104,19 @@ func (c *Client) send(ctx context.Context, r control.Snapshot) ([]Status, error)
 		posted = time.Now()
 		return false, c.requests.PostSnapshot(ctx, r)
 	})
+}
+
+func (c *Client) checkServable(ctx context.Context, r control.Snapshot, found []Status) error {
+	for _, s := range found {
+		if !s.State.Ended() && conflicts(r, s.filter, s.replaces) {
+			return fault.Permanentf("table %q has an unfinished snapshot with another --where or without --replace; wait for it, or end it with --cancel", s.TableName)
+		}
+	}
+	progress, err := c.checkpoints.Progress(ctx)
+	if err == nil && progress.Mark.Paused() {
+		return fault.Permanentf("%w", change.ErrPaused)
+	}
+	return err
 }
 
 // Watch shows the snapshots' progress, several times a second, until all have ended.
@@ -144,23 +167,4 @@ func (c *Client) look(ctx context.Context) (all []Status, led bool, err error) {
 	}
 	led, err = c.requests.HasLeader(ctx)
 	return all, led, err
-}
-
-// Choose finds the tables that a user has typed as database.table, each once.
-// The argument what describes the candidates in an error, as in "captured table".
-func Choose(typed []string, candidates []change.TableName, what string) ([]change.TableName, error) {
-	var chosen []change.TableName
-	for _, text := range typed {
-		matches := slices.DeleteFunc(slices.Clone(candidates), func(name change.TableName) bool { return !strings.EqualFold(name.String(), text) })
-		if len(matches) > 1 {
-			matches = slices.DeleteFunc(matches, func(name change.TableName) bool { return name.String() != text })
-		}
-		if len(matches) != 1 {
-			return nil, fmt.Errorf("%q does not name one %s; write database.table, or --all", text, what)
-		}
-		if !slices.Contains(chosen, matches[0]) {
-			chosen = append(chosen, matches[0])
-		}
-	}
-	return chosen, nil
 }

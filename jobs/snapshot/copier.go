@@ -33,6 +33,10 @@ type copier struct {
 	definition *change.Definition
 	reshaped   int
 
+	// meets is the snapshot's condition, and passes is set if the table has no key. Both are prepared with table.
+	meets  func(change.RowChange) bool
+	passes *passes
+
 	spare change.Cells
 	// repaid says that the last read was for owed keys. Such reads take turns with reads of new rows.
 	repaid bool
@@ -89,7 +93,11 @@ func (c *copier) copyChunk(ctx context.Context) (err error) {
 		wait.For(ctx, lookPause)
 		return err
 	}
-	if err := c.read(ctx, next); err != nil {
+	err = c.read(ctx, next)
+	if err == nil && c.passes != nil {
+		return nil
+	}
+	if err != nil {
 		if next.failure = permanent(err); next.failure == nil {
 			return err
 		}
@@ -134,18 +142,25 @@ func (c *copier) settle(now time.Time) error {
 }
 
 // submit hands the chunk to the window, waits until it is sent or given up, and then waits for the throttle.
-func (c *copier) submit(ctx context.Context, next *chunk) {
-	c.stream.update(func(*plan) { c.window.waiting = next })
+func (c *copier) submit(ctx context.Context, next *chunk) (result outcome) {
+	var inRound bool
+	c.stream.update(func(*plan) { c.window.waiting, inRound = next, c.window.round != nil })
 	// Keep waking the leader, because uncaptured traffic can move the stream past the high watermark without a signal.
 	for pause := time.Millisecond; ; pause = min(2*pause, lookPause) {
 		select {
 		case <-ctx.Done():
-			return
+			return void
 		case <-time.After(pause):
+			if inRound && c.checkAwake() != nil {
+				return void
+			}
 			c.access.Wake()
 			continue
-		case result := <-next.outcome:
+		case result = <-next.outcome:
 			c.spare = next.cells
+			if inRound {
+				c.pace.lastRows = next.paced // a new leader is not slowed by the rows that were sent already
+			}
 			if result == crowded {
 				c.pace.shrink()
 			}
@@ -156,7 +171,7 @@ func (c *copier) submit(ctx context.Context, next *chunk) {
 		for ctx.Err() == nil && c.pace.delay(c.progress().Limit) > 0 {
 			wait.For(ctx, min(lookPause, c.pace.delay(c.progress().Limit)))
 		}
-		return
+		return result
 	}
 }
 

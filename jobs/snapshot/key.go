@@ -3,19 +3,36 @@ package snapshot
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"binrelay/shared/change"
 )
 
-// keyColumns indexes the columns of a primary key. Comparing keys by their bytes is right under
+// keyColumns indexes the columns of a table's key. Comparing keys by their bytes is right under
 // any collation, because the first change to a row after a read has the key exactly as it was read.
 type keyColumns []int
 
-func keyColumnsOf(definition *change.Definition) (key keyColumns) {
-	for _, name := range definition.PrimaryKey {
+// keyColumnsOf takes the primary key, or else the unique key. It returns nil if the definition has neither.
+func keyColumnsOf(definition *change.Definition, unique []string) (key keyColumns) {
+	names := definition.PrimaryKey
+	if len(names) == 0 {
+		names = unique
+	}
+	for _, name := range names {
 		key = append(key, definition.Index(name))
 	}
+	if slices.Contains(key, -1) {
+		return nil
+	}
 	return key
+}
+
+// isIn reports whether an image has all the key's columns.
+func (k keyColumns) isIn(row change.Row) bool {
+	return !slices.ContainsFunc(k, func(column int) bool {
+		_, state := row.At(column)
+		return state == change.Absent
+	})
 }
 
 // keyCell returns a key column's value. A partial update has an unchanged column only in its before image.

@@ -40,9 +40,13 @@ func loadPlan(entries change.Entries, sealer sealer, log *slog.Logger) (*plan, e
 			log.Warn("snapshot begins again", "table", name.String(), "reason", "hashing.key has changed")
 			snapshot.Rows = 0
 		}
+		lostCondition := snapshot.Filter != "" && snapshot.Where == "" && !snapshot.State.Ended()
 		p.jobs[name] = &job{snapshot, name, time.Now(), snapshot.Cursor}
 		if !snapshot.State.Ended() {
 			p.queue = append(p.queue, p.jobs[name])
+		}
+		if lostCondition {
+			p.end(p.jobs[name], catalog.SnapshotFailed, "hashing.key has changed, and its condition was stored under the old key; ask again")
 		}
 	}
 	slices.SortFunc(p.queue, func(a, b *job) int {
@@ -64,16 +68,29 @@ func (p *plan) unfinished(name change.TableName) *job {
 func (p *plan) ask(name change.TableName, limit int) *job {
 	j := p.unfinished(name)
 	if j == nil {
-		delete(p.unsaved, p.jobs[name])
 		j = &job{catalog.Snapshot{State: catalog.SnapshotQueued, Asked: time.Now().UTC(), Limit: limit}, name, time.Now(), nil}
+		if earlier := p.jobs[name]; earlier != nil {
+			delete(p.unsaved, earlier)
+			j.Unique, j.Keyless = earlier.Unique, earlier.Keyless // apply may still be at the earlier snapshot's rows
+		}
 		p.jobs[name], p.queue = j, append(p.queue, j)
 	}
 	p.unsaved[j] = true
 	return j
 }
 
+// conflicts reports whether a request asks for another snapshot than the unfinished one that has the filter and replaces or not.
+func conflicts(r control.Snapshot, filter string, replaces bool) bool {
+	return !r.Cancel && (filter != filterOf(r.Where) || r.Replace && !replaces)
+}
+
 // serve does what a request asks. A repeat changes nothing, but is answered again.
 func (p *plan) serve(r control.Snapshot, defaultLimit int) {
+	for _, name := range r.Tables {
+		if j := p.unfinished(name); j != nil && conflicts(r, j.Filter, j.Replace) {
+			return // the sender sees the same, and says so
+		}
+	}
 	for _, name := range r.Tables {
 		j := p.jobs[name]
 		switch {
@@ -82,6 +99,7 @@ func (p *plan) serve(r control.Snapshot, defaultLimit int) {
 		case j != nil && j.Request == r.ID:
 		case !r.Cancel:
 			j = p.ask(name, defaultLimit)
+			j.Where, j.Filter, j.Replace = r.Where, filterOf(r.Where), j.Replace || r.Replace
 			if r.Limit != nil {
 				j.Limit = *r.Limit
 			}
@@ -95,6 +113,7 @@ func (p *plan) serve(r control.Snapshot, defaultLimit int) {
 func (p *plan) end(j *job, state catalog.SnapshotState, reason string) {
 	j.State, j.Reason, p.unsaved[j] = state, reason, true
 	j.Cursor, j.admitted, j.Order, j.AtEnd, j.Owed = nil, nil, "", false, nil
+	j.Where, j.Unsettled = "", 0
 	p.queue = slices.DeleteFunc(p.queue, func(other *job) bool { return other == j })
 	if state == catalog.SnapshotFailed {
 		p.log.Error("snapshot failed", "table", j.name.String(), "reason", reason)
@@ -109,6 +128,7 @@ func (p *plan) restart(j *job, reason string) {
 		p.log.Warn("snapshot begins again", "table", j.name.String(), "reason", reason)
 	}
 	j.Cursor, j.admitted, j.AtEnd, j.Owed, j.Rows, p.unsaved[j] = nil, nil, false, nil, 0, true
+	j.Sent, j.Cleared = 0, nil
 }
 
 func (p *plan) save(changes change.Entries) {

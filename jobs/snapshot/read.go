@@ -14,17 +14,18 @@ import (
 	"binrelay/shared/fault"
 )
 
-// read fills the chunk with the next rows, or with those that are owed.
+// read fills the chunk with the next rows, or with those that are owed. For a table without a key it makes a whole round instead.
 func (c *copier) read(ctx context.Context, next *chunk) (err error) {
 	if c.table == nil || c.reshaped != next.reshaped {
 		if err := c.prepare(ctx, next.reshaped); err != nil {
 			return err
 		}
 	}
-	next.definition = c.definition
-	at := c.progress()
-	c.pace.batchBytes = cmp.Or(int(c.stream.batchBytes.Load()), c.pace.batchBytes)
-	limit := c.pace.begin(c.definition, at.Limit)
+	if c.passes != nil {
+		return c.passes.next(ctx)
+	}
+	next.definition, next.meets = c.definition, c.meets
+	at, limit := c.progress(), c.nextLimit()
 	c.repaid = len(at.Owed) > 0 && (at.AtEnd || !c.repaid)
 	if c.repaid {
 		next.repaid = min(len(at.Owed), limit.Rows)
@@ -39,26 +40,57 @@ func (c *copier) read(ctx context.Context, next *chunk) (err error) {
 	return next.checkSize(c.stream.pipeline.Messages)
 }
 
+// nextLimit returns the bounds of a chunk that begins now.
+func (c *copier) nextLimit() database.Limit {
+	c.pace.batchBytes = cmp.Or(int(c.stream.batchBytes.Load()), c.pace.batchBytes)
+	return c.pace.begin(c.definition, c.progress().Limit)
+}
+
 // prepare reads the table's definition. If DDL follows before the chunk is sent, the window discards the chunk.
 func (c *copier) prepare(ctx context.Context, reshaped int) (err error) {
 	j := c.window.job
 	if c.definition, err = c.access.Define(ctx, j.name); err != nil {
 		return err
 	}
-	if len(c.definition.PrimaryKey) == 0 {
-		return fault.Permanentf("it has no primary key, or its rule drops a part of it, so no row could be matched with its changes; give it one")
+	if c.meets, err = compileWhere(c.progress().Where, c.definition); err != nil {
+		return fault.Permanentf("%w", err)
 	}
 	if c.table, err = c.reader.Table(j.name, c.definition); err != nil {
 		return err
 	}
+	var unique []string
+	if len(c.definition.PrimaryKey) == 0 {
+		unique = c.table.Key()
+	}
+	keyless := len(c.table.Key()) == 0
+	// Rounds that are done stay so when only the session was lost.
+	if c.reshaped != reshaped || !keyless {
+		c.passes = nil
+	}
+	begins := keyless && c.passes == nil
+	if begins {
+		if c.passes, err = c.newPasses(); err != nil {
+			return err
+		}
+	}
 	estimate, err := c.estimate()
 	c.reshaped = reshaped
 	c.stream.update(func(p *plan) {
-		if order := c.table.Order(); order != j.Order && !j.State.Ended() {
-			p.restart(j, "DDL has changed its primary key")
+		if j.State.Ended() {
+			return
+		}
+		if order := c.table.Order(); order != j.Order {
+			p.restart(j, "DDL has changed its key")
 			j.Order = order
 		}
-		j.Estimate = estimate
+		if begins {
+			j.Rows, j.Unsettled, c.window.numbered = 0, 0, true
+		}
+		if keyless && j.Cleared == nil {
+			j.Seq = 0 // the rows that the topic has already count too
+		}
+		j.Estimate, j.Unique, j.Keyless = estimate, unique, keyless
+		c.window.readBy(unique)
 	})
 	return err
 }

@@ -16,11 +16,12 @@ import (
 // Without hashing.key no key column is hidden, and the zero sealer changes nothing.
 type sealer struct{ aead cipher.AEAD }
 
-// place is the part of a snapshot that has keys, or that is wrong without them.
+// place is the part of a snapshot that has keys or other values, or that is wrong without them.
 type place struct {
 	Cursor [][]byte   `json:"cursor,omitempty"`
 	AtEnd  bool       `json:"at_end,omitempty"`
 	Owed   [][][]byte `json:"owed,omitempty"`
+	Where  string     `json:"where,omitempty"`
 }
 
 func newSealer(secret config.Secret) (sealer, error) {
@@ -37,11 +38,11 @@ func newSealer(secret config.Secret) (sealer, error) {
 }
 
 func (s sealer) seal(snapshot *catalog.Snapshot) {
-	if s.aead == nil || snapshot.Cursor == nil && snapshot.Owed == nil {
+	if s.aead == nil || snapshot.Cursor == nil && snapshot.Owed == nil && snapshot.Where == "" {
 		return
 	}
-	text, _ := json.Marshal(place{snapshot.Cursor, snapshot.AtEnd, snapshot.Owed}) // only bytes
-	snapshot.Cursor, snapshot.AtEnd, snapshot.Owed, snapshot.Sealed = nil, false, nil, s.aead.Seal(nil, nil, text, nil)
+	text, _ := json.Marshal(place{snapshot.Cursor, snapshot.AtEnd, snapshot.Owed, snapshot.Where}) // only bytes
+	snapshot.Cursor, snapshot.AtEnd, snapshot.Owed, snapshot.Where, snapshot.Sealed = nil, false, nil, "", s.aead.Seal(nil, nil, text, nil)
 }
 
 // unseal returns false if another key has sealed the snapshot, which then stands at its first row.
@@ -56,6 +57,6 @@ func (s sealer) unseal(snapshot *catalog.Snapshot) bool {
 	if err != nil || json.Unmarshal(text, &p) != nil {
 		return false
 	}
-	snapshot.Cursor, snapshot.AtEnd, snapshot.Owed = p.Cursor, p.AtEnd, p.Owed
+	snapshot.Cursor, snapshot.AtEnd, snapshot.Owed, snapshot.Where = p.Cursor, p.AtEnd, p.Owed, p.Where
 	return true
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"binrelay/shared/catalog"
@@ -19,6 +20,10 @@ type Status struct {
 	Reason string    `json:"reason,omitempty"`
 	Asked  time.Time `json:"asked"`
 	Rows   int64     `json:"rows"`
+	// Partial says that it has a condition, and Keyless that the table has no key. With either, Sent tells how many rows were sent.
+	Partial bool  `json:"partial,omitempty"`
+	Keyless bool  `json:"keyless,omitempty"`
+	Sent    int64 `json:"rows_sent,omitempty"`
 	// Limit is the throttle, in rows a second.
 	Limit int `json:"limit,omitempty"`
 
@@ -29,7 +34,8 @@ type Status struct {
 	// Owed counts the rows that wait to be read again.
 	Owed int `json:"rows_to_read_again,omitempty"`
 
-	request string
+	request, filter  string
+	replaces, clears bool
 }
 
 // List returns the snapshots in a catalog, by name.
@@ -39,8 +45,9 @@ func List(entries change.Entries) ([]Status, error) {
 	for _, name := range slices.SortedFunc(maps.Keys(stored), change.TableName.Compare) {
 		s := stored[name]
 		status := Status{TableName: name, State: s.State, Reason: s.Reason, Asked: s.Asked, Rows: s.Rows, Limit: s.Limit, request: s.Request}
+		status.Partial, status.Keyless, status.Sent, status.filter, status.replaces = s.Filter != "", s.Keyless, s.Sent, s.Filter, s.Replace
 		if s.State == catalog.SnapshotRunning {
-			status.Speed, status.Owed = s.Speed, len(s.Owed)
+			status.Speed, status.Owed, status.clears = s.Speed, len(s.Owed)+s.Unsettled, s.Keyless && s.Replace && s.Cleared == nil
 			if s.Estimate > s.Rows && !s.AtEnd {
 				status.Estimate = s.Estimate
 			}
@@ -57,10 +64,15 @@ func List(entries change.Entries) ([]Status, error) {
 func (s Status) String() string {
 	line := fmt.Sprintf("%s: %s", s.TableName, s.State)
 	switch {
+	case s.clears:
+		return printable(strings.TrimSuffix(line+", sending deletes: "+s.Reason, ": "))
 	case s.Estimate > 0:
 		line += fmt.Sprintf(", %d of about %d rows (%d%%)", s.Rows, s.Estimate, 100*s.Rows/s.Estimate)
 	case s.Rows > 0 || s.State == catalog.SnapshotDone:
 		line += fmt.Sprintf(", %d rows", s.Rows)
+	}
+	if (s.Partial || s.Keyless) && s.Rows > 0 {
+		line += fmt.Sprintf(", %d sent", s.Sent)
 	}
 	if s.Speed > 0 {
 		line += fmt.Sprintf(", %d rows/s", s.Speed)

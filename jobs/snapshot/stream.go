@@ -27,6 +27,8 @@ type stream struct {
 	work chan struct{}
 	// batchBytes, if set, is the leader's limit for a batch.
 	batchBytes atomic.Int64
+	// takenAt is when the leader last took a batch, in seconds since the epoch.
+	takenAt atomic.Int64
 
 	// mu guards the fields below, and all that the plan and the window contain.
 	// The leader and the copier reach them only through the methods in this file.
@@ -36,6 +38,8 @@ type stream struct {
 	window *window
 	// position is the last one that was taken.
 	position leader.Position
+	// seq is the last sequence number that is committed.
+	seq uint64
 	// captured has the tables that need no first snapshot any more. It is nil without snapshot.initial.
 	captured map[change.TableName]bool
 }
@@ -65,10 +69,16 @@ func (s *stream) serve(request control.Snapshot) {
 	s.update(func(p *plan) { p.serve(request, s.pipeline.Snapshot.Rate) })
 }
 
-// committed gives a snapshot that has just begun the last sequence number before its rows.
+// committed tells the window the last sequence number. For a snapshot that has just begun, that is the last before its rows.
 func (s *stream) committed(mark change.Mark) {
 	s.locked(func() {
-		if w := s.window; w != nil && !w.numbered {
+		s.seq = mark.Seq
+		w := s.window
+		if w == nil {
+			return
+		}
+		w.seq = mark.Seq
+		if !w.numbered {
 			w.job.Seq, w.numbered = mark.Seq, true
 		}
 	})
@@ -115,6 +125,10 @@ func (s *stream) update(edit func(*plan)) {
 func (s *stream) Take(spare *change.Batch) (*change.Batch, leader.Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.takenAt.Store(time.Now().Unix())
+	if w := s.window; w != nil && w.finished && !w.job.State.Ended() {
+		s.plan.end(w.job, catalog.SnapshotDone, "")
+	}
 	batch := spare
 	if w := s.window; w != nil && w.job.State == catalog.SnapshotRunning && w.due() {
 		batch.Reset()
@@ -200,6 +214,7 @@ func (s *stream) moveWindow() {
 	s.log.Info("taking a snapshot", "table", j.name.String(), "rows_so_far", j.Rows)
 	j.State, s.plan.unsaved[j] = catalog.SnapshotRunning, true
 	s.window = newWindow(j, s.position.Encoded)
+	s.window.seq = s.seq
 	select {
 	case s.work <- struct{}{}:
 	default:

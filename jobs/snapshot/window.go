@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 )
 
@@ -34,6 +35,14 @@ type window struct {
 	noted int
 	// reshaped counts the table's DDL and the snapshot's restarts. A chunk that was begun under an older count is discarded.
 	reshaped int
+	// unique names the key by which a table without a primary key is read, once the copier has found one.
+	unique []string
+	// round takes the place of notes while a table without any key is read.
+	round *round
+	// seq is the last sequence number that is committed.
+	seq uint64
+	// finished says that the last rows are in a batch. The snapshot ends with the next, so that its end vouches for them.
+	finished bool
 	// numbered says that the job's Seq has been set.
 	numbered bool
 	// waiting is the chunk that waits for the stream to pass its high watermark.
@@ -55,7 +64,7 @@ type note struct {
 }
 
 func newWindow(j *job, position json.RawMessage) *window {
-	w := &window{job: j, numbered: j.Rows > 0, stops: []stop{{0, position, j.changedAt}}, notes: map[string]note{}}
+	w := &window{job: j, numbered: j.Rows > 0 || j.Filter != "" || j.Cleared != nil, stops: []stop{{0, position, j.changedAt}}, notes: map[string]note{}}
 	w.open, w.close = context.WithCancel(context.Background())
 	return w
 }
@@ -67,18 +76,24 @@ func (w *window) note(batch *change.Batch, position json.RawMessage, p *plan) {
 	if last := w.last(); len(batch.Changes) > 0 || !bytes.Equal(position, last.position) {
 		w.stops = append(w.stops, stop{last.number + 1, position, w.job.changedAt})
 	}
+	if w.round != nil && w.round.phase != opening {
+		w.stops = slices.Delete(w.stops, 0, len(w.stops)-1) // the round needs no more low watermarks
+	}
 	keys := make([]keyColumns, len(batch.Tables))
 	for i, table := range batch.Tables {
 		if table.Name == w.job.name && table.Definition != nil {
-			keys[i] = keyColumnsOf(table.Definition)
+			keys[i] = keyColumnsOf(table.Definition, w.unique)
 		}
 	}
 	for _, c := range batch.Changes {
 		switch {
-		case keys[c.Table] != nil && !c.Kind.IsDDL():
+		case batch.Tables[c.Table].Name != w.job.name:
+		case c.Kind.IsDDL():
+			w.reshaped++
+		case w.round != nil:
+			w.round.noteChange(batch, c, w.last().number)
+		case keys[c.Table] != nil:
 			w.noteRow(batch, c, keys[c.Table], p)
-		case batch.Tables[c.Table].Name == w.job.name:
-			w.reshaped++ // this is DDL, since the case above takes every row
 		}
 	}
 	if w.waiting != nil && !w.waiting.due {
@@ -86,10 +101,23 @@ func (w *window) note(batch *change.Batch, position json.RawMessage, p *plan) {
 	}
 }
 
+// readBy sets the unique key. The changes so far were not noted by it, so SELECT must see them before a chunk counts.
+func (w *window) readBy(unique []string) {
+	if !slices.Equal(unique, w.unique) {
+		w.unique, w.notes, w.noted, w.floor = unique, map[string]note{}, 0, w.last().number
+	}
+}
+
 func (w *window) noteRow(batch *change.Batch, c change.Change, key keyColumns, p *plan) {
 	row, before := batch.Images(c)
 	if c.Kind != change.Update {
 		before = row
+	}
+	if w.unique != nil && !key.isIn(before) && !w.job.State.Ended() {
+		p.end(w.job, catalog.SnapshotFailed, "a change was logged without the columns of its unique key; give it a primary key, or write to it with binlog_row_image=FULL")
+	}
+	if w.job.State.Ended() {
+		return
 	}
 	oldKey, newKey := key.join(before, before), key.join(row, before)
 	whole := c.Kind == change.Delete || complete(row, len(batch.Tables[c.Table].Definition.Columns))

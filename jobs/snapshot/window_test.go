@@ -78,7 +78,7 @@ func (s *scene) want(t *testing.T, sent, owed string) {
 	for _, key := range s.job.Owed {
 		gotOwed += string(key[0])
 	}
-	if done := s.job.State == catalog.SnapshotDone; gotSent != sent || gotOwed != owed || done != (sent != "" && owed == "") {
+	if done := s.finished; gotSent != sent || gotOwed != owed || done != (sent != "" && owed == "") {
 		t.Errorf("sent %q and owes %q, and is %s; want %q and %q", gotSent, gotOwed, s.job.State, sent, owed)
 	}
 }

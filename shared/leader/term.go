@@ -245,6 +245,7 @@ func (t *term) commitChanges(ctx context.Context, batch *change.Batch, position 
 	catalog.Snapshots.Put(batch.Catalog, name, &catalog.Snapshot{
 		State: catalog.SnapshotFailed, Reason: refusal.Error(), Request: progress.Request, Asked: progress.Asked, Seq: progress.Seq,
 		Limit: progress.Limit, Rows: max(0, progress.Rows-int64(len(batch.Changes))), Estimate: progress.Estimate,
+		Filter: progress.Filter, Unique: progress.Unique, Keyless: progress.Keyless,
 	})
 	if err := t.commit(ctx, &change.Batch{Catalog: batch.Catalog}, position); err != nil {
 		return err

@@ -16,13 +16,14 @@ func TestInitialSnapshots(t *testing.T) {
 	s.Exec("CREATE TABLE composite (id int, a varchar(8), b varbinary(8), secret int, PRIMARY KEY (a, b))")
 	s.Exec("INSERT INTO composite SELECT n, ELT(1 + n % 4, 'a', 'A', 'é''', 'Z'), UNHEX(HEX(n * 3)), 1 FROM " + numbers(100))
 	s.Exec("CREATE TABLE keyless (id int)")
+	s.Exec("INSERT INTO keyless VALUES (1), (1)")
 	s.Configure(fmt.Sprintf(`{snapshot: {initial: true, chunk_rows: 7}, tables: {exclude: ['.*\.later']},
 topics: {rules: [{tables: '%s\.composite', drop_columns: [secret]}]}}`, s.DB))
 	s.Relay = s.Start()
 	s.Exec("RENAME TABLE _moved_new TO moved")
 	fill(s, "created", 10)
 	awaitEnd(s, "moved", catalog.SnapshotDone)
-	s.WantText(awaitEnd(s, "keyless", catalog.SnapshotFailed).Reason, "no primary key")
+	s.WantText(awaitEnd(s, "keyless", catalog.SnapshotDone).String(), "2 rows, 2 sent")
 	s.Relay.Stop()
 
 	s.Configure("tables: {exclude: []}")
@@ -70,7 +71,7 @@ func TestThrottleAndCancel(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	s := onOneServer(t)
 	fill(s, "t", 10)
-	s.Exec("CREATE TABLE keyless (id int)")
+	s.Exec("CREATE TABLE keyless (id int) ENGINE=MyISAM")
 	s.Exec("CREATE TABLE unmapped (id int PRIMARY KEY, body varchar(4) CHARSET cp1250)")
 	s.Exec("INSERT INTO unmapped VALUES (1, x'81')")
 	s.Exec("CREATE TABLE large (id int PRIMARY KEY, body text)")
@@ -80,7 +81,7 @@ func TestRefusals(t *testing.T) {
 	s.WantText(callSnapshot(s, 2, qualified(s, "absent")).Stderr, qualified(s, "absent"), "captured table")
 	s.WantText(callSnapshot(s, 2).Stderr, "--all")
 	s.Relay = s.Start()
-	s.WantText(callSnapshot(s, 1, "--all").Stdout, qualified(s, "keyless")+": failed: it has no primary key",
+	s.WantText(callSnapshot(s, 1, "--all").Stdout, qualified(s, "keyless")+": failed: it has no key, and its engine MyISAM",
 		qualified(s, "t")+": done, 10 rows", qualified(s, "unmapped")+": failed: column body", "mysql.accept_unmapped_text",
 		qualified(s, "large")+": failed: a row has 5001 bytes")
 	s.CatchUp(s.Relay)

@@ -17,11 +17,14 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/control"
+	"binrelay/shared/transform/condition"
 )
 
 type snapshotCall struct {
-	all, cancel, list, detach, json bool
-	rate                            int
+	all, cancel, list, detach, json, replace bool
+	where                                    string
+	rate                                     int
 }
 
 func snapshotCommand(load loader) *cobra.Command {
@@ -29,6 +32,7 @@ func snapshotCommand(load loader) *cobra.Command {
 		Use:   "snapshot TABLE...",
 		Short: "Have the running relay send the rows that tables already have",
 		Example: "  binrelay snapshot shop.orders shop.customers\n  binrelay snapshot --all --rate 5000 --detach\n" +
+			"  binrelay snapshot 'shop\\.item_\\d+' --where \"created >= '2025-01-01'\"\n" +
 			"  binrelay snapshot --cancel shop.orders\n  binrelay snapshot --list",
 	}
 	var call snapshotCall
@@ -39,13 +43,20 @@ func snapshotCommand(load loader) *cobra.Command {
 	flags.BoolVar(&call.cancel, "cancel", false, "end the tables' snapshots")
 	flags.BoolVar(&call.list, "list", false, "show each table's latest snapshot, and start none")
 	flags.BoolVar(&call.json, "json", false, "print the result as JSON")
+	flags.StringVar(&call.where, "where", "", "send only the rows that meet this condition, written as in transforms")
+	flags.BoolVar(&call.replace, "replace", false, "for a table without a key: send a delete for each row, and then the rows")
 	cmd.MarkFlagsMutuallyExclusive("list", "cancel", "rate")
+	cmd.MarkFlagsMutuallyExclusive("list", "cancel", "where", "replace")
 	cmd.RunE = func(cmd *cobra.Command, typed []string) error {
 		switch {
 		case len(typed) > 0 == (call.all || call.list):
-			return errors.New("give either tables as database.table, or --all, or --list")
+			return errors.New("give either tables, as database.table or patterns, or --all, or --list")
 		case call.rate < 0:
 			return errors.New("--rate must be a number of rows a second, or 0 for no limit")
+		case flags.Changed("where"):
+			if err := new(condition.Condition).UnmarshalText([]byte(call.where)); err != nil {
+				return fmt.Errorf("--where: %w", err)
+			}
 		}
 		settings, err := pipeline()
 		if err != nil {
@@ -88,7 +99,7 @@ func (call snapshotCall) manage(cmd *cobra.Command, client *snapshot.Client, typ
 }
 
 func (call snapshotCall) start(cmd *cobra.Command, client *snapshot.Client, settings config.Pipeline, typed []string) error {
-	tables, err := call.captured(cmd.Context(), settings, typed)
+	tables, err := call.captured(cmd.Context(), client, settings, typed)
 	if err != nil {
 		return err
 	}
@@ -96,7 +107,7 @@ func (call snapshotCall) start(cmd *cobra.Command, client *snapshot.Client, sett
 	if cmd.Flags().Changed("rate") {
 		limit = &call.rate
 	}
-	list, err := client.Start(cmd.Context(), tables, limit)
+	list, err := client.Ask(cmd.Context(), control.Snapshot{Tables: tables, Limit: limit, Where: call.where, Replace: call.replace})
 	if err != nil || call.detach {
 		return call.print(cmd, list, err)
 	}
@@ -119,8 +130,14 @@ func (call snapshotCall) start(cmd *cobra.Command, client *snapshot.Client, sett
 	return failed(err)
 }
 
-func (call snapshotCall) captured(ctx context.Context, settings config.Pipeline, typed []string) ([]change.TableName, error) {
-	captured, err := relay.CapturedTables(ctx, settings)
+func (call snapshotCall) captured(ctx context.Context, client *snapshot.Client, settings config.Pipeline, typed []string) (_ []change.TableName, err error) {
+	var definitions change.Entries
+	if call.where != "" {
+		if definitions, err = client.Catalog(ctx); err != nil {
+			return nil, failed(err)
+		}
+	}
+	captured, err := relay.Inspector{Pipeline: settings}.Tables(ctx, change.Mark{}, definitions)
 	if err != nil {
 		return nil, failed(err)
 	}
@@ -130,11 +147,16 @@ func (call snapshotCall) captured(ctx context.Context, settings config.Pipeline,
 	}
 	switch {
 	case !call.all:
-		return snapshot.Choose(typed, names, "captured table")
+		names, err = snapshot.Choose(typed, names, "captured table")
 	case len(names) == 0:
-		return nil, errors.New("no table is captured; check tables.include and tables.exclude")
+		err = errors.New("no table is captured; check tables.include and tables.exclude")
 	}
-	return names, nil
+	for _, table := range captured {
+		if err == nil && call.where != "" && slices.Contains(names, table.Name) {
+			err = snapshot.CheckWhere(call.where, table)
+		}
+	}
+	return names, err
 }
 
 func (call snapshotCall) print(cmd *cobra.Command, list []snapshot.Status, err error) error {

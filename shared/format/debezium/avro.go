@@ -120,7 +120,7 @@ func (t *avroTable) AppendRows(dst []byte, stamp *message.Stamp, rows []change.R
 		dst = avro.AppendLong(avro.AppendLong(dst, int64(transaction.Order)), int64(transaction.TableOrder))
 	}
 	op := ops[stamp.Kind]
-	if stamp.Snapshot {
+	if stamp.Snapshot && stamp.Kind == change.Insert {
 		op = snapshotOp
 	}
 	dst = appendOptionalLong(avro.AppendBytes(dst, op), stamp.Built)

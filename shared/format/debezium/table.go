@@ -68,7 +68,7 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 		dst = t.appendImage(append(dst, `{"before":null,"after":`...), row, stamp.Meter)
 	}
 	op := ops[stamp.Kind]
-	if stamp.Snapshot {
+	if stamp.Snapshot && stamp.Kind == change.Insert {
 		op = snapshotOp
 	}
 	dst = append(append(appendTransaction(t.appendSource(append(dst, `,"source":`...), stamp), &stamp.Transaction), `,"op":"`...), op...)

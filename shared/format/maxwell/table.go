@@ -101,12 +101,13 @@ var rowTypes = [...]string{change.Insert: "insert", change.Update: "update", cha
 // AppendRows appends the message for a row. The format holds no more than one.
 func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowChange) []byte {
 	row, kind := &rows[0], rowTypes[stamp.Kind]
-	if stamp.Snapshot && !t.plainSnapshots {
+	isRead := stamp.Snapshot && stamp.Kind == change.Insert
+	if isRead && !t.plainSnapshots {
 		kind = snapshotType
 	}
 	dst = append(append(append(dst, t.names...), `,"type":"`...), kind...)
 	dst = strconv.AppendInt(append(dst, `","ts":`...), stamp.Logged, 10)
-	if stamp.Snapshot && t.plainSnapshots {
+	if isRead && t.plainSnapshots {
 		dst = append(dst, `,"snapshot":true`...)
 	}
 	if stamp.Event.File != "" {

@@ -1,0 +1,50 @@
+package snapshot
+
+import (
+	"fmt"
+
+	"binrelay/shared/change"
+	"binrelay/shared/transform/condition"
+	"binrelay/shared/transform/treat"
+)
+
+// compileWhere ties a condition to a table. The relay tests each row itself, so the text never reaches MySQL.
+// Without a condition the result is nil.
+func compileWhere(text string, definition *change.Definition) (func(change.RowChange) bool, error) {
+	if text == "" {
+		return nil, nil
+	}
+	var where condition.Condition
+	if err := where.UnmarshalText([]byte(text)); err != nil {
+		return nil, fmt.Errorf("--where: %w", err)
+	}
+	for _, column := range where.Columns() {
+		if definition.Index(column) < 0 {
+			return nil, fmt.Errorf("--where: the table has no column %q, or it is dropped from the messages", column)
+		}
+	}
+	meets, err := where.Compile(definition, definition.Index)
+	if err != nil {
+		return nil, fmt.Errorf("--where: %w", err)
+	}
+	return meets, nil
+}
+
+// CheckWhere returns why the condition cannot be used for the table, or nil.
+func CheckWhere(text string, table change.Table) error {
+	if table.Definition == nil {
+		return nil // the relay finds out, and says why
+	}
+	if _, err := compileWhere(text, table.Definition); err != nil {
+		return fmt.Errorf("table %q: %w", table.Name, err)
+	}
+	return nil
+}
+
+// filterOf returns what stands for a condition in the catalog, or "".
+func filterOf(where string) string {
+	if where == "" {
+		return ""
+	}
+	return treat.Digest([]string{where})
+}

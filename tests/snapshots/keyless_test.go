@@ -115,7 +115,7 @@ func TestTablesWithoutAPrimaryKeyUnderWritesAndATakeover(t *testing.T) {
 		s.Run("apply --once", 0)
 		wantCopied(s, "log")
 		wantCopied(s, "coded")
-		s.Run("verify DB.log", 0)
+		s.Run("verify DB.log DB.coded", 0)
 	})
 }
 
@@ -177,7 +177,7 @@ func TestConditionsPatternsAndTheEnd(t *testing.T) {
 	s.Relay = s.Start()
 	s.WantText(callSnapshot(s, 0, parts, "--where", chosen, "--rate", "0").Stdout, "300 rows, 6 sent", "10 rows, 1 sent")
 	assert.Equal(t, len(messagesOf(s, "part_1")), 6)
-	s.Run("verify DB.part_2", 3, "9 missing")
+	s.Run("verify DB.part_2", 3, "nor a finished snapshot")
 
 	s.Run("snapshot DB.coded", 0)
 	s.CatchUp(s.Relay)

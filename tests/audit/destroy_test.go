@@ -3,10 +3,12 @@ package audit_test
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"binrelay/shared/lease"
 	"binrelay/tests/assert"
+	"binrelay/tests/rig"
 )
 
 // stateOf lists all Redis keys and state topics that have the name in them, without the code under test.
@@ -15,6 +17,19 @@ func (s *audited) stateOf(name string) []string {
 	keys, err := s.redis.Keys(s.T.Context(), "*"+name+"*").Result()
 	assert.NoError(s.T, err)
 	return slices.Sorted(slices.Values(slices.AppendSeq(keys, maps.Keys(s.Kafka.Topics(s.T, "_binrelay."+name)))))
+}
+
+// destroyTopics runs the command again while other tests' catalogs or groups, which come and go, leave it in doubt.
+func (s *audited) destroyTopics(flags string, status int, words ...string) {
+	s.T.Helper()
+	var result rig.Result
+	rig.WaitFor(s.T, "a run that is in no doubt", func() bool {
+		result = s.Call(strings.Fields("destroy --topics " + flags)...)
+		s.T.Log(result.Stdout, result.Stderr)
+		return !strings.Contains(result.Stderr, "could not tell")
+	})
+	assert.Equal(s.T, result.Code, status)
+	s.WantText(result.Stdout+result.Stderr, words...)
 }
 
 func TestDestroyLeavesWhatOthersUse(t *testing.T) {
@@ -47,12 +62,12 @@ func TestDestroyLeavesWhatOthersUse(t *testing.T) {
 	before := s.stateOf(s.Name)
 	s.Run("destroy --stopped retired --yes", 2, "add --topics")
 	s.Run("destroy "+s.Name, 2, "--pipeline")
-	s.Run("destroy --topics", 2, "add --yes", "_binrelay."+s.Name+".catalog", topic("orders"),
+	s.destroyTopics("", 2, "add --yes", "_binrelay."+s.Name+".catalog", topic("orders"),
 		topic("shared")+": it is also in the catalog of pipeline "+twin, prefix+"heartbeat: pipeline "+twin,
 		topic("read")+": groups have offsets on it: billing", topic("written")+": another producer", topic("protected")+": audit.protect")
 	assert.Equal(t, s.stateOf(s.Name), before)
 
-	s.Run("destroy --topics --stopped retired --yes --json", 0, `"removed":true`)
+	s.destroyTopics("--stopped retired --yes --json", 0, `"removed":true`)
 	assert.Equal(t, s.stateOf(s.Name), twinState)
 	left := func() []string { return slices.Sorted(maps.Keys(s.Kafka.Topics(t, prefix))) }
 	kept := []string{prefix + "heartbeat", topic("protected"), topic("read"), topic("shared"), topic("written")}

@@ -71,7 +71,7 @@ linters:
         kafka:
           list-mode: lax
           files:
-            - '!${base-path}/shared/{kafka,catalog,queue/internal/kafkaqueue}/**'
+            - '!${base-path}/shared/{kafka,login,catalog,queue/internal/kafkaqueue}/**'
             - '!${base-path}/{jobs/dispatch,infra/embedded,tests}/**'
             - '!${base-path}/shared/format/debezium/key.go' # for the murmur2 hash alone
             - '!${base-path}/shared/registry/**' # for the client of schema registries alone
@@ -80,6 +80,13 @@ linters:
           deny:
             - {pkg: github.com/twmb/franz-go, desc: 'use shared/queue, so that every queue works'}
             - {pkg: binrelay/shared/kafka, desc: 'use shared/queue, so that every queue works'}
+        login:
+          list-mode: lax
+          files: ['!${base-path}/shared/login/**', '!${base-path}/tests/**', '!$test']
+          deny:
+            - {pkg: github.com/aws/aws-sdk-go-v2, desc: use shared/login}
+            - {pkg: github.com/jcmturner/, desc: use shared/login}
+            - {pkg: golang.org/x/oauth2, desc: use shared/login}
         encode:
           list-mode: lax
           files: ['${base-path}/functions/route/internal/encode/**', '!$test']

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"binrelay/infra/protocol"
 	"binrelay/shared/config"
 )
 
@@ -93,7 +94,7 @@ func (h *Host) answer(request *http.Request) (Answer, error) {
 		return Answer{}, refuse(http.StatusNotFound, "this instance serves %s; end the URL with that path, or start `binrelay serve` without a name", h.paths())
 	case request.Method != http.MethodPost:
 		return Answer{}, refuse(http.StatusMethodNotAllowed, "send a CloudEvent with POST")
-	case !h.admits(request.Header.Get("Authorization")):
+	case !h.admits(request.Header):
 		return Answer{}, refuse(http.StatusUnauthorized, "the bearer token is missing or wrong; give the caller the function's functions.token")
 	}
 	leave, err := h.bodies.enter(request.Context(), weightOf(request, int(h.settings.MaxBody)))
@@ -125,11 +126,14 @@ func (h *Host) paths() string {
 	return strings.Join(paths, " and ")
 }
 
-func (h *Host) admits(authorization string) bool {
-	scheme, token, _ := strings.Cut(authorization, " ")
+func (h *Host) admits(header http.Header) bool {
+	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = header.Get(protocol.TokenHeader)
+	}
 	// Digests, so that the time taken does not tell the token's length either.
 	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(h.settings.Token))
-	return h.settings.Token == "" || strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
+	return h.settings.Token == "" || subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
 }
 
 func (h *Host) pipelineNamed(name string) (*pipeline, error) {

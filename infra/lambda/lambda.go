@@ -25,7 +25,7 @@ func Serve(pipelines []config.Pipeline, functions []host.Function, log *slog.Log
 	for i := range pipelines {
 		settings := &pipelines[i].Functions
 		if settings.Token == "" {
-			return errors.New("a function URL is public, so anyone could write to the queue; set functions.token here and at the relay")
+			return errors.New("a function URL may be public, and then anyone could write to the queue; set functions.token here and at the relay")
 		}
 		settings.MaxBody = min(settings.MaxBody, maxBody)
 	}

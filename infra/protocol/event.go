@@ -37,6 +37,9 @@ const (
 	ProblemMedia = "application/problem+json"
 )
 
+// TokenHeader carries functions.token, without "Bearer", in a call whose header Authorization has a signature for AWS.
+const TokenHeader = "Binrelay-Token"
+
 // SpecVersion is the version of CloudEvents that we speak.
 const SpecVersion = "1.0"
 

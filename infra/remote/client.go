@@ -18,6 +18,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
+	"binrelay/shared/login"
 	"binrelay/shared/wait"
 )
 
@@ -35,6 +36,7 @@ type client struct {
 	// peer names the function in errors, without the URL's query, which may hold a key.
 	peer    string
 	token   config.Secret
+	aws     *login.AWS // nil unless calls are signed
 	maxBody int
 	// event holds the attributes that all calls share.
 	event protocol.Event
@@ -51,9 +53,17 @@ func newClient(pipeline config.Pipeline, setting string, address config.URL, tim
 	if transport.TLSClientConfig, err = (config.TLS{CAFile: settings.TLS.CAFile}).Client(); err != nil {
 		return nil, fmt.Errorf("functions.tls.%w", err)
 	}
+	var aws *login.AWS
+	if settings.AWSIAM {
+		identity, err := login.NewAWS("", "")
+		if err != nil {
+			return nil, fmt.Errorf("functions.aws_iam: %w", err)
+		}
+		aws = &identity
+	}
 	return &client{
 		url: string(address), peer: fmt.Sprintf("the function at %s (%s)", parsed.Host+parsed.Path, setting),
-		token: settings.Token, maxBody: int(settings.MaxBody), stateInRedis: pipeline.StateInRedis(),
+		token: settings.Token, aws: aws, maxBody: int(settings.MaxBody), stateInRedis: pipeline.StateInRedis(),
 		event: protocol.Event{
 			SpecVersion: protocol.SpecVersion, Source: "/binrelay/relay", Subject: pipeline.Name,
 			Rules: protocol.FingerprintOf(pipeline), MaxBody: strconv.Itoa(int(settings.MaxBody)),
@@ -132,8 +142,8 @@ func (c *client) post(ctx context.Context, call protocol.Type, data protocol.Dat
 	event := c.event
 	event.ID, event.Type = rand.Text(), call
 	request.Header = event.Header(data.Media)
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+string(c.token))
+	if err := c.authorize(request, data.Bytes); err != nil {
+		return protocol.Data{}, fmt.Errorf("sign a call to %s: %w", c.peer, err)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
@@ -150,6 +160,25 @@ func (c *client) post(ctx context.Context, call protocol.Type, data protocol.Dat
 		return answer, nil
 	}
 	return protocol.Data{}, c.refused(response.StatusCode, answer)
+}
+
+func (c *client) authorize(request *http.Request, body []byte) error {
+	if c.aws != nil {
+		request.Header.Set(protocol.TokenHeader, string(c.token))
+		return c.aws.SignForLambda(request, body)
+	}
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+string(c.token))
+	}
+	return nil
+}
+
+// forbidden is the remedy for a 403 that is not binrelay's. Lambda's own answer is left out, since it can quote the token.
+func (c *client) forbidden() string {
+	if c.aws == nil {
+		return "check the URL and what stands before the function; a function URL of Lambda that is not public needs functions.aws_iam: true"
+	}
+	return "allow lambda:InvokeFunctionUrl and lambda:InvokeFunction to the AWS identity that binrelay runs as, and check its keys and this machine's clock"
 }
 
 func (c *client) unreached(err error) error {
@@ -171,6 +200,9 @@ func (c *client) refused(status int, answer protocol.Data) error {
 	var problem protocol.Problem
 	if answer.Media != protocol.ProblemMedia || json.Unmarshal(answer.Bytes, &problem) != nil {
 		problem.Detail = "that is not binrelay's answer, so check the URL and what stands before the function"
+		if status == http.StatusForbidden {
+			problem.Detail = c.forbidden()
+		}
 		if status == http.StatusRequestEntityTooLarge {
 			problem.Detail = "lower functions.max_body to what the platform or proxy takes"
 		}

@@ -18,7 +18,11 @@ func (k *canalKeys) kafka(kafka *Kafka) {
 	key = k.firstSet("canal.mq.compressionType", "kafka.compression.type")
 	// Canal's consumers may have no codec installed.
 	k.fail(key, setScalar(reflect.ValueOf(&kafka.Compression).Elem(), cmp.Or(k.text(key), "none")))
-	switch protocol := strings.ToUpper(k.text("kafka.security.protocol")); protocol {
+	protocol := strings.ToUpper(k.text("kafka.security.protocol"))
+	if k.usesKerberosFiles() && !strings.HasPrefix(protocol, "SASL_") {
+		protocol = "SASL_" + cmp.Or(protocol, "PLAINTEXT")
+	}
+	switch protocol {
 	case "", "PLAINTEXT":
 	case "SSL":
 		kafka.TLS = k.kafkaTLS()
@@ -29,36 +33,14 @@ func (k *canalKeys) kafka(kafka *Kafka) {
 	default:
 		k.failf("kafka.security.protocol", "%q is not one of PLAINTEXT, SSL, SASL_PLAINTEXT, SASL_SSL", protocol)
 	}
-}
-
-var (
-	listenerName = regexp.MustCompile(`^\w+://`)
-	jaasOption   = regexp.MustCompile(`(username|password)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s;]+))`)
-	jaasEscape   = regexp.MustCompile(`\\(.)`)
-)
-
-func (k *canalKeys) kafkaSASL() (sasl SASL) {
-	const mechanism, jaas = "kafka.sasl.mechanism", "kafka.sasl.jaas.config"
-	if text := strings.ToUpper(k.text(mechanism)); text == "" || text == "GSSAPI" {
-		k.failf(mechanism, "is GSSAPI, or unset, which means the same: %s", noKerberos)
-	} else {
-		k.fail(mechanism, setScalar(reflect.ValueOf(&sasl.Mechanism).Elem(), text))
-	}
-	// Canal expands no ${…} here, so a password may hold one.
-	k.read[jaas] = true
-	for _, option := range jaasOption.FindAllStringSubmatch(k.entries[jaas].Value, -1) {
-		value := jaasEscape.ReplaceAllString(option[2], "$1") + option[3] + option[4]
-		if option[1] == "username" {
-			sasl.User = value
-		} else {
-			sasl.Password = Secret(value)
+	for _, key := range []string{"kafka.sasl.client.callback.handler.class", "kafka.sasl.login.callback.handler.class"} {
+		if class := k.text(key); class != "" && !knownHandler.MatchString(class) {
+			k.failf(key, noJava)
 		}
 	}
-	if (sasl.User == "" || sasl.Password == "") && !k.overridden("BINRELAY_KAFKA_SASL_PASSWORD") {
-		k.failf(jaas, `has no username="…" and password="…"; add them, or set BINRELAY_KAFKA_SASL_USER and BINRELAY_KAFKA_SASL_PASSWORD`)
-	}
-	return sasl
 }
+
+var listenerName = regexp.MustCompile(`^\w+://`)
 
 func (k *canalKeys) kafkaTLS() TLS {
 	const caFile = "BINRELAY_KAFKA_TLS_CA_FILE"

@@ -18,10 +18,9 @@ type canalRefusal struct {
 }
 
 const (
-	noKerberos = "Kerberos is not supported; log in with SCRAM, PLAIN or a client certificate"
-	noAdmin    = "settings that canal-admin holds cannot be read; save them in the conf folder, and remove the key"
-	noJava     = "Java classes cannot be loaded; remove the key"
-	asPEM      = "only PEM files can be read; name one in "
+	noAdmin = "settings that canal-admin holds cannot be read; save them in the conf folder, and remove the key"
+	noJava  = "Java classes cannot be loaded; remove the key"
+	asPEM   = "only PEM files can be read; name one in "
 )
 
 var canalRefusals = []canalRefusal{
@@ -34,13 +33,9 @@ var canalRefusals = []canalRefusal{
 	{"canal.instance.multi.stream.on", "false", "", "PolarDB-X's multiple streams cannot be read; set it to false"},
 	{"canal.instance.master.trustCertificateKeyStoreUrl", "", "BINRELAY_MYSQL_TLS_CA_FILE", asPEM + "BINRELAY_MYSQL_TLS_CA_FILE"},
 	{"canal.instance.master.clientCertificateKeyStoreUrl", "", "BINRELAY_MYSQL_TLS_CERT_FILE", asPEM + "BINRELAY_MYSQL_TLS_CERT_FILE"},
-	{"kafka.kerberos.enable", "false", "", noKerberos},
-	{"canal.mq.kafka.kerberos.enable", "false", "", noKerberos},
 	{"kafka.ssl.truststore.certificates", "", "BINRELAY_KAFKA_TLS_CA_FILE", asPEM + "BINRELAY_KAFKA_TLS_CA_FILE"},
 	{"kafka.ssl.keystore.key", "", "BINRELAY_KAFKA_TLS_KEY_FILE", asPEM + "BINRELAY_KAFKA_TLS_KEY_FILE"},
 	{"kafka.interceptor.classes", "", "", noJava},
-	{"kafka.sasl.client.callback.handler.class", "", "", noJava},
-	{"kafka.sasl.login.callback.handler.class", "", "", noJava},
 }
 
 func (k *canalKeys) refuse() {

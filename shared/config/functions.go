@@ -26,6 +26,8 @@ type Functions struct {
 	RouteURL URL    `yaml:"route_url"`
 	DDLURL   URL    `yaml:"ddl_url"`
 	Token    Secret `yaml:"token"`
+	// AWSIAM makes the caller sign its calls, for Lambda's function URLs that are not public.
+	AWSIAM bool `yaml:"aws_iam"`
 	// MaxBody bounds the body of each call, and of each answer.
 	MaxBody Size `yaml:"max_body"`
 	// Batch is the estimated size of the messages in one call to route.
@@ -71,7 +73,7 @@ func (f Functions) validate() error {
 	return nil
 }
 
-// URL is the address of a function, or empty.
+// URL is the address of a function or a token endpoint, or empty.
 type URL string
 
 // check leaves the text out of its error, since it may hold a password.

@@ -35,11 +35,17 @@ func TestEverySecretMayComeFromAFile(t *testing.T) {
 }
 
 func TestIncompleteLoginsAreRefused(t *testing.T) {
+	const oauth = "BINRELAY_KAFKA_SASL_MECHANISM=OAUTHBEARER;BINRELAY_KAFKA_SASL_CLIENT_ID=a;BINRELAY_KAFKA_SASL_CLIENT_SECRET=hunter2;BINRELAY_KAFKA_SASL_"
 	for variables, want := range map[string]string{
-		"BINRELAY_MYSQL_PASSWORD_FILE=" + filepath.Join(t.TempDir(), "absent"): "BINRELAY_MYSQL_PASSWORD_FILE: open",
-		"BINRELAY_KAFKA_SASL_PASSWORD=hunter2":                                 "kafka.sasl.mechanism is missing",
-		"BINRELAY_KAFKA_SASL_MECHANISM=GSSAPI":                                 "not one of PLAIN",
-		"BINRELAY_KAFKA_SASL_MECHANISM=PLAIN;BINRELAY_KAFKA_SASL_USER=u":       "kafka.sasl.password is missing",
+		"BINRELAY_MYSQL_PASSWORD_FILE=" + filepath.Join(t.TempDir(), "absent"):           "BINRELAY_MYSQL_PASSWORD_FILE: open",
+		"BINRELAY_KAFKA_SASL_PASSWORD=hunter2":                                           "kafka.sasl.mechanism is missing",
+		"BINRELAY_KAFKA_SASL_MECHANISM=NTLM":                                             "not one of PLAIN",
+		"BINRELAY_KAFKA_SASL_MECHANISM=GSSAPI":                                           "kafka.sasl.principal is missing",
+		"BINRELAY_KAFKA_SASL_MECHANISM=AWS_MSK_IAM;BINRELAY_KAFKA_SASL_PASSWORD=hunter2": "kafka.sasl.password has no effect",
+		"BINRELAY_KAFKA_SASL_MECHANISM=AWS_MSK_IAM;BINRELAY_KAFKA_SASL_AWS_ROLE=hunter2": "must be the role's ARN",
+		oauth + "TOKEN_URL=https://a:hunter2@127.0.0.1/":                                 "kafka.sasl.token_url must be",
+		oauth + "TOKEN_URL=https://127.0.0.1/;BINRELAY_KAFKA_SASL_EXTENSIONS=hunter2":    "kafka.sasl.extensions must be",
+		"BINRELAY_KAFKA_SASL_MECHANISM=PLAIN;BINRELAY_KAFKA_SASL_USER=u":                 "kafka.sasl.password is missing",
 	} {
 		_, err := config.Load("", strings.Split(variables, ";"))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

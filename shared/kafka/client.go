@@ -56,7 +56,6 @@ var refusals = []struct {
 	},
 	{[]error{kerr.TopicAuthorizationFailed}, "grant the Kafka user the ACLs that docs/security.md lists"},
 	{[]error{kerr.ClusterAuthorizationFailed}, "grant Write on the pipeline's topics, and before Kafka 2.8 IdempotentWrite on the cluster"},
-	{[]error{kerr.SaslAuthenticationFailed}, "check kafka.sasl.user and kafka.sasl.password, and that the user has a password for kafka.sasl.mechanism"},
 	{[]error{kerr.UnsupportedSaslMechanism}, "set kafka.sasl.mechanism to one of the listener's sasl.enabled.mechanisms"},
 	{[]error{kerr.IllegalSaslState}, "the listener takes no SASL, so remove kafka.sasl or correct the ports in kafka.brokers"},
 	{[]error{kerr.InvalidTimestamp}, "widen the topic's message.timestamp.before.max.ms and message.timestamp.after.max.ms"},
@@ -74,6 +73,9 @@ var refusals = []struct {
 func Explain(cluster config.Kafka, err error) error {
 	if err == nil || fault.IsPermanent(err) {
 		return err
+	}
+	if errors.Is(err, kerr.SaslAuthenticationFailed) {
+		return explainLogin(cluster.SASL.Mechanism, err)
 	}
 	for _, refusal := range refusals {
 		if slices.ContainsFunc(refusal.causes, func(cause error) bool { return errors.Is(err, cause) }) {

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
+	"binrelay/shared/login"
 )
 
 func securityOptions(cluster config.Kafka) ([]kgo.Opt, error) {
@@ -26,16 +26,25 @@ func securityOptions(cluster config.Kafka) ([]kgo.Opt, error) {
 		}
 		options = append(options, kgo.DialTLSConfig(secure))
 	}
-	user, password := cluster.SASL.User, string(cluster.SASL.Password)
-	switch cluster.SASL.Mechanism {
-	case config.Plain:
-		options = append(options, kgo.SASL(plain.Auth{User: user, Pass: password}.AsMechanism()))
-	case config.ScramSHA256:
-		options = append(options, kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha256Mechanism()))
-	case config.ScramSHA512:
-		options = append(options, kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha512Mechanism()))
+	if cluster.SASL.Mechanism != "" {
+		mechanism, err := login.Kafka(cluster.SASL)
+		if err != nil {
+			return nil, fault.Permanentf("%w", err)
+		}
+		options = append(options, kgo.SASL(mechanism))
 	}
 	return options, nil
+}
+
+// transientRefusal matches what a broker, above all of Amazon MSK, says of a login that may work on a new connection.
+var transientRefusal = regexp.MustCompile(`Too many connects|Session too short|Cannot change principals`)
+
+// explainLogin is Explain for a login that a broker has refused.
+func explainLogin(mechanism config.Mechanism, err error) error {
+	if transientRefusal.MatchString(err.Error()) {
+		return err
+	}
+	return fault.Permanentf("%w; %s", err, login.Remedy(mechanism))
 }
 
 // Needs names the ACL that a request for some topics lacked, which the broker

@@ -76,11 +76,13 @@ func (c Command) launch(tb testing.TB, addr string, stdout io.Writer) *Process {
 	return p
 }
 
-// CleanEnv is the environment without the variables that configure binrelay.
+// CleanEnv is the environment without the variables that configure binrelay. It leads to none of
+// the machine's AWS credentials, and forbids asking the cloud's metadata address for them.
 func CleanEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "BINRELAY_") || strings.HasPrefix(entry, "PORT=")
+	own := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "BINRELAY_") || strings.HasPrefix(entry, "PORT=") || strings.HasPrefix(entry, "AWS_")
 	})
+	return append(own, "AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 }
 
 func (p *Process) finish() {

@@ -1,5 +1,5 @@
 # make dist LAMBDA_CONFIG=binrelay.yaml && sam deploy --guided -t infra/aws/template.yaml
-# The relay runs elsewhere, with the two outputs as its URLs and functions.max_body: 4MB.
+# The relay runs elsewhere, with the outputs RouteURL and DDLURL as its URLs and functions.max_body: 4MB.
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: The route and ddl functions of one binrelay pipeline, and its scheduled audit
@@ -33,6 +33,14 @@ Parameters:
     Description: Subnets from which Kafka, MySQL and Redis can be reached
   SecurityGroups:
     Type: List<AWS::EC2::SecurityGroup::Id>
+  URLAuth:
+    Type: String
+    Description: AWS_IAM lets only signed calls reach the functions, and needs functions.aws_iam at the relay. NONE leaves the URLs public
+    AllowedValues: [AWS_IAM, NONE]
+    Default: NONE
+
+Conditions:
+  Public: {Fn::Equals: [{Ref: URLAuth}, NONE]}
 
 Globals:
   Function:
@@ -62,14 +70,14 @@ Resources:
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
       ProvisionedConcurrencyConfig: {ProvisionedConcurrentExecutions: 1}
-      FunctionUrlConfig: {AuthType: NONE} # the function checks the token
+      FunctionUrlConfig: {AuthType: {Ref: URLAuth}} # either way the function checks the token
 
   DDL:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: ../../dist/lambda-ddl.zip
       Timeout: 305
-      FunctionUrlConfig: {AuthType: NONE}
+      FunctionUrlConfig: {AuthType: {Ref: URLAuth}}
 
   Audit:
     Type: AWS::Serverless::Function
@@ -88,6 +96,24 @@ Resources:
           Type: Schedule
           Properties: {Schedule: rate(1 hour)}
 
+  # SAM makes these only for a literal AuthType. They have its names, so an update of an older stack keeps them.
+  RouteUrlPublicPermissions:
+    Type: AWS::Lambda::Permission
+    Condition: Public
+    Properties: {FunctionName: {Ref: RouteAliaslive}, Action: "lambda:InvokeFunctionUrl", Principal: "*", FunctionUrlAuthType: NONE}
+  RouteURLInvokeAllowPublicAccess:
+    Type: AWS::Lambda::Permission
+    Condition: Public
+    Properties: {FunctionName: {Ref: RouteAliaslive}, Action: "lambda:InvokeFunction", Principal: "*", InvokedViaFunctionUrl: true}
+  DDLUrlPublicPermissions:
+    Type: AWS::Lambda::Permission
+    Condition: Public
+    Properties: {FunctionName: {Ref: DDL}, Action: "lambda:InvokeFunctionUrl", Principal: "*", FunctionUrlAuthType: NONE}
+  DDLURLInvokeAllowPublicAccess:
+    Type: AWS::Lambda::Permission
+    Condition: Public
+    Properties: {FunctionName: {Ref: DDL}, Action: "lambda:InvokeFunction", Principal: "*", InvokedViaFunctionUrl: true}
+
 Outputs:
   RouteURL:
     Description: The relay's functions.route_url
@@ -95,3 +121,6 @@ Outputs:
   DDLURL:
     Description: The relay's functions.ddl_url
     Value: {Fn::Sub: "${DDLUrl.FunctionUrl}ddl"}
+  FunctionARNs:
+    Description: What the relay's AWS identity must be allowed to invoke under AWS_IAM
+    Value: {Fn::Sub: "${RouteAliaslive},${DDL.Arn}"}

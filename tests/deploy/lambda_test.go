@@ -23,17 +23,26 @@ type template struct {
 	Transform   string `yaml:"Transform"`
 	Description string `yaml:"Description"`
 	Parameters  map[string]struct {
-		Type        string `yaml:"Type"`
-		Description string `yaml:"Description"`
-		NoEcho      bool   `yaml:"NoEcho"`
-		MinLength   int    `yaml:"MinLength"`
+		Type        string   `yaml:"Type"`
+		Description string   `yaml:"Description"`
+		NoEcho      bool     `yaml:"NoEcho"`
+		MinLength   int      `yaml:"MinLength"`
+		Allowed     []string `yaml:"AllowedValues"`
+		Default     string   `yaml:"Default"`
 	} `yaml:"Parameters"`
+	Conditions map[string]struct {
+		Equals []value `yaml:"Fn::Equals"`
+	} `yaml:"Conditions"`
 	Globals struct {
 		Function function `yaml:"Function"`
 	} `yaml:"Globals"`
 	Resources map[string]struct {
-		Type       string   `yaml:"Type"`
-		Properties function `yaml:"Properties"`
+		Type       string `yaml:"Type"`
+		Condition  string `yaml:"Condition"`
+		Properties struct {
+			function   `yaml:",inline"`
+			permission `yaml:",inline"`
+		} `yaml:"Properties"`
 	} `yaml:"Resources"`
 	Outputs map[string]struct {
 		Description string `yaml:"Description"`
@@ -57,7 +66,7 @@ type function struct {
 		Instances int `yaml:"ProvisionedConcurrentExecutions"`
 	} `yaml:"ProvisionedConcurrencyConfig"`
 	URL struct {
-		AuthType string `yaml:"AuthType"`
+		AuthType value `yaml:"AuthType"`
 	} `yaml:"FunctionUrlConfig"`
 	VPC struct {
 		Subnets value `yaml:"SubnetIds"`
@@ -72,6 +81,29 @@ type function struct {
 			Schedule string `yaml:"Schedule"`
 		} `yaml:"Properties"`
 	} `yaml:"Events"`
+}
+
+type permission struct {
+	Function  value  `yaml:"FunctionName"`
+	Action    string `yaml:"Action"`
+	Principal string `yaml:"Principal"`
+	AuthType  string `yaml:"FunctionUrlAuthType"`
+	ViaURL    bool   `yaml:"InvokedViaFunctionUrl"`
+}
+
+// wantPublicOnlyByChoice checks that older stacks stay public, and that AWS_IAM leaves no public permission.
+func (sam template) wantPublicOnlyByChoice(t *testing.T) {
+	t.Helper()
+	assert.Equal(t, sam.Parameters["URLAuth"].Default, "NONE")
+	assert.Equal(t, slices.Equal(sam.Conditions["Public"].Equals, []value{{Ref: "URLAuth"}, {text: "NONE"}}), true)
+	public := 0
+	for name, resource := range sam.Resources {
+		if resource.Properties.Principal == "*" {
+			public++
+			assert.Equal(t, name+" "+resource.Condition, name+" Public")
+		}
+	}
+	assert.Equal(t, public, 4)
 }
 
 // value is a text, or a reference to a parameter.
@@ -120,7 +152,7 @@ func (sam template) url(s *stack, resource, configFile string) string {
 	functionURL := httptest.NewServer(sam.deploy(s, resource, configFile))
 	s.t.Cleanup(functionURL.Close)
 	url := strings.Replace(sam.Outputs[resource+"URL"].Value.Sub, "${"+resource+"Url.FunctionUrl}", functionURL.URL+"/", 1)
-	if !strings.HasPrefix(url, functionURL.URL) || sam.Resources[resource].Properties.URL.AuthType != "NONE" {
+	if !strings.HasPrefix(url, functionURL.URL) || sam.Resources[resource].Properties.URL.AuthType.Ref != "URLAuth" {
 		s.t.Fatalf("%s has no function URL that a relay can call: %q", resource, url)
 	}
 	return url
@@ -135,6 +167,7 @@ func TestLambda(t *testing.T) {
 	if route := sam.Resources["Route"].Properties; sam.Globals.Function.Runtime != "provided.al2023" || route.Reserved != 1 || route.Provisioned.Instances != 1 {
 		t.Errorf("route is not one warm instance on provided.al2023: %+v", route)
 	}
+	sam.wantPublicOnlyByChoice(t)
 	s, address := newStack(t), rig.FreeAddr(t)
 	session := s.mysql.Session(t)
 	session.Exec("CREATE DATABASE " + s.name)

@@ -106,3 +106,40 @@ func (k *SecuredKafka) Allow(tb testing.TB, user string, acls ...ACL) {
 		})
 	}
 }
+
+// TicketKafka is one broker with a listener for OAuth and one for Kerberos. Clients must log in again every few seconds.
+type TicketKafka struct {
+	*Kafka
+
+	OAuth    string // wants a JWT from the issuer "test" for the audience "kafka"
+	Kerberos string // is the service kafka/localhost
+}
+
+// StartTicketKafka starts a broker that ends with the test. It asks keysURL for the keys that sign tokens.
+func StartTicketKafka(tb testing.TB, keysURL string, kdc *KDC) *TicketKafka {
+	tb.Helper()
+	const oauth = "org.apache.kafka.common.security.oauthbearer."
+	k := &TicketKafka{OAuth: FreeAddr(tb), Kerberos: "localhost:" + portOf(FreeAddr(tb))}
+	k.Kafka = StartKafka(tb, KafkaOptions{
+		listeners: fmt.Sprintf(",OAUTH://%s,KERBEROS://%s", k.OAuth, k.Kerberos),
+		JVM:       append([]string{"-Djava.security.krb5.conf=" + kdc.Conf, "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + keysURL}, quickJVM...),
+		Settings: map[string]string{
+			"listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,OAUTH:SASL_PLAINTEXT,KERBEROS:SASL_PLAINTEXT",
+			"connections.max.reauth.ms":      "5000",
+			"num.network.threads":            "1",
+
+			"listener.name.oauth.sasl.enabled.mechanisms":                        "OAUTHBEARER",
+			"listener.name.oauth.oauthbearer.sasl.jaas.config":                   oauth + "OAuthBearerLoginModule required;",
+			"listener.name.oauth.oauthbearer.sasl.server.callback.handler.class": oauth + "OAuthBearerValidatorCallbackHandler",
+			"sasl.oauthbearer.jwks.endpoint.url":                                 keysURL,
+			"sasl.oauthbearer.expected.audience":                                 "kafka",
+			"sasl.oauthbearer.expected.issuer":                                   "test",
+
+			"sasl.kerberos.service.name":                     "kafka",
+			"listener.name.kerberos.sasl.enabled.mechanisms": "GSSAPI",
+			"listener.name.kerberos.gssapi.sasl.jaas.config": fmt.Sprintf("com.sun.security.auth.module.Krb5LoginModule required "+
+				"isInitiator=false useKeyTab=true storeKey=true keyTab=%q principal=%q;", kdc.Keytab(tb, "kafka/localhost"), "kafka/localhost@"+Realm),
+		},
+	})
+	return k
+}

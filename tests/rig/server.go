@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"net"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -79,6 +80,17 @@ func (s *server) spawn() error {
 	}
 	s.process = started
 	return nil
+}
+
+// listening is the probe of a server that is ready once it takes connections.
+func listening(addr string) func() error {
+	return func() error {
+		conn, err := new(net.Dialer).DialContext(context.Background(), "tcp", addr)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
 }
 
 func (s *server) await() error {

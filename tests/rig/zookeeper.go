@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
@@ -39,13 +38,7 @@ func (z *zooKeeper) launch(java install.Program) (err error) {
 	}
 	z.program = java
 	z.args = slices.Concat(quickJVM, []string{quietJava, "-Dzookeeper.jmx.log4j.disable=true", "org.apache.zookeeper.server.ZooKeeperServerMain", file})
-	z.probe = func() error {
-		conn, err := new(net.Dialer).DialContext(context.Background(), "tcp", z.addr)
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	}
+	z.probe = listening(z.addr)
 	return z.start()
 }
 
@@ -56,6 +49,10 @@ func (z *zooKeeper) replaceControllers(settings map[string]string) {
 	settings["zookeeper.connect"] = z.addr
 	settings["zookeeper.session.timeout.ms"] = settings["broker.session.timeout.ms"]
 	settings["zookeeper.connection.timeout.ms"] = fmt.Sprint(patience.Milliseconds())
+	// With ZooKeeper, only the brokers that are up count for a new topic's replicas. So leave one to spare.
+	if settings["default.replication.factor"] == "3" {
+		settings["default.replication.factor"] = "2"
+	}
 	for _, name := range []string{"node.id", "process.roles", "controller.quorum.voters", "controller.listener.names"} {
 		delete(settings, name)
 	}

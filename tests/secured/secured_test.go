@@ -25,6 +25,7 @@ func TestSecured(t *testing.T) {
 		"at-least-once":  s.withoutTransactions,
 		"restoring":      s.restoring,
 		"new name":       s.newNameWithoutRead,
+		"AWS":            s.aws,
 		"MySQL":          s.mysql,
 	} {
 		t.Run(name, func(t *testing.T) {

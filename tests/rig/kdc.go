@@ -22,13 +22,15 @@ type KDC struct {
 	Conf string
 }
 
+// kdcSettings allow only TCP, since the rig reserves an address by holding its UDP port.
 const kdcSettings = `[libdefaults]
 default_realm = %[1]s
 dns_lookup_kdc = false
 dns_lookup_realm = false
 rdns = false
+udp_preference_limit = 1
 [kdcdefaults]
-kdc_listen = %[2]s
+kdc_listen = ""
 kdc_tcp_listen = %[2]s
 [realms]
 %[1]s = {

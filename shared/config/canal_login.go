@@ -145,6 +145,9 @@ func (k *canalKeys) jaasFile(key string) jaas {
 
 // pathFromBin resolves a path as Canal does, which runs in its bin folder. The conf folder may have another name by now.
 func (k *canalKeys) pathFromBin(path string) string {
+	if k.program == maxwellProgram {
+		return path // relative to the working directory, as in Maxwell
+	}
 	if inConf, is := strings.CutPrefix(path, "../conf/"); is {
 		return filepath.Join(k.path, inConf)
 	}

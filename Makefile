@@ -55,10 +55,11 @@ ON_ROCKETMQ = $(sort $(dir $(shell grep -rl --include='*_test.go' rig.MainIsolat
 test-race:
 	$(MAKE) test PACKAGES='./functions/... ./shared/... ./jobs/... ./infra/... ./tests/snapshots' TESTFLAGS='-race $(TESTFLAGS)'
 
-# All six servers, with minimal and with full row metadata, the slow tests, and the older RocketMQ.
+# All six servers, with minimal and with full row metadata, the slow tests, the older RocketMQ, and the oldest Kafka.
 test-all:
 	BINRELAY_TEST_ALL=true BINRELAY_TEST_MYSQL=all BINRELAY_TEST_ROW_METADATA=minimal,full $(MAKE) test TESTFLAGS='-timeout 120m $(TESTFLAGS)'
 	BINRELAY_TEST_ALL=true BINRELAY_TEST_ROCKETMQ=4.9.7 go test -timeout 60m -skip '^TestFaults$$' $(TESTFLAGS) $(ON_ROCKETMQ)
+	BINRELAY_TEST_KAFKA=2.8.2 go test -p 1 -timeout 60m -skip RocketMQ $(TESTFLAGS) ./tests/faults ./tests/audit
 
 # Over 200 faults on Kafka and over 100 on each RocketMQ, against the release binary, with counts and takeover times. SEED=n repeats an order.
 SEED ?= $(shell date +%s)

@@ -90,6 +90,7 @@ func TestARepairIsSentOnceThroughAKilledLeader(t *testing.T) {
 	const rows = 4000
 	s := onFirstVersion(t, quickRepairs)
 	s.Configure("functions: {batch: 64KiB}")
+	s.Configure(fixture.ShortLease)
 	s.start().Exec("CREATE TABLE bag (n int)", "INSERT INTO bag VALUES (0)")
 	s.CatchUp(s.Relay)
 	s.Exec("SET sql_log_bin = 0")
@@ -108,7 +109,7 @@ func TestARepairIsSentOnceThroughAKilledLeader(t *testing.T) {
 	if repairing.Wait() != 0 {
 		t.Fatal(repairing.Log())
 	}
-	t.Log(repairing.Log(), s.Run("audit --history", 0).Stdout)
+	s.Run("audit --history", 0, "DB.bag: ")
 	kinds := map[string]int{}
 	for _, m := range s.Messages() {
 		kinds[m.Type]++
@@ -160,7 +161,7 @@ func TestApplyPassesASkipThatARepairHasMadeUpFor(t *testing.T) {
 	before := len(s.Records())
 	s.start().Relay.AwaitLog("0 missing, 0 extra, 2 different", 1)
 	assert.Equal(t, len(s.Records()), before)
-	s.Run("audit --apply=differs", 0, "resend", "0 inserted, 2 updated, 0 deleted")
+	s.Run("audit --apply=differs --topic "+s.Topic("DB.t"), 0, "resend", "0 inserted, 2 updated, 0 deleted")
 	for _, r := range rig.InSequence(s.Records())[before:] {
 		if strings.Contains(string(r.Value), fixture.Secret) {
 			t.Errorf("a masked value was sent again: %s", r.Value)

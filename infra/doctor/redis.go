@@ -33,7 +33,8 @@ func (r *report) checkRedis(ctx context.Context, pipeline config.Pipeline, timeo
 		return
 	}
 	defer client.Close()
-	if _, err := checkpoint.NewStore(client, pipeline.Name).Progress(ctx); err != nil && !errors.Is(err, checkpoint.ErrDamaged) {
+	checkpoints := checkpoint.NewStore(client, pipeline.Name)
+	if _, err := checkpoints.Progress(ctx); err != nil && !errors.Is(err, checkpoint.ErrDamaged) {
 		r.Fail(checkRedis, err)
 		return
 	}
@@ -43,6 +44,10 @@ func (r *report) checkRedis(ctx context.Context, pipeline config.Pipeline, timeo
 			"point redis.url at a master with free memory and disk, and allow its user ~binrelay:* +@read +@write +@scripting +@connection")
 	} else if err != nil {
 		r.Fail(checkRedis, lease.Explain(client, err))
+	}
+	if err := checkpoints.TrySave(ctx, key); err != nil && !r.Failed(checkRedis) {
+		r.Add(checkRedis, checkup.Problem, "Redis refuses the script that saves the checkpoint: "+err.Error(),
+			"use a Redis that runs scripts on several keys of one slot, or turn off its proxy's check of scripts")
 	}
 	r.Pass(checkRedis, "it takes writes and runs scripts")
 

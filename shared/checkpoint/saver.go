@@ -19,24 +19,25 @@ import (
 
 // save writes only for the lease's holder. With a base it applies changes, and only to the
 // checkpoint of that mark. Without one it replaces everything, by the draft and the changes.
+// The keys are the lease, the checkpoint and the draft. Alibaba Cloud's proxy refuses a script that puts one in a variable.
 var save = redis.NewScript(`
-	local lease, checkpoint, draft, token, base, drafted = KEYS[1], KEYS[2], KEYS[3], ARGV[1], ARGV[2], tonumber(ARGV[3])
-	if redis.call('GET', lease) ~= token then return 'lost' end
+	local token, base, drafted = ARGV[1], ARGV[2], tonumber(ARGV[3])
+	if redis.call('GET', KEYS[1]) ~= token then return 'lost' end
 	if base ~= '' then
-		if redis.call('HGET', checkpoint, 'mark') ~= base then return 'stale' end
+		if redis.call('HGET', KEYS[2], 'mark') ~= base then return 'stale' end
 	elseif drafted == 0 then
-		redis.call('DEL', checkpoint)
-	elseif redis.call('HLEN', draft) == drafted then
-		redis.call('RENAME', draft, checkpoint)
-		redis.call('PERSIST', checkpoint)
+		redis.call('DEL', KEYS[2])
+	elseif redis.call('HLEN', KEYS[3]) == drafted then
+		redis.call('RENAME', KEYS[3], KEYS[2])
+		redis.call('PERSIST', KEYS[2])
 	else
 		return 'stale'
 	end
 	for i = 4, #ARGV, 2 do
 		if ARGV[i + 1] == '' then
-			redis.call('HDEL', checkpoint, ARGV[i])
+			redis.call('HDEL', KEYS[2], ARGV[i])
 		else
-			redis.call('HSET', checkpoint, ARGV[i], ARGV[i + 1])
+			redis.call('HSET', KEYS[2], ARGV[i], ARGV[i + 1])
 		end
 	end
 	return 'saved'`)
@@ -45,6 +46,11 @@ var save = redis.NewScript(`
 var addToDraft = redis.NewScript(`
 	for i = 1, #ARGV, 2 do redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1]) end
 	return redis.call('EXPIRE', KEYS[1], 60)`)
+
+// TrySave makes the request that saves a checkpoint, and changes nothing, since its token is no lease's.
+func (s Store) TrySave(ctx context.Context, leaseKey string) error {
+	return save.Run(ctx, s.client, []string{leaseKey, s.key, s.key + ":draft"}, rand.Text(), "", 0).Err()
+}
 
 // requestBytes is the most entries that one request carries. More go by way of a draft.
 const requestBytes = 1 << 20

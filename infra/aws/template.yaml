@@ -66,6 +66,7 @@ Resources:
       MemorySize: 1769 # one whole core
       Timeout: 30
       # One warm instance: a second would be safe, but the two would fence each other.
+      # Lambda then takes 10 calls a second, and the relay slows to that at the first 429.
       ReservedConcurrentExecutions: 1
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true

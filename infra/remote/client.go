@@ -41,6 +41,7 @@ type client struct {
 	// event holds the attributes that all calls share.
 	event protocol.Event
 	http  *http.Client
+	pace  pacer
 }
 
 func newClient(pipeline config.Pipeline, setting string, address config.URL, timeout time.Duration) (*client, error) {
@@ -145,7 +146,7 @@ func (c *client) post(ctx context.Context, call protocol.Type, data protocol.Dat
 	if err := c.authorize(request, data.Bytes); err != nil {
 		return protocol.Data{}, fmt.Errorf("sign a call to %s: %w", c.peer, err)
 	}
-	response, err := c.http.Do(request)
+	response, err := c.send(request)
 	if err != nil {
 		return protocol.Data{}, c.unreached(err)
 	}

@@ -114,7 +114,7 @@ func TLSRemedy(key string, err error) string {
 	case strings.Contains(alert, "certificate"):
 		return fmt.Sprintf("set %[1]s.cert_file and %[1]s.key_file to a valid certificate from an authority that the server trusts", key)
 	case strings.Contains(alert, "handshake failure"), strings.Contains(alert, "protocol version"):
-		return fmt.Sprintf("check that the server offers TLS 1.2 or later, and whether it wants a %s.cert_file", key)
+		return fmt.Sprintf("check that the server offers TLS 1.2 or later with an ECDHE and AES-GCM cipher suite, and whether it wants a %s.cert_file", key)
 	}
 	return ""
 }

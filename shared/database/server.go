@@ -48,10 +48,20 @@ func (s Server) TLSConfig() (secure *tls.Config, err error) {
 	if secure, err = s.TLS.Client(); err != nil {
 		return nil, fault.Permanentf("%s.tls.%w", s.Section, err)
 	}
+	secure.CipherSuites = cipherSuites()
 	if secure.ServerName == "" {
 		secure.ServerName, _, err = net.SplitHostPort(s.Address)
 	}
 	return secure, err
+}
+
+// cipherSuites adds to Go's suites two with RSA key exchange, since many builds of MySQL 5.7 have
+// no ECDHE. Go offers them last, and they do not apply to TLS 1.3.
+func cipherSuites() (ids []uint16) {
+	for _, suite := range tls.CipherSuites() {
+		ids = append(ids, suite.ID)
+	}
+	return append(ids, tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384)
 }
 
 // ErrorCode returns the number of the server's refusal, or 0 for any other error.

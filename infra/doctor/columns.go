@@ -28,7 +28,7 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 		r.Fail(checkColumns, err)
 		return nil
 	}
-	var keyless, empty []checkup.Subject
+	var keyless, empty, damaged []checkup.Subject
 	var read []change.Table
 	for _, name := range found.captured {
 		table, _, err := capture.DescribeSent(tracker, found.definitions, name)
@@ -36,6 +36,11 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 			r.Fail(checkColumns, err)
 		}
 		read = append(read, table)
+		for _, column := range found.definitions.Tables[name].VirtualJSON {
+			if table.Definition != nil && table.Definition.Index(column) >= 0 {
+				damaged = append(damaged, checkup.Subject{Name: name, Note: column})
+			}
+		}
 		table.Definition = table.Definition.Sent()
 		tables = append(tables, table)
 		switch {
@@ -51,6 +56,8 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 	r.Pass(checkKeys, "every captured table has a key")
 
 	r.AddTables(checkColumns, checkup.Problem, empty, "the rules leave no column, so a row would stop the relay", "correct columns or drop_columns in topics.rules")
+	r.AddTables(checkColumns, checkup.Problem, damaged, "MySQL before 5.7.22 logs wrong old values for a virtual JSON column, so an update would stop the relay",
+		"drop the column in topics.rules, or upgrade the server")
 	for _, mistake := range tracker.Mistakes(pipeline.Tables, found.definitions) {
 		if len(mistake.Tables) == 0 {
 			r.Add(checkColumns, checkup.Problem, mistake.Detail, mistake.Remedy)

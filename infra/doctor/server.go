@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -25,9 +24,6 @@ const (
 	checkGrants    = "mysql.grants"
 	checkTimeZone  = "mysql.time-zone"
 )
-
-// leastRetention is the shortest stop that a pipeline should survive.
-const leastRetention = 24 * time.Hour
 
 // server is one of mysql.address. Its conn is nil if it could not be asked.
 type server struct {
@@ -54,8 +50,8 @@ func (s *server) examine(ctx context.Context) {
 	s.Pass(checkConnection, "%s at %s", s.variables["version"], s.Address)
 	s.checkBinlog()
 	s.checkGalera()
-	s.checkRetention()
 	s.checkGrants()
+	s.checkRetention(ctx)
 	s.checkTimeZone()
 }
 
@@ -65,7 +61,13 @@ func (s *server) checkBinlog() {
 	if s.dialect.Version < oldest {
 		s.Add(checkBinlog, checkup.Problem, "version "+v["version"]+" is too old", "upgrade to 5.7 or later")
 	}
-	if v["log_bin"] != "ON" {
+	if source.IsReader(v) {
+		verdict := checkup.Problem
+		if len(s.pipeline.MySQL.Address) > 1 {
+			verdict = checkup.Warning
+		}
+		s.Add(checkBinlog, verdict, "the server is a reader, which has no binlog until it is promoted (innodb_read_only is ON)", "use the writer's address, which on Aurora is the cluster endpoint")
+	} else if v["log_bin"] != "ON" {
 		s.Add(checkBinlog, checkup.Problem, "the server writes no binlog (log_bin is OFF)", "restart it with --log-bin and a --server-id")
 	}
 	const setting = "run SET GLOBAL %[1]s, put %[1]s in the server's option file, and have the applications connect again"
@@ -104,25 +106,6 @@ func (s *server) checkGalera() {
 		s.Add(checkGalera, verdict, "this Galera node numbers transactions its own way, so the relay stops at a change of node, or after a state transfer", source.GaleraRemedy)
 	}
 	s.Pass(checkGalera, "the node's GTIDs are the cluster's, so the relay can change nodes")
-}
-
-func (s *server) checkRetention() {
-	setting, unit := "binlog_expire_logs_seconds", time.Second
-	if kept, _ := strconv.ParseFloat(s.variables[setting], 64); kept == 0 {
-		setting, unit = "expire_logs_days", 24*time.Hour
-	}
-	count, _ := strconv.ParseFloat(s.variables[setting], 64)
-	switch kept := time.Duration(count * float64(unit)); {
-	case s.variables["log_bin"] != "ON":
-		s.Skip(checkRetention, "there is no binlog")
-	case kept == 0 || s.variables["binlog_expire_logs_auto_purge"] == "OFF":
-		s.Pass(checkRetention, "the server purges no binlog by age")
-	case kept < leastRetention:
-		s.Add(checkRetention, checkup.Problem, fmt.Sprintf("the binlog is kept for only %s, and a relay that stops for longer loses changes", kept),
-			fmt.Sprintf("raise %s to %d, which is a week", setting, 7*24*time.Hour/unit))
-	default:
-		s.Pass(checkRetention, "the binlog is kept for %.4g days", kept.Hours()/24)
-	}
 }
 
 // needed maps each grant to the line of SHOW GRANTS that gives it.

@@ -46,7 +46,7 @@ func (r *report) checkSource(ctx context.Context, pipeline config.Pipeline) inve
 		return inventory{}
 	}
 	r.checkServerIDs(reached)
-	primary := slices.IndexFunc(reached, func(s *server) bool { return s.variables["read_only"] == "OFF" })
+	primary := slices.IndexFunc(reached, func(s *server) bool { return s.variables["read_only"] == "OFF" && !source.IsReader(s.variables) })
 	return r.checkTables(reached[max(primary, 0)], reached)
 }
 

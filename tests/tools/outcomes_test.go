@@ -148,7 +148,7 @@ func TestMessagesSayWhatDDLReallyDid(t *testing.T) {
 		}
 		var performances []performance
 		for i, o := range outcomes {
-			if o.on != "" && !strings.Contains(o.on, string(version)) {
+			if o.on != "" && !strings.Contains(o.on, strings.TrimSuffix(string(version), "-11.8")) {
 				continue
 			}
 			p := performance{o, fmt.Sprint(live.DB, "_", i), [2]*rig.Session{live.MySQL.Session(t), live.MySQL.Session(t)}}

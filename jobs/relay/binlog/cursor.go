@@ -95,6 +95,10 @@ func (c *Cursor) advance(header *replication.EventHeader, body []byte) {
 		// The header's offset wraps at 4 GiB; the distance does not.
 		at.Offset += uint64(header.LogPos - uint32(at.Offset))
 		c.step.Offset, c.step.Length = at.Offset-uint64(header.EventSize), header.EventSize
+	case c.open && c.step.Dialect.MariaDB && header.Flags&replication.LOG_EVENT_ARTIFICIAL_F == 0:
+		// Since 11.4 the events inside a transaction bear no offset. The dump asks for all of them, so their sizes add up.
+		c.step.Offset, c.step.Length = at.Offset, header.EventSize
+		at.Offset += uint64(header.EventSize)
 	}
 }
 

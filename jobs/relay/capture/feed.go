@@ -35,10 +35,15 @@ type feed struct {
 	skipped [change.Delete + 1]bool
 	// isOutbox says that the rows are sent as events, which cannot mark the end of a transaction.
 	isOutbox bool
+	// damaged names a column whose old value the server logs wrongly in an update, if there is one.
+	damaged string
 }
 
 func (f *feed) open(e entry) (rows.Event, error) {
 	event, err := f.decoder.Open(e.eventType, e.body)
+	if err == nil && f.damaged != "" && event.Kind() == change.Update && (!f.skipped[change.Update] || f.plan != nil) {
+		return event, fmt.Errorf("MySQL before 5.7.22 logs a wrong old value for the virtual JSON column %s", f.damaged)
+	}
 	if err == nil && f.periods != nil {
 		err = f.periods.open(e)
 	}
@@ -149,6 +154,10 @@ func (r *Reader) newFeed(ctx context.Context, name change.TableName, tableMap *r
 	f := &feed{name: name, definition: read, plan: treat.PlanOf(read), decoder: decoder, overhead: read.Sent().Overhead()}
 	if f.plan != nil {
 		f.overhead += f.plan.Growth()
+	}
+	damaged := slices.IndexFunc(tracked.VirtualJSON, func(column string) bool { return read.Index(column) >= 0 })
+	if damaged >= 0 && schema.DamagesVirtualJSON(r.step.Dialect.MariaDB, r.step.Dialect.Version) {
+		f.damaged = tracked.VirtualJSON[damaged]
 	}
 	f.isOutbox = r.Pipeline.Topics.For(name).Outbox
 	for kind := change.Insert; kind <= change.Delete; kind++ {

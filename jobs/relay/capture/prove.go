@@ -56,7 +56,7 @@ func (r *Reader) define(ctx context.Context, name change.TableName, tableMap *ro
 		return proven, nil
 	}
 	if definition != nil {
-		return definition, nil // the map's extra columns are MariaDB's hidden hashes of long unique keys
+		return definition, nil // the map's extra columns are hidden ones, such as MariaDB's hashes of long unique keys
 	}
 	if definition, err := tableMap.Resolve(nil); err == nil {
 		return definition, nil

@@ -16,7 +16,7 @@ func (m *TableMap) check(def *change.Definition) error {
 	if m.unreadable != nil {
 		return fmt.Errorf("read table map: %w", m.unreadable)
 	}
-	if n := len(def.Columns); n > len(m.columns) || n < m.fewestVisible() {
+	if n := len(def.Columns); n > len(m.columns) || n < m.fewestVisible(def) {
 		return fmt.Errorf("the binlog has %d columns, but the definition has %d", len(m.columns), n)
 	}
 	for i, column := range def.Columns {
@@ -27,12 +27,18 @@ func (m *TableMap) check(def *change.Definition) error {
 	return nil
 }
 
+// floatSize is that of one dimension of a VECTOR, which MariaDB logs as VARBINARY.
+const floatSize = 4
+
 // addressSizes has MariaDB's types that are logged as BINARY.
 var addressSizes = map[string]int{"uuid": 16, "inet6": 16, "inet4": 4}
 
 func (m *TableMap) checkColumn(c *column, def change.Column) error {
 	if size, ok := addressSizes[def.Type]; ok && m.server.MariaDB {
 		def.Type, def.Length = "binary", size
+	}
+	if def.Type == "vector" && m.server.MariaDB {
+		def.Type, def.Length = "varbinary", floatSize*def.Length
 	}
 	if def.Type == "geometrycollection" {
 		def.Type = "geomcollection"

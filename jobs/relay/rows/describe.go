@@ -96,6 +96,8 @@ func (m *TableMap) checkKnowable(c *column, set string) error {
 		return errNotLogged("whether it is BINARY(16), UUID or INET6")
 	case m.server.MariaDB && c.storage == char && set == binaryCharset && c.length == 4:
 		return errNotLogged("whether it is BINARY(4) or INET4")
+	case m.server.MariaDB && m.server.Version >= 11_07_00 && c.storage == varchar && set == binaryCharset && c.length > 0 && c.length%floatSize == 0:
+		return errNotLogged("whether it is VARBINARY or VECTOR")
 	case m.server.MariaDB && c.isOldTemporal():
 		return errNotLogged("the fraction digits of a column made with mysql56_temporal_format=OFF")
 	default:

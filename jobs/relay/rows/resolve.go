@@ -33,7 +33,7 @@ func (m *TableMap) merge(tracked *change.Definition) (*change.Definition, error)
 	if tracked == nil {
 		tracked = &change.Definition{}
 	}
-	visible := m.fewestVisible()
+	visible := m.fewestVisible(tracked)
 	for visible < len(m.columns) && tracked.Index(m.columns[visible].name) >= 0 {
 		visible++ // a user's column, whatever its name suggests
 	}

@@ -131,6 +131,9 @@ func (a *alteration) rebuild(old *Table, d *draft) (*Table, error) {
 		if doubtful || s.clause == nil && slices.Contains(old.DoubtfulLabels, s.old.Name) {
 			t.DoubtfulLabels = append(t.DoubtfulLabels, column.Name)
 		}
+		if s.isDamaged(column, old, a.syntax) {
+			t.VirtualJSON = append(t.VirtualJSON, column.Name)
+		}
 	}
 	if err := a.carryVersioning(t, old, slots); err != nil {
 		return nil, err

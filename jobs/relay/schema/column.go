@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"binrelay/jobs/relay/schema/coltype"
+	"binrelay/jobs/relay/schema/scan"
+	"binrelay/shared/change"
 )
 
 // columnSpec is a column as CREATE or ALTER declares it.
@@ -13,8 +15,14 @@ type columnSpec struct {
 	primary, invisible, autoIncrement bool
 	// rowEnd and versioned are AS ROW END and WITH SYSTEM VERSIONING.
 	rowEnd, versioned bool
+	generated, stored bool
 	first             bool
 	after             string
+}
+
+// isDamaged reports whether the server logs wrong old values for the column that the spec has made.
+func (c *columnSpec) isDamaged(column change.Column, syntax scan.Syntax) bool {
+	return c.generated && !c.stored && column.Type == "json" && DamagesVirtualJSON(syntax.MariaDB, syntax.Version)
 }
 
 func (r *reader) columnSpec() columnSpec {
@@ -60,6 +68,11 @@ func (r *reader) columnAttribute(c *columnSpec) bool {
 		c.rowEnd = true
 	case r.Accept("WITH", "SYSTEM", "VERSIONING"):
 		c.versioned = true
+	case r.Accept("STORED"):
+		c.stored = true
+	case r.Is("AS") && !r.At("AS", "ROW"):
+		c.generated = true
+		return false // its expression is skipped
 	case r.Accept("FIRST"):
 		c.first = true
 	case r.Accept("AFTER"):
@@ -75,7 +88,7 @@ func (r *reader) columnAttribute(c *columnSpec) bool {
 func (r *reader) skipColumnAttribute() {
 	switch {
 	case r.AcceptAny("NOT", "NULL", "ENABLE", "ENFORCED", "SECONDARY", "VISIBLE",
-		"GENERATED", "ALWAYS", "VIRTUAL", "STORED", "PERSISTENT"),
+		"GENERATED", "ALWAYS", "VIRTUAL", "PERSISTENT"),
 		r.Accept("UNIQUE", "KEY"), r.Accept("UNIQUE"), r.Accept("SERIAL", "DEFAULT", "VALUE"),
 		r.Accept("AS", "ROW", "START"), r.Accept("WITHOUT", "SYSTEM", "VERSIONING"):
 	case r.Accept("DEFAULT"), r.Accept("ON", "UPDATE"):

@@ -174,6 +174,9 @@ func (c *creation) build(inherited string) (*Table, error) {
 		if doubtful || c.printed && coltype.MayHaveLostLabels(column) {
 			t.DoubtfulLabels = append(t.DoubtfulLabels, column.Name)
 		}
+		if spec.isDamaged(column, c.syntax) {
+			t.VirtualJSON = append(t.VirtualJSON, column.Name)
+		}
 		if spec.primary {
 			key = []keyPart{{name: spec.name}}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"binrelay/jobs/relay/schema/coltype"
+	"binrelay/jobs/relay/schema/scan"
 	"binrelay/shared/change"
 )
 
@@ -30,6 +31,13 @@ func (s slot) column(setting coltype.Setting) (change.Column, error) {
 		return coltype.Convert(column, setting)
 	}
 	return column, nil
+}
+
+func (s slot) isDamaged(column change.Column, old *Table, syntax scan.Syntax) bool {
+	if s.clause != nil {
+		return s.clause.isDamaged(column, syntax)
+	}
+	return slices.Contains(old.VirtualJSON, s.old.Name)
 }
 
 func (l layout) index(name string) int {

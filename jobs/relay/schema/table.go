@@ -26,6 +26,8 @@ type Table struct {
 	// The server prints a '?' for what utf8mb3 lacks, such as an emoji, and
 	// garbles labels when it changes their character set.
 	DoubtfulLabels []string `json:"doubtful_labels,omitempty"`
+	// VirtualJSON names the virtual JSON columns, on a server that damages them. See [DamagesVirtualJSON].
+	VirtualJSON []string `json:"virtual_json,omitempty"`
 	// Shadows is what earlier releases stored in place of [Schema.Temporaries]. Nothing reads it.
 	Shadows int `json:"shadows,omitempty"`
 	// GeneratedKey says that the first column is MySQL's generated primary key.
@@ -49,6 +51,10 @@ type Period struct {
 	Start string `json:"start"`
 	End   string `json:"end"`
 }
+
+// DamagesVirtualJSON reports whether a server logs parts of a virtual JSON column's new value
+// in place of its old one. That is MySQL's bug 88791.
+func DamagesVirtualJSON(mariaDB bool, version int) bool { return !mariaDB && version < 5_07_22 }
 
 func unknown(reason string) *Table { return &Table{Unknown: reason} }
 

@@ -33,7 +33,7 @@ func (s *Server) askForDump(conn *database.Conn, from binlog.Point) error {
 	}
 	// File and offset where we can: by GTIDs, MySQL would pass over anonymous transactions.
 	if from.File != "" && (!s.Dialect.MariaDB || from.GTIDs == "") {
-		return dumpFromPlace(conn, replica, binlog.DumpFrom(from.Place))
+		return s.dumpFromPlace(conn, replica, binlog.DumpFrom(from.Place))
 	}
 	set, err := mysql.ParseGTIDSet(s.flavor(), from.GTIDs)
 	if err != nil {
@@ -45,7 +45,7 @@ func (s *Server) askForDump(conn *database.Conn, from binlog.Point) error {
 	if _, err := conn.Execute(fmt.Sprintf("SET @slave_connect_state = '%s', @slave_gtid_strict_mode = 1", set)); err != nil {
 		return err
 	}
-	return dumpFromPlace(conn, replica, binlog.Place{})
+	return s.dumpFromPlace(conn, replica, binlog.Place{})
 }
 
 func (s *Server) flavor() string {
@@ -70,9 +70,14 @@ func register(conn *database.Conn, replica uint32) error {
 
 const noFlags = 0
 
-func dumpFromPlace(conn *database.Conn, replica uint32, place binlog.Place) error {
+func (s *Server) dumpFromPlace(conn *database.Conn, replica uint32, place binlog.Place) error {
+	const sendAnnotations, withoutOffsets = 2, 11_04_00
+	flags := uint16(noFlags)
+	if s.Dialect.MariaDB && s.Dialect.Version >= withoutOffsets {
+		flags = sendAnnotations // only for their sizes, from which the cursor counts the offsets of row events
+	}
 	arguments := binary.LittleEndian.AppendUint32(nil, uint32(max(place.Offset, binlog.FirstOffset)))
-	arguments = binary.LittleEndian.AppendUint16(arguments, noFlags)
+	arguments = binary.LittleEndian.AppendUint16(arguments, flags)
 	arguments = binary.LittleEndian.AppendUint32(arguments, replica)
 	return send(conn, mysql.COM_BINLOG_DUMP, append(arguments, place.File...))
 }

@@ -52,6 +52,7 @@ func RetentionAt(ctx context.Context, settings config.MySQL, address string) (Re
 }
 
 // Retention reads the server's settings, and the head of its oldest binlog file.
+// With an error it returns the setting, if it could read that.
 func (s *Server) Retention(ctx context.Context) (r Retention, err error) {
 	var listed files
 	var now int64
@@ -66,17 +67,19 @@ func (s *Server) Retention(ctx context.Context) (r Retention, err error) {
 		return err
 	})
 	if err != nil {
-		return Retention{}, err
+		return r, err
 	}
 	oldest := listed[0].File
 	born, err := s.born(ctx, oldest)
 	if isUnreadable(err) {
-		return Retention{}, errors.New(err.Error()) // not permanent: the file may just have been purged
+		return r, errors.New(err.Error()) // not permanent: the file may just have been purged
+	} else if err != nil {
+		return r, err
 	}
 	r.Oldest = time.Duration(max(0, now-int64(born))) * time.Second
 	r.Purged = strings.TrimLeft(oldest[strings.LastIndexByte(oldest, '.')+1:], "0") != "1"
 	r.Console = s.Dialect.Alibaba
-	return r, err
+	return r, nil
 }
 
 func (c session) retentionSetting() (r Retention, err error) {

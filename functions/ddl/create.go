@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
-	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/queue"
 	"binrelay/shared/rules"
@@ -60,14 +59,15 @@ func (h *Handler) missing(p plan, existing queue.Topics) ([]queue.Spec, error) {
 }
 
 func (h *Handler) spec(name string, n need) queue.Spec {
-	settings := map[string]string{maxBytesSetting: strconv.Itoa(h.maxBytes + change.RecordOverhead)}
-	maps.Copy(settings, n.rule.Settings)
-	return queue.Spec{
-		Name:        name,
-		Partitions:  cmp.Or(n.pinned.Partitions, n.rule.Partitions),
-		Replication: n.rule.Replication,
-		Settings:    settings,
-	}
+	spec := SpecOf(name, n.rule, h.messages)
+	spec.Partitions = cmp.Or(n.pinned.Partitions, spec.Partitions)
+	return spec
+}
+
+// SpecOf describes the topic that the handler creates for a table with the rule.
+func SpecOf(name string, rule rules.Rule, messages config.Messages) queue.Spec {
+	spec := queue.Spec{Name: name, Partitions: rule.Partitions, Replication: rule.Replication, Settings: rule.Settings}
+	return spec.WithRoom(int(messages.MaxBytes), messages.InsistsOnMaxBytes())
 }
 
 func (h *Handler) create(ctx context.Context, specs []queue.Spec) (created []string, appeared queue.Topics, err error) {
@@ -101,7 +101,7 @@ func (h *Handler) await(ctx context.Context, partitions map[string]int32) (queue
 // restore gives a topic that somebody else made again its partitions and settings, and returns it as it then is.
 func (h *Handler) restore(ctx context.Context, spec queue.Spec, found queue.Topic) (queue.Topic, error) {
 	if h.topics.Create == rules.CreateByAdmin {
-		if err := h.queue.Configure(ctx, map[string]map[string]string{spec.Name: spec.Settings})[spec.Name]; err != nil {
+		if err := h.queue.Reconfigure(ctx, spec); err != nil {
 			return found, err
 		}
 	}

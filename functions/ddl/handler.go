@@ -17,14 +17,12 @@ import (
 // timeout is long enough to create thousands of topics.
 const timeout = 5 * time.Minute
 
-const maxBytesSetting = "max.message.bytes"
-
 // Handler keeps nothing between calls, and is safe for concurrent use.
 type Handler struct {
 	name     string
 	topics   rules.Topics
 	hash     string
-	maxBytes int
+	messages config.Messages
 	queue    queue.Queue
 	state    queue.State
 
@@ -38,7 +36,7 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), int(pipeline.Messages.MaxBytes), q, q.State(pipeline.Name), pipeline.Messages.DeadLetterTopic, pipeline.SignalTopics()}, nil
+	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), pipeline.Messages, q, q.State(pipeline.Name), pipeline.Messages.DeadLetterTopic, pipeline.SignalTopics()}, nil
 }
 
 // Close ends the handler's connections.

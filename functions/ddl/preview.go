@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -43,7 +44,7 @@ func (h *Handler) preview(ctx context.Context, order change.Order) (change.Provi
 	var created []string
 	for _, spec := range missing {
 		existing[spec.Name], created = queue.Topic{Name: spec.Name, Partitions: spec.Partitions}, append(created, spec.Name)
-		limits[spec.Name], _ = strconv.Atoi(spec.Settings[maxBytesSetting]) // the broker would refuse any other
+		limits[spec.Name], _ = strconv.Atoi(cmp.Or(spec.Settings[queue.MaxBytesSetting], spec.Preferred[queue.MaxBytesSetting])) // the broker would refuse any other
 	}
 	result, err := p.result(existing, limits)
 	result.Created = created

@@ -82,7 +82,7 @@ func (c *cluster) checkTopics(ctx context.Context, describe describer) {
 		if err == nil && provision.Placements[i].Topic == "" || err != nil && table.Name.Branch == "" && rule.Routes() {
 			continue // only its branches have topics
 		}
-		spec := queue.Spec{Name: rule.TopicNames(table.Name).Plain, Partitions: rule.Partitions, Replication: rule.Replication, Settings: rule.Settings}
+		spec := ddl.SpecOf(rule.TopicNames(table.Name).Plain, rule, c.pipeline.Messages)
 		if err == nil {
 			spec.Name, c.layout.pins[table.Name] = provision.Placements[i].Topic, provision.Placements[i].Pin
 		}

@@ -18,8 +18,7 @@ import (
 const (
 	partTimeout = 20 * time.Second
 	// partLife is far longer than a call. A part is of no use after its call.
-	partLife        = time.Hour
-	partRecordBytes = protocol.MaxPartBytes + change.RecordOverhead
+	partLife = time.Hour
 )
 
 // partStore keeps parts in a topic that is made when the first one comes.
@@ -33,8 +32,9 @@ func newPartStore(settings config.Pipeline) (*partStore, error) {
 	life := strconv.FormatInt(partLife.Milliseconds(), 10)
 	return &partStore{q, queue.Spec{
 		Name: rules.StateTopic(settings.Name, "parts"), Partitions: 1, Replication: settings.Topics.Replication,
-		Settings: map[string]string{"cleanup.policy": "delete", "retention.ms": life, "max.message.bytes": strconv.Itoa(partRecordBytes)},
-	}}, err
+		Settings:  map[string]string{"cleanup.policy": "delete"},
+		Preferred: map[string]string{"retention.ms": life},
+	}.WithRoom(protocol.MaxPartBytes, false)}, err
 }
 
 func (s *partStore) put(ctx context.Context, chunk []byte) (part protocol.Part, err error) {

@@ -79,12 +79,7 @@ func (s Store) create(ctx context.Context, existing kadm.TopicDetails) (kadm.Top
 	if err != nil {
 		return nil, fmt.Errorf("list brokers: %w", err)
 	}
-	var specs []kafka.Spec
-	for _, name := range s.Topics() {
-		if !existing.Has(name) {
-			specs = append(specs, stateSpec(name, len(brokers)))
-		}
-	}
+	specs := slices.DeleteFunc(s.Specs(len(brokers)), func(spec kafka.Spec) bool { return existing.Has(spec.Name) })
 	if _, err := kafka.Create(ctx, s.client, specs); err != nil {
 		return nil, err
 	}
@@ -100,9 +95,27 @@ func (s Store) Underreplicated(ctx context.Context) (bool, error) {
 	return slices.ContainsFunc(metadata.Topics.Sorted(), thin), err
 }
 
+// Shortfalls says in what the state topics' settings are worse than the preferred ones, as on a hosted cluster.
+func (s Store) Shortfalls(ctx context.Context) (limits []string, err error) {
+	metadata, err := kadm.NewClient(s.client).Metadata(ctx, s.marks, s.entries)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := kafka.Settings(ctx, s.client, s.Topics(), kafka.Guarded...)
+	for _, spec := range s.Specs(len(metadata.Brokers)) {
+		limits = append(limits, spec.Shortfalls(settings[spec.Name])...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(limits))), err
+}
+
+// Specs describes the state topics, as they are created on a cluster of that many brokers.
+func (s Store) Specs(brokers int) []kafka.Spec {
+	return []kafka.Spec{stateSpec(s.marks, brokers), stateSpec(s.entries, brokers)}
+}
+
 func stateSpec(name string, brokers int) kafka.Spec {
-	return kafka.Spec{Name: name, Partitions: 1, Replication: int16(min(3, brokers)), Settings: map[string]string{
-		"cleanup.policy":    "compact",
+	compacted := map[string]string{"cleanup.policy": "compact"}
+	return kafka.Spec{Name: name, Partitions: 1, Replication: int16(min(3, brokers)), Settings: compacted, Preferred: map[string]string{
 		"max.message.bytes": strconv.Itoa(MaxRecordBytes),
 		// Compaction spares the newest segment, so keep it as small as a record allows.
 		"segment.bytes": strconv.Itoa(MaxRecordBytes),

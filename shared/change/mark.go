@@ -73,6 +73,8 @@ type Head struct {
 	MarksExpired bool `json:"marks_expired,omitempty"`
 	// Underreplicated says that a state topic has fewer replicas than it would be created with.
 	Underreplicated bool `json:"underreplicated,omitempty"`
+	// StateLimits says in what the state topics' settings are worse than those that we ask for.
+	StateLimits []string `json:"state_limits,omitempty"`
 }
 
 // Receipt answers a batch.

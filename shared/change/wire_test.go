@@ -132,7 +132,7 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 	pins := change.Pins{sampleName: samplePin, {Database: "d", Table: "b.表"}: samplePin}
 	wantCarriedAsJSON(t, change.Order{Tables: sampleTables(), Pins: pins, ByRules: true, Style: "canal", Replays: true})
 	wantCarriedAsJSON(t, change.Provision{Placements: []change.Placement{sampleTables()[0].Placement}, Pins: pins, Created: []string{"a"}, Lost: []string{"b"}, Warnings: []string{"c"}})
-	wantCarriedAsJSON(t, change.Head{Mark: sampleMark, CatalogLost: true, Underreplicated: true, MarksExpired: true, ByBroker: map[string]change.Mark{"a": sampleMark}})
+	wantCarriedAsJSON(t, change.Head{Mark: sampleMark, CatalogLost: true, Underreplicated: true, StateLimits: []string{"a"}, MarksExpired: true, ByBroker: map[string]change.Mark{"a": sampleMark}})
 	wantCarriedAsJSON(t, change.Receipt{Conflict: true, Mark: sampleMark, DeadLetters: 1})
 }
 

@@ -45,6 +45,13 @@ type Messages struct {
 
 	// registry is the pipeline's section of that name. Load copies it here, since the formats get only these settings.
 	registry Registry
+	// maxBytesGiven says that MaxBytes was set, even if to its default.
+	maxBytesGiven bool
+}
+
+// InsistsOnMaxBytes reports whether the user has chosen MaxBytes. Otherwise a cluster may give topics less room.
+func (m Messages) InsistsOnMaxBytes() bool {
+	return m.maxBytesGiven || m.MaxBytes != defaultMessages().MaxBytes
 }
 
 func defaultMessages() Messages {

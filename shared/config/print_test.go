@@ -33,6 +33,9 @@ log: {format: json}`),
 		if err != nil {
 			t.Fatal(err)
 		}
+		for i := range want.Pipelines {
+			want.Pipelines[i].Messages.maxBytesGiven = true // defaults are printed too
+		}
 		for _, write := range []func(io.Writer) error{want.WriteYAML, want.WriteJSON} {
 			var printed strings.Builder
 			if err := write(&printed); err != nil || strings.Contains(printed.String(), "hunter2") {

@@ -54,11 +54,12 @@ func (r RocketMQ) room() int {
 
 // fitQueue adapts the names of topics, and the default of messages.max_bytes, to the queue.
 func (p *Pipeline) fitQueue(hasMaxBytes bool) {
+	p.Messages.maxBytesGiven = hasMaxBytes
 	if !p.RocketMQ.On() {
 		return
 	}
 	p.Topics = p.Topics.WithNaming(rules.RocketMQNaming(p.RocketMQ.room()))
-	if !hasMaxBytes && p.Messages.MaxBytes == defaultMessages().MaxBytes {
+	if !p.Messages.InsistsOnMaxBytes() {
 		p.Messages.MaxBytes = rocketMQMessageBytes
 	}
 }

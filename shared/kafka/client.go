@@ -61,7 +61,7 @@ var refusals = []struct {
 	{[]error{kerr.InvalidTimestamp}, "widen the topic's message.timestamp.before.max.ms and message.timestamp.after.max.ms"},
 	{
 		[]error{kerr.InvalidConfig, kerr.InvalidPartitions, kerr.InvalidTopicException, kerr.PolicyViolation},
-		"correct the name, partitions or settings in topics or its rules",
+		"correct the name, partitions or settings in topics or its rules, or lower messages.max_bytes to 1KiB under the cluster's cap",
 	},
 	{
 		[]error{kerr.InvalidRecord},

@@ -2,9 +2,11 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -20,4 +22,18 @@ func (l Log) Last(ctx context.Context, from, to int64) (last *kgo.Record, err er
 		err = l.Read(ctx, max(from, to-window), to, func(record *kgo.Record) { last = record })
 	}
 	return last, err
+}
+
+// TryCreate asks what Create would do: by topic, its replicas or why it would fail.
+func TryCreate(ctx context.Context, client *kgo.Client, specs []Spec) (replicas map[string]int, failures Failures, err error) {
+	outcomes, err := Rehearse(ctx, client, specs)
+	replicas, failures = map[string]int{}, Failures{}
+	for name, outcome := range outcomes {
+		if outcome.Err != nil && !errors.Is(outcome.Err, kerr.TopicAlreadyExists) {
+			failures[name] = outcome.Err
+		} else if outcome.Replicas > 0 {
+			replicas[name] = outcome.Replicas
+		}
+	}
+	return replicas, failures, err
 }

@@ -84,26 +84,6 @@ func trial(operation kadm.ACLOperation, topics []string) kmsg.Request {
 	}
 }
 
-// TryCreate asks what Create would do: by topic, its replicas or why it would fail.
-func TryCreate(ctx context.Context, client *kgo.Client, specs []Spec) (replicas map[string]int, failures Failures, err error) {
-	replicas, failures = map[string]int{}, Failures{}
-	for _, request := range createRequests(specs) {
-		request.ValidateOnly = true
-		response, err := request.RequestWith(ctx, client)
-		if err != nil {
-			return nil, nil, fmt.Errorf("try to create topics: %w", err)
-		}
-		for _, topic := range response.Topics {
-			if err := refusal(topic.ErrorCode, topic.ErrorMessage); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-				failures[topic.Topic] = err
-			} else if topic.ReplicationFactor > 0 {
-				replicas[topic.Topic] = int(topic.ReplicationFactor)
-			}
-		}
-	}
-	return replicas, failures, nil
-}
-
 // CheckSeesGroups fails if a list of groups may be incomplete. Kafka leaves out
 // those that the user may not describe, and does not say that it did.
 func CheckSeesGroups(ctx context.Context, client *kgo.Client) error {

@@ -35,64 +35,6 @@ func Describe(ctx context.Context, client *kgo.Client, names ...string) (kadm.To
 	return topics, nil
 }
 
-// Spec describes a topic to create.
-type Spec struct {
-	Name       string
-	Partitions int32
-	// Replication leaves the choice to the broker when it is 0.
-	Replication int16
-	Settings    map[string]string
-}
-
-// Create makes topics in bulk, and returns the names of those that did not exist.
-func Create(ctx context.Context, client *kgo.Client, specs []Spec) (created []string, err error) {
-	for _, request := range createRequests(specs) {
-		response, err := request.RequestWith(ctx, client)
-		if err != nil {
-			return created, fmt.Errorf("create topics: %w", err)
-		}
-		for _, topic := range response.Topics {
-			switch err := refusal(topic.ErrorCode, topic.ErrorMessage); {
-			case err == nil:
-				created = append(created, topic.Topic)
-			case errors.Is(err, kerr.TopicAuthorizationFailed):
-				return created, Needs(kerr.TopicAuthorizationFailed, "Create", topic.Topic)
-			case !errors.Is(err, kerr.TopicAlreadyExists):
-				return created, fmt.Errorf("create topic %s: %w", topic.Topic, err)
-			}
-		}
-	}
-	return created, nil
-}
-
-// createRequests divides topics so that no request passes the controller's limit of
-// 10,000 records, of which each topic, partition and setting is one.
-func createRequests(specs []Spec) (requests []*kmsg.CreateTopicsRequest) {
-	const recordsPerRequest = 2000
-	records := 0
-	for _, spec := range specs {
-		cost := 1 + int(spec.Partitions) + len(spec.Settings)
-		if records += cost; len(requests) == 0 || records > recordsPerRequest {
-			requests, records = append(requests, kmsg.NewPtrCreateTopicsRequest()), cost
-		}
-		last := requests[len(requests)-1]
-		last.Topics = append(last.Topics, spec.request())
-	}
-	return requests
-}
-
-func (s Spec) request() kmsg.CreateTopicsRequestTopic {
-	topic := kmsg.NewCreateTopicsRequestTopic()
-	topic.Topic, topic.NumPartitions, topic.ReplicationFactor = s.Name, s.Partitions, -1
-	if s.Replication > 0 {
-		topic.ReplicationFactor = s.Replication
-	}
-	for name, value := range s.Settings {
-		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
-	}
-	return topic
-}
-
 // AwaitWritable waits until each topic has at least the given number of
 // partitions, all with a leader that answers, and describes the topics.
 func AwaitWritable(ctx context.Context, client *kgo.Client, partitions map[string]int32) (kadm.TopicDetails, error) {

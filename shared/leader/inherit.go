@@ -33,6 +33,9 @@ func (o *office) inherit(ctx context.Context) (inheritance, error) {
 	if head.Underreplicated {
 		o.log.Warn("the state topics have fewer replicas than the cluster allows, so one lost broker could lose the position; give them up to three")
 	}
+	for _, limit := range head.StateLimits {
+		o.log.Warn("a state topic lacks a setting that binrelay prefers", "limit", limit)
+	}
 	saved, err := o.checkpoints.Load(ctx)
 	if errors.Is(err, checkpoint.ErrDamaged) {
 		o.log.Warn("ignoring the checkpoint in Redis", "error", err)

@@ -60,6 +60,6 @@ func (o *office) newTerm(writing context.Context, held *lease.Lease, from inheri
 	o.callers.Go(saver.Wait)
 	t := &term{office: o, held: held, placer: placer, saver: saver, began: time.Now(), follows: from.follows, mark: from.Mark}
 	t.mark.Term++
-	placer.replays = t.replays
+	placer.replays, placer.room = t.replays, int(o.pipeline.Messages.MaxBytes)
 	return t, nil
 }

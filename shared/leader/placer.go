@@ -38,6 +38,8 @@ type placer struct {
 	expiredAt time.Time
 	// replays fills in change.Order.Replays.
 	replays func() bool
+	// room is the largest message that every topic placed so far takes. It begins as messages.max_bytes.
+	room int
 }
 
 func newPlacer(ddl Provisioner, audit config.Audit, log *slog.Logger, monitor *Monitor, entries change.Entries) (*placer, error) {
@@ -157,6 +159,13 @@ func (p *placer) report(provision change.Provision) {
 	}
 	for _, topic := range provision.Lost {
 		p.log.Error("a topic was deleted, and the messages that it held are lost; it is restored for later changes", "topic", topic)
+	}
+	for _, placement := range provision.Placements {
+		if room := placement.TopicMaxBytes - change.RecordOverhead; placement.Topic != "" && placement.TopicMaxBytes > 0 && room < p.room {
+			p.room = room
+			p.log.Warn("a topic takes less than messages.max_bytes, and other topics may too; a larger message stops the relay, unless messages.dead_letter_topic is set",
+				"topic", placement.Topic, "max_bytes", room)
+		}
 	}
 	for _, warning := range provision.Warnings {
 		p.log.Warn("adopted a topic without a full check", "cause", warning)

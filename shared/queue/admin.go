@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"binrelay/shared/change"
@@ -28,6 +29,8 @@ type Admin interface {
 	Settings(ctx context.Context, topics []string, keys ...string) (map[string]map[string]string, error)
 	// Configure sets some settings of each topic, and leaves its others alone.
 	Configure(ctx context.Context, settings map[string]map[string]string) Failures
+	// Reconfigure gives an existing topic the settings that Create would have given it.
+	Reconfigure(context.Context, Spec) error
 	// Append stores one value in a topic's first partition, outside any transaction, and returns its offset.
 	// The value may be stored twice.
 	Append(ctx context.Context, topic string, value []byte) (int64, error)
@@ -78,7 +81,28 @@ type Spec struct {
 	Partitions int32
 	// Replication leaves the choice to the broker when it is 0.
 	Replication int16
-	Settings    map[string]string
+	// Settings must all be granted.
+	Settings map[string]string
+	// Preferred are asked for too, unless Settings has their keys. If the cluster refuses one,
+	// the topic gets the cluster's default, or for max.message.bytes a smaller size.
+	Preferred map[string]string
+}
+
+// MaxBytesSetting limits the record batches of a topic.
+const MaxBytesSetting = "max.message.bytes"
+
+// WithRoom returns the spec with room for messages of the given size, unless its Settings say otherwise.
+// If the caller does not insist, the cluster may grant less.
+func (s Spec) WithRoom(maxBytes int, insist bool) Spec {
+	room := map[string]string{MaxBytesSetting: strconv.Itoa(maxBytes + change.RecordOverhead)}
+	if insist {
+		maps.Copy(room, s.Settings)
+		s.Settings = room
+	} else {
+		maps.Copy(room, s.Preferred)
+		s.Preferred = room
+	}
+	return s
 }
 
 // Failures holds, by topic, why a request in bulk failed for it.

@@ -43,6 +43,8 @@ type Settings struct {
 	DeadLetterTopic string
 	Replication     int16
 	MaxBytes        int
+	// InsistsOnMaxBytes says that a topic must not be created with less room.
+	InsistsOnMaxBytes bool
 	// Signals are the topics for heartbeats and the like. The sink creates those that are missing.
 	Signals []Spec
 }

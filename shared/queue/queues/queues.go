@@ -4,7 +4,6 @@ package queues
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"binrelay/shared/catalog"
@@ -38,7 +37,7 @@ func OpenForHandler(p config.Pipeline) (queue.Queue, error) { return open(p, nil
 func open(p config.Pipeline, states *redisstate.States) (queue.Queue, error) {
 	settings := queue.Settings{
 		Pipeline: p.Name, DeadLetterTopic: p.Messages.DeadLetterTopic, Replication: p.Topics.Replication, MaxBytes: int(p.Messages.MaxBytes),
-		Signals: signalSpecs(p),
+		InsistsOnMaxBytes: p.Messages.InsistsOnMaxBytes(), Signals: signalSpecs(p),
 	}
 	if p.RocketMQ.On() {
 		return rocketqueue.Open(p.RocketMQ, settings, states)
@@ -50,10 +49,7 @@ func open(p config.Pipeline, states *redisstate.States) (queue.Queue, error) {
 func signalSpecs(p config.Pipeline) (specs []queue.Spec) {
 	for _, topic := range p.SignalTopics() {
 		spec := queue.Spec{Name: topic.Name, Partitions: 1, Replication: p.Topics.Replication}
-		if !p.RocketMQ.On() {
-			spec.Settings = map[string]string{"max.message.bytes": strconv.Itoa(int(p.Messages.MaxBytes) + change.RecordOverhead)}
-		}
-		specs = append(specs, spec)
+		specs = append(specs, spec.WithRoom(int(p.Messages.MaxBytes), p.Messages.InsistsOnMaxBytes()))
 	}
 	return specs
 }

@@ -42,6 +42,11 @@ var (
 // addresses never learns the brokers' own.
 func Kafka(tb testing.TB, brokers []string, watch Watcher) []*Proxy {
 	tb.Helper()
+	return startKafka(tb, brokers, watch, func(d *kafkaDialogue) (requests, replies reader) { return d.request, d.reply })
+}
+
+func startKafka(tb testing.TB, brokers []string, watch Watcher, readers func(*kafkaDialogue) (requests, replies reader)) []*Proxy {
+	tb.Helper()
 	var addrs []string
 	var aliases []alias
 	for _, broker := range brokers {
@@ -49,8 +54,7 @@ func Kafka(tb testing.TB, brokers []string, watch Watcher) []*Proxy {
 		addrs, aliases = append(addrs, addr), append(aliases, alias{onTheWire(broker), onTheWire(addr)})
 	}
 	speaks := func() (requests, replies reader) {
-		d := &kafkaDialogue{aliases: aliases, asked: map[uint32]kmsg.Key{}}
-		return d.request, d.reply
+		return readers(&kafkaDialogue{aliases: aliases, asked: map[uint32]kmsg.Key{}})
 	}
 	proxies := make([]*Proxy, len(brokers))
 	for i, broker := range brokers {

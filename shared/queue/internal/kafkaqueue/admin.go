@@ -103,6 +103,10 @@ func (c *connection) Configure(ctx context.Context, settings map[string]map[stri
 	return kafka.Configure(ctx, c.client, settings)
 }
 
+func (c *connection) Reconfigure(ctx context.Context, spec queue.Spec) error {
+	return kafka.Reconfigure(ctx, c.client, kafka.Spec(spec))
+}
+
 // maxRecordBatchBytes keeps a request under the broker's default limit of 100 MiB.
 const maxRecordBatchBytes = 99 << 20
 

@@ -24,6 +24,7 @@ import (
 const (
 	checkBrokers      = "kafka.connection"
 	checkTopics       = "kafka.topics"
+	checkLimits       = "kafka.limits"
 	checkRights       = "kafka.rights"
 	checkTransactions = "kafka.transactions"
 	checkReplication  = "kafka.replication"
@@ -85,13 +86,13 @@ func (c *checker) connect(ctx context.Context, timeout time.Duration) (err error
 func (c *checker) checkAll(ctx context.Context, plan func(string, queue.Topics) queue.Needs) {
 	c.Pass(checkBrokers, "brokers that answer: %d", len(c.brokers))
 	c.checkTransactions(ctx)
-	read := catalog.NewStore(c.client, c.settings.Pipeline).Topics()
-	for _, name := range read {
-		c.checkCompaction(ctx, name)
-		c.written[name] = queue.Spec{Name: name, Partitions: 1, Replication: int16(min(3, len(c.brokers)))}
+	var read []string
+	for _, spec := range catalog.NewStore(c.client, c.settings.Pipeline).Specs(len(c.brokers)) {
+		c.checkCompaction(ctx, spec.Name)
+		read, c.written[spec.Name] = append(read, spec.Name), queue.Spec(spec)
 	}
-	if name := c.settings.DeadLetterTopic; name != "" {
-		c.written[name] = queue.Spec{Name: name, Partitions: 1, Replication: c.settings.Replication}
+	if c.settings.DeadLetterTopic != "" {
+		c.written[c.settings.DeadLetterTopic] = c.deadLetterSpec()
 	}
 	for _, spec := range c.settings.Signals {
 		c.written[spec.Name] = spec
@@ -105,13 +106,16 @@ func (c *checker) checkAll(ctx context.Context, plan func(string, queue.Topics) 
 	if needs.Read != "" {
 		read = append(read, needs.Read)
 	}
-	replicas := c.checkCreation(ctx, created)
+	outcomes := c.checkCreation(ctx, created)
 	written := slices.Sorted(maps.Keys(c.written))
 	c.checkRight(ctx, "Write", kadm.OpWrite, written)
 	c.checkRight(ctx, "DescribeConfigs", kadm.OpDescribeConfigs, written)
 	c.checkRight(ctx, "Read", kadm.OpRead, read)
 	c.Pass(checkRights, "the user has what the relay needs on %d topics", len(written))
-	c.checkReplication(ctx, replicas)
+	present := slices.DeleteFunc(written, func(name string) bool { return !c.existing.Has(name) })
+	settings, _ := kafka.Settings(ctx, c.client, present, kafka.Guarded...) // a missing right is reported by its own check
+	c.checkReplication(outcomes, settings)
+	c.checkLimits(outcomes, settings)
 }
 
 func (c *checker) checkTransactions(ctx context.Context) {
@@ -132,21 +136,23 @@ func (c *checker) checkCompaction(ctx context.Context, topic string) {
 	}
 }
 
-// checkCreation returns the replicas that the missing ones of the topics would get.
-func (c *checker) checkCreation(ctx context.Context, topics map[string]queue.Spec) map[string]int {
+// checkCreation returns what the missing ones of the topics would be like.
+func (c *checker) checkCreation(ctx context.Context, topics map[string]queue.Spec) map[string]kafka.Outcome {
 	var missing []kafka.Spec
 	for name, spec := range topics {
 		if !c.existing.Has(name) {
 			missing = append(missing, kafka.Spec(spec))
 		}
 	}
-	replicas, failures, err := kafka.TryCreate(ctx, c.client, missing)
+	outcomes, err := kafka.Rehearse(ctx, c.client, missing)
 	c.fail(checkRights, err)
 	var denied []string
 	told := map[string]bool{}
-	for _, name := range slices.Sorted(maps.Keys(failures)) {
-		err := failures[name]
+	for _, name := range slices.Sorted(maps.Keys(outcomes)) {
+		err := outcomes[name].Err
 		switch {
+		case err == nil, errors.Is(err, kerr.TopicAlreadyExists):
+			continue
 		case errors.Is(err, kerr.TopicAuthorizationFailed):
 			denied = append(denied, name)
 		case told[err.Error()]:
@@ -158,7 +164,7 @@ func (c *checker) checkCreation(ctx context.Context, topics map[string]queue.Spe
 		told[err.Error()] = true
 	}
 	c.lacks("Create", denied)
-	return replicas
+	return outcomes
 }
 
 func (c *checker) checkRight(ctx context.Context, name string, operation kadm.ACLOperation, topics []string) {
@@ -172,14 +178,32 @@ func (c *checker) lacks(operation string, topics []string) {
 	c.About(checkRights, checkup.Problem, topics, "the Kafka user lacks "+operation+" on %s", "grant it; docs/security.md lists the ACLs")
 }
 
-// checkReplication takes the replicas that the missing topics would get.
-func (c *checker) checkReplication(ctx context.Context, replicas map[string]int) {
-	const minimum = "min.insync.replicas"
-	present := slices.DeleteFunc(slices.Sorted(maps.Keys(c.written)), func(name string) bool { return !c.existing.Has(name) })
-	settings, _ := kafka.Settings(ctx, c.client, present, minimum) // a missing right is reported by its own check
+// checkLimits says where the cluster grants less than binrelay asks for by default.
+func (c *checker) checkLimits(outcomes map[string]kafka.Outcome, settings map[string]map[string]string) {
+	topics := map[string][]string{} // by limit
+	for _, name := range slices.Sorted(maps.Keys(c.written)) {
+		inForce := settings[name]
+		if outcome, missing := outcomes[name]; missing && outcome.Err == nil {
+			inForce = outcome.Settings
+		}
+		if inForce == nil {
+			continue
+		}
+		for _, limit := range kafka.Spec(c.written[name]).Shortfalls(inForce) {
+			topics[limit] = append(topics[limit], name)
+		}
+	}
+	for _, limit := range slices.Sorted(maps.Keys(topics)) {
+		c.About(checkLimits, checkup.Warning, topics[limit], "on %s, "+limit, "change the setting if the cluster allows that; docs/hosted.md says what the limit means")
+	}
+	c.Pass(checkLimits, "no topic has, or will get, a lower limit than binrelay asks for")
+}
+
+// checkReplication takes what the missing topics would be like, and the settings of the others.
+func (c *checker) checkReplication(outcomes map[string]kafka.Outcome, settings map[string]map[string]string) {
 	var single, unwritable, lagging []string
 	for _, name := range slices.Sorted(maps.Keys(c.written)) {
-		count, inSync := replicas[name], replicas[name]
+		count, inSync := outcomes[name].Replicas, outcomes[name].Replicas
 		if topic, exists := c.existing[name]; exists {
 			count = topic.Partitions.NumReplicas()
 			inSync = count
@@ -190,7 +214,7 @@ func (c *checker) checkReplication(ctx context.Context, replicas map[string]int)
 				}
 			}
 		}
-		least, _ := strconv.Atoi(settings[name][minimum])
+		least, _ := strconv.Atoi(settings[name]["min.insync.replicas"])
 		switch {
 		case count > 0 && inSync < max(1, min(least, count)):
 			unwritable = append(unwritable, name)

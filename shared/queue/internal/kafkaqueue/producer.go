@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -145,36 +143,24 @@ func (s *sink) prepareCluster(ctx context.Context) (catalogID string, limits map
 			return "", nil, err
 		}
 	}
-	deadLetters, err := s.prepareDeadLetters(ctx, s.settings.DeadLetterTopic)
-	if err != nil {
-		return "", nil, fmt.Errorf("messages.dead_letter_topic: %w", err)
+	if s.settings.DeadLetterTopic != "" {
+		if err := queue.Ensure(ctx, s, s.deadLetterSpec()); err != nil {
+			return "", nil, fmt.Errorf("messages.dead_letter_topic: %w", err)
+		}
 	}
-	others := s.store.Topics()
 	for _, spec := range s.settings.Signals {
 		if err := queue.Ensure(ctx, s, spec); err != nil {
 			return "", nil, err
 		}
-		others = append(others, spec.Name)
 	}
 	if catalogID, err = s.store.Prepare(ctx); err != nil {
 		return "", nil, err
 	}
-	if limits, err = s.Limits(ctx, others); err == nil {
-		maps.Copy(limits, deadLetters)
-	}
+	limits, err = s.Limits(ctx, append(s.store.Topics(), s.settings.Unpinned()...))
 	return catalogID, limits, err
 }
 
-// prepareDeadLetters creates the dead-letter topic if it is named and missing, and returns its limit.
-func (s *sink) prepareDeadLetters(ctx context.Context, name string) (map[string]int, error) {
-	if name == "" {
-		return nil, nil
-	}
-	spec := queue.Spec{Name: name, Partitions: 1, Replication: s.settings.Replication, Settings: map[string]string{
-		"max.message.bytes": strconv.Itoa(s.settings.MaxBytes + change.RecordOverhead),
-	}}
-	if err := queue.Ensure(ctx, s, spec); err != nil {
-		return nil, err
-	}
-	return s.Limits(ctx, []string{name})
+func (c *connection) deadLetterSpec() queue.Spec {
+	spec := queue.Spec{Name: c.settings.DeadLetterTopic, Partitions: 1, Replication: c.settings.Replication}
+	return spec.WithRoom(c.settings.MaxBytes, c.settings.InsistsOnMaxBytes)
 }

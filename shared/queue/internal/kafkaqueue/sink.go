@@ -29,7 +29,11 @@ func (s *sink) Fence(ctx context.Context) (change.Head, error) {
 		return change.Head{}, err
 	}
 	thin, err := s.store.Underreplicated(ctx)
-	return change.Head{Mark: s.current.Mark, CatalogLost: s.catalogLost(), Underreplicated: thin}, err
+	if err != nil {
+		return change.Head{}, err
+	}
+	limits, err := s.store.Shortfalls(ctx)
+	return change.Head{Mark: s.current.Mark, CatalogLost: s.catalogLost(), Underreplicated: thin, StateLimits: limits}, err
 }
 
 // fence starts a producer and only then reads the mark, so that nobody can add one in between.

@@ -232,6 +232,8 @@ func (c *connection) Configure(context.Context, map[string]map[string]string) qu
 	return nil
 }
 
+func (c *connection) Reconfigure(context.Context, queue.Spec) error { return nil }
+
 func (c *connection) Limits(ctx context.Context, topics []string) (map[string]int, error) {
 	brokers, err := c.client.Brokers(ctx)
 	if err != nil {

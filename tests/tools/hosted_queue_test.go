@@ -83,6 +83,7 @@ func TestAChosenSettingThatTheClusterRefusesIsAnError(t *testing.T) {
 
 	f.Configure("topics: {rules: []}")
 	diagnose(f).wantOK("kafka.topics").want("kafka.limits", "warning", "DB.t", "is 1048588, not 16778240")
+	f.Begin()
 	f.Exec("INSERT t VALUES (1, 'x')")
 	f.RelayAll()
 	f.WantMessages("INSERT t id=1 v=x")

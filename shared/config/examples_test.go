@@ -28,7 +28,7 @@ var (
 	codeBlock = regexp.MustCompile("(?s)```(yaml|properties)\n(.*?)```")
 	// secretPath and otherTool find what an example needs of its machine, and the files of other programs.
 	secretPath = regexp.MustCompile(`((?:password|token|url)_file: )[^\s,}]+`)
-	otherTool  = regexp.MustCompile(`(?m)^(scrape_configs|rule_files|apiVersion|services):`)
+	otherTool  = regexp.MustCompile(`(?m)^(scrape_configs|rule_files|apiVersion|services|image):`)
 )
 
 func TestExamplesLoad(t *testing.T) {

@@ -94,12 +94,23 @@ func (c Channel) Watch(ctx context.Context, requests chan<- Request) {
 		}
 	}
 	for wait.For(ctx, requestPoll) {
+		if !c.mayHaveRequests(ctx) {
+			continue
+		}
 		drain(ctx, c.client, c.snapshotsKey, func(snapshot Snapshot) { deliver(Request{Snapshot: &snapshot}) })
 		drain(ctx, c.client, c.repairsKey, func(repair Repair) { deliver(Request{Repair: &repair}) })
 		if hold, err := unsealHold(c.readHold(ctx)); err == nil && hold.ID != "" && hold.Stage != Committed {
 			deliver(Request{Hold: &hold})
 		}
 	}
+}
+
+// mayHaveRequests lets an idle leader make one call in each round, whatever the kinds of request.
+func (c Channel) mayHaveRequests(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, redisWait)
+	defer cancel()
+	found, err := c.client.Exists(ctx, c.snapshotsKey, c.repairsKey, c.holdKey).Result()
+	return err != nil || found > 0
 }
 
 // drain takes the requests from a list, until it is empty or anything fails.

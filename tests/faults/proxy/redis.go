@@ -26,7 +26,7 @@ func readRedisRequest(from *bufio.Reader) ([]byte, Step, error) {
 	chunk, step, err := readAvailable(from)
 	if bytes.Contains(chunk, []byte("}:lease")) && bytes.Contains(chunk, []byte("}:checkpoint")) {
 		step = Saving
-	} else if bytes.Contains(chunk, []byte("}:hold")) && !bytes.Contains(chunk, []byte("\nget\r")) {
+	} else if bytes.Contains(chunk, []byte("}:hold")) && !bytes.Contains(chunk, []byte("\nget\r")) && !bytes.Contains(chunk, []byte("\nexists\r")) {
 		step = Holding
 	}
 	return chunk, step, err

@@ -106,7 +106,7 @@ func (f *findings) remedies() []*remedy {
 	remedyOf := func(key []byte) *remedy {
 		identity := f.w.identity(key)
 		if byIdentity[identity] == nil {
-			byIdentity[identity] = &remedy{identity: identity}
+			byIdentity[identity] = &remedy{identity: identity, times: 1}
 			all = append(all, byIdentity[identity])
 		}
 		return byIdentity[identity]
@@ -117,17 +117,19 @@ func (f *findings) remedies() []*remedy {
 		switch {
 		case fix.Copies > 0 && len(fix.Stale) != len(f.w.Columns): // a malformed request
 		case row.copies < fix.Copies:
-			r.deletes = append(r.deletes, edit{change.Delete, [][]control.Cell{filled(fix.Stale, nil)}, fix.Copies - row.copies})
+			r.deletes = append(r.deletes, edit{change.Delete, [][]control.Cell{filled(fix.Stale, nil)}})
+			r.times = fix.Copies - row.copies
 		case row.copies > fix.Copies:
-			r.writes = append(r.writes, edit{change.Insert, [][]control.Cell{row.cells}, row.copies - fix.Copies})
+			r.writes = append(r.writes, edit{change.Insert, [][]control.Cell{row.cells}})
+			r.times = row.copies - fix.Copies
 		case row.copies > 0 && f.w.Unique > 0 && !f.isSame(fix.Stale, row.cells):
-			r.writes = append(r.writes, edit{change.Update, [][]control.Cell{filled(fix.Stale, row.cells), row.cells}, 1})
+			r.writes = append(r.writes, edit{change.Update, [][]control.Cell{filled(fix.Stale, row.cells), row.cells}})
 		}
 	}
 	// The rows that are left share a key with an extra row, as 'A' does with 'a'. A consumer may take its delete for theirs.
 	for key, row := range f.rows {
 		r := remedyOf([]byte(key))
-		r.writes = append(r.writes, edit{change.Insert, [][]control.Cell{row.cells}, 1})
+		r.writes = append(r.writes, edit{change.Insert, [][]control.Cell{row.cells}})
 	}
 	all = slices.DeleteFunc(all, func(r *remedy) bool { return f.unread[r.identity] })
 	slices.SortStableFunc(all, func(a, b *remedy) int { return cmp.Compare(len(b.deletes), len(a.deletes)) })

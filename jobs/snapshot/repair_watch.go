@@ -51,14 +51,15 @@ type remedy struct {
 	identity uint64
 	deletes  []edit
 	writes   []edit
+	// times is how often they are still to be sent. It is above 1 only in a table without a key.
+	times int
 }
 
-// edit is a change that is sent so many times.
+// edit is one change.
 type edit struct {
 	kind change.Kind
 	// images are the row, and ahead of it for an update the row as it was before.
 	images [][]control.Cell
-	times  int
 }
 
 func newWatch(name change.TableName, asked control.Watch, messages config.Messages) *watch {
@@ -132,21 +133,23 @@ func (w *watch) take(limit int) *change.Batch {
 	batch := &change.Batch{Tables: []change.Table{{Name: w.name, Definition: w.sent}}}
 	overhead, now := w.sent.Overhead(), time.Now().Unix()
 	isFull := func() bool { return len(batch.Cells.Text)+overhead*len(batch.Changes) >= limit }
-	for ; len(w.remedies) > 0 && !isFull(); w.remedies = w.remedies[1:] {
+	for len(w.remedies) > 0 && !isFull() {
 		next := w.remedies[0]
-		if _, overtaken := w.changed[next.identity]; overtaken {
+		_, overtaken := w.changed[next.identity]
+		next.times--
+		if overtaken || next.times <= 0 {
+			w.remedies = w.remedies[1:]
+		}
+		if overtaken {
 			continue
 		}
 		for _, e := range slices.Concat(next.deletes, next.writes) {
-			// verify asks again for the copies that do not fit.
-			for sent := 0; sent < e.times && (sent == 0 || !isFull()); sent++ {
-				// In a table with a key the insert is an upsert, as a snapshot's is.
-				c := change.Change{Kind: e.kind, Snapshot: e.kind == change.Insert && w.Unique > 0, Index: int32(batch.Cells.Len()), Time: now}
-				batch.Changes = append(batch.Changes, c)
-				for _, cell := range slices.Concat(e.images...) {
-					batch.Cells.Text = append(batch.Cells.Text, cell.Text...)
-					batch.Cells.Close(cell.State)
-				}
+			// In a table with a key the insert is an upsert, as a snapshot's is.
+			c := change.Change{Kind: e.kind, Snapshot: e.kind == change.Insert && w.Unique > 0, Index: int32(batch.Cells.Len()), Time: now}
+			batch.Changes = append(batch.Changes, c)
+			for _, cell := range slices.Concat(e.images...) {
+				batch.Cells.Text = append(batch.Cells.Text, cell.Text...)
+				batch.Cells.Close(cell.State)
 			}
 		}
 	}

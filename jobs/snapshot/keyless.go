@@ -122,7 +122,10 @@ func (p *passes) conclude(r *round, plan *plan) {
 		p.todo = append(p.todo, task{r.share, owed})
 	case len(p.todo) > 0:
 	case r.clears:
-		p.todo, j.Cleared, j.Seq = []task{{}}, p.clearing, p.clearing.Seq
+		p.todo, j.Cleared = []task{{}}, p.clearing
+		if j.Filter == "" { // the first release would take any other for a whole snapshot
+			j.Seq = p.clearing.Seq
+		}
 	default:
 		plan.end(j, catalog.SnapshotDone, "")
 	}

@@ -145,3 +145,18 @@ func (f *findings) isSame(stale, now []control.Cell) bool {
 	}
 	return true
 }
+
+// filled gives a topic's row every cell, since not every format can leave one out.
+// An unknown cell is that of the new row, or NULL if there is none.
+func filled(stale, now []control.Cell) []control.Cell {
+	for i, cell := range stale {
+		switch {
+		case cell.State != change.Absent:
+		case now != nil:
+			stale[i] = now[i]
+		default:
+			stale[i].State = change.Null
+		}
+	}
+	return stale
+}

@@ -90,7 +90,7 @@ func (r *repairer) read(ctx context.Context, w *watch) error {
 		return fault.Permanentf("the relay sends other columns than verify has compared; give both the same settings, and run the repair again")
 	}
 	for _, fix := range w.mend.Fixes {
-		if err := w.screen(fix.Stale, treat.PlanOf(definition)); err != nil {
+		if err := repair.Screen(w.Watch, fix.Stale, treat.PlanOf(definition)); err != nil {
 			return err
 		}
 	}

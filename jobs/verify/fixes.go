@@ -25,6 +25,8 @@ type fix struct {
 	// seq and origin say where the key's last message is.
 	seq    uint64
 	origin uint8
+	// missing says that the topic has fewer copies than MySQL.
+	missing bool
 	// overtaken says that a later message has come, so that the fix no longer describes the topic.
 	overtaken bool
 }
@@ -42,7 +44,7 @@ type fixes struct {
 }
 
 // add keeps the judge's current key.
-func (f *fixes) add(j *judge) {
+func (f *fixes) add(j *judge, kind Kind) {
 	const overhead = 200
 	switch {
 	case len(repair.Parts(j.key)) > j.parts():
@@ -50,7 +52,7 @@ func (f *fixes) add(j *judge) {
 	case *f.room <= 0:
 		f.crowded = true
 	default:
-		one := &fix{Fix: control.Fix{Key: bytes.Clone(j.key), Copies: j.told.count}, seq: j.last, origin: j.origin}
+		one := &fix{Fix: control.Fix{Key: bytes.Clone(j.key), Copies: j.told.count}, seq: j.last, origin: j.origin, missing: kind == Missing}
 		f.list, f.byKey[string(one.Key)] = append(f.list, one), one
 		*f.room -= overhead + 2*len(one.Key)
 	}

@@ -35,6 +35,8 @@ type strand struct {
 	statements []statement
 	// firstRow is the sequence number of the first row message, or forever.
 	firstRow uint64
+	// firstRead is likewise that of the first row which a snapshot has sent.
+	firstRead uint64
 	// unreadable is the sequence number of the last message that did not fit the table's definition.
 	unreadable uint64
 	// horizon is the sequence number before which retention may have deleted messages.
@@ -60,7 +62,7 @@ type statement struct {
 }
 
 func newStrand(t *table, name change.TableName, topics []string) *strand {
-	return &strand{table: t, name: name, topic: strings.Join(topics, ", "), number: uint8(len(t.strands)), ended: statement{seq: forever}, firstRow: forever, others: map[string]other{}}
+	return &strand{table: t, name: name, topic: strings.Join(topics, ", "), number: uint8(len(t.strands)), ended: statement{seq: forever}, firstRow: forever, firstRead: forever, others: map[string]other{}}
 }
 
 func (s *strand) note(st statement) {
@@ -137,6 +139,7 @@ func (t *table) history(settings config.Messages, defined uint64) history {
 		h.doubtLost(s, began.seq)
 		h.doubtOthers(s)
 	}
+	h.doubtUpserts(t)
 	h.complete = t.completeSince(h)
 	if t.snapshot.Whole() {
 		h.whole, h.since = true, max(h.since, t.snapshot.Seq+1)
@@ -215,6 +218,27 @@ func (h *history) doubtAltered(t *table, s *strand, st statement) {
 		case onColumn:
 			h.doubts = append(h.doubts, doubt{st.seq, []Kind{Different}, clause.NewName, reason})
 		}
+	}
+}
+
+// doubtUpserts is for a table that has lost its key. A row that a snapshot has sent by that key
+// may have replaced an equal one for consumers, and would now be counted as a further copy.
+func (h *history) doubtUpserts(t *table) {
+	if len(t.key) > 0 {
+		return
+	}
+	mayDropKey := func(c alteration.Clause) bool {
+		return c.Action == alteration.DropIndex || c.Action == alteration.DropConstraint
+	}
+	firstRead := slices.MinFunc(t.strands, func(a, b *strand) int { return cmp.Compare(a.firstRead, b.firstRead) }).firstRead
+	lostKey := t.snapshot.Rows > 0 && !t.snapshot.Keyless
+	for i, s := range t.strands {
+		lostKey = lostKey || slices.ContainsFunc(s.statements, func(st statement) bool {
+			return st.seq > max(firstRead, h.floors[i]) && slices.ContainsFunc(st.Clauses, mayDropKey)
+		})
+	}
+	if lostKey {
+		h.doubt(forever, "a snapshot may have sent rows by a key that the table no longer has, so their copies cannot be counted; give the table a key", Extra)
 	}
 }
 

@@ -154,7 +154,7 @@ func (j *judge) disagree(saw state) {
 	}
 	*tally += found.Rows
 	if j.fixes != nil {
-		j.fixes.add(j)
+		j.fixes.add(j, found.Kind)
 	}
 	if len(j.report.Findings) < j.limit {
 		found.Key = j.formatKey(j.key)

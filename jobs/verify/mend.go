@@ -9,6 +9,8 @@ import (
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
 	"binrelay/shared/control"
+	"binrelay/shared/repair"
+	"binrelay/shared/transform/treat"
 )
 
 const (
@@ -83,6 +85,16 @@ func (c *check) mend(ctx context.Context, t *table, report Report) error {
 		return nil
 	}
 	m := &t.mending
+	if len(t.key) == 0 {
+		cause, err := c.spareConsumers(ctx, t, m.fixes)
+		if err != nil {
+			return err
+		}
+		if cause != "" && len(m.fixes.list) == 0 {
+			m.setback, m.ended = cause, true
+			return nil
+		}
+	}
 	if err := c.recall(ctx, t, m.fixes); err != nil {
 		return err
 	}
@@ -120,6 +132,12 @@ func (t *table) partOf(waiting []*fix) (count int) {
 // mendPart leaves out what has changed before the leader's watch. The leader leaves out what changes under it.
 func (c *check) mendPart(ctx context.Context, t *table, part []*fix) (catalog.Repair, error) {
 	watch := control.Watch{Columns: t.Definition.Columns, Key: t.key, Unique: t.unique}
+	// The leader screens them too, but a value that is now hidden must not reach Redis either.
+	for _, one := range part {
+		if refusal := repair.Screen(watch, one.Stale, treat.PlanOf(t.inMySQL.Definition)); refusal != nil {
+			return catalog.Repair{Failure: refusal.Error()}, nil //nolint:nilerr // it ends only this table's repair
+		}
+	}
 	answer, err := c.leader.Ask(ctx, control.Repair{Table: t.Name, Watch: &watch})
 	if err != nil || answer.Watch == "" {
 		return answer, err

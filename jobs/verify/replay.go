@@ -27,10 +27,12 @@ type replay struct {
 	next map[int32]int64
 	// journaled has the former names whose journals were taken.
 	journaled map[string]bool
+	// only is the topic's table, or zero if it has several.
+	only change.TableName
 }
 
 func (c *check) newReplay(topic string, strands ...*strand) *replay {
-	r := &replay{c, feed.New(c.pipeline.Name, c.pipeline.Messages), topic, map[change.TableName]*strand{}, map[int32]int64{}, map[string]bool{}}
+	r := &replay{c, feed.New(c.pipeline.Name, c.pipeline.Messages), topic, map[change.TableName]*strand{}, map[int32]int64{}, map[string]bool{}, onlyTable(c.pins, topic)}
 	r.feed.Admit = r.admit
 	for _, s := range strands {
 		r.strands[s.name] = s
@@ -104,6 +106,7 @@ func (r *replay) toEnd(ctx context.Context) error {
 
 func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
 	trimmed := p.Start > r.next[p.Number]
+	var previous uint64
 	err := r.feed.ReadOn(ctx, []queue.Partition{p}, r.next, func(c *feed.Cursor) error {
 		r.throttle.Pass(ctx)
 		m, err := c.Message()
@@ -120,12 +123,52 @@ func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
 			trimmed = false
 			r.lost(m.Seq)
 		}
+		if m.Tombstone && m.Seq != previous+1 {
+			m = r.erasedBy(m)
+		}
+		previous = m.Seq
 		return r.take(m)
 	})
 	if trimmed {
 		r.lost(r.start + 1)
 	}
 	return err
+}
+
+// erasedBy returns the delete that compaction has removed before a tombstone, perhaps after the row
+// was read. It returns the tombstone itself if the key does not tell the table and the row.
+func (r *replay) erasedBy(tombstone *message.Message) *message.Message {
+	if tombstone.Erased == nil {
+		return tombstone
+	}
+	erased := *tombstone.Erased
+	erased.Seq, erased.Tombstone = tombstone.Seq, false
+	if erased.Table == (change.TableName{}) { // Debezium's keys name no table
+		erased.Table = r.only
+	}
+	s := r.strands[erased.Table]
+	if s == nil || len(s.table.key) == 0 {
+		return tombstone
+	}
+	rows, misfit := erased.Images(s.table.Definition)
+	if misfit != nil || !s.table.describe(&r.entry, rows[0].At) {
+		return tombstone
+	}
+	return &erased
+}
+
+// onlyTable returns the zero name if tables share the topic.
+func onlyTable(pins change.Pins, topic string) (only change.TableName) {
+	for name, pin := range pins {
+		switch {
+		case pin.Topic != topic || name.Whole() == only:
+		case only != change.TableName{}:
+			return change.TableName{}
+		default:
+			only = name.Whole()
+		}
+	}
+	return only
 }
 
 // lost records that messages before seq may be gone.
@@ -187,6 +230,9 @@ func (r *replay) takeStatement(m *message.Message) {
 
 func (r *replay) takeRows(s *strand, m *message.Message) error {
 	s.firstRow = min(s.firstRow, m.Seq)
+	if m.Snapshot {
+		s.firstRead = min(s.firstRead, m.Seq)
+	}
 	r.entry.order = 0
 	readable := true
 	fits, err := s.table.eachFact(m, func(what fact, whole *change.RowChange, row repair.Cells) error {

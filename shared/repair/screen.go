@@ -1,4 +1,4 @@
-package snapshot
+package repair
 
 import (
 	"bytes"
@@ -15,9 +15,9 @@ import (
 	"binrelay/shared/transform/treat"
 )
 
-// screen makes absent the cells of a topic's row that must not be sent again: values that
+// Screen makes absent the cells of a topic's row that must not be sent again: values that
 // the transforms have come to hide, and text in what has become a numeric column.
-func (w *watch) screen(stale []control.Cell, plan *treat.Plan) error {
+func Screen(w control.Watch, stale []control.Cell, plan *treat.Plan) error {
 	for i, cell := range stale[:min(len(stale), len(w.Columns))] {
 		column := &w.Columns[i]
 		if cell.State != change.Present || suits(column, cell.Text) && (plan == nil || looksHidden(plan.HidingOf(column.Name), cell.Text)) {
@@ -52,19 +52,4 @@ func looksHidden(hiding treat.Hiding, text []byte) bool {
 	default:
 		return true
 	}
-}
-
-// filled gives a topic's row every cell, since not every format can leave one out.
-// An unknown cell is that of the new row, or NULL if there is none.
-func filled(stale, now []control.Cell) []control.Cell {
-	for i, cell := range stale {
-		switch {
-		case cell.State != change.Absent:
-		case now != nil:
-			stale[i] = now[i]
-		default:
-			stale[i].State = change.Null
-		}
-	}
-	return stale
 }

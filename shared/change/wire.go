@@ -15,7 +15,8 @@ const (
 	flagSnapshot
 	flagEvent // the event differs from the previous change's, and follows
 	flagCommit
-	allFlags = 1<<iota - 1
+	flagClears // a snapshot's delete, which the first release must refuse, since it would write an insert
+	allFlags   = 1<<iota - 1
 )
 
 // stateBits are the low bits of a cell's prefix. The others hold its length.
@@ -60,7 +61,8 @@ func (b *Batch) estimateWire(maxRow int) int {
 func (b *Batch) appendChange(wire []byte, c, previous Change) []byte {
 	newGTIDs, newEvent := c.GTIDs != previous.GTIDs, c.Event != previous.Event
 	flags := flagIf(c.Joined, flagJoined) | flagIf(newGTIDs, flagGTIDs) | flagIf(c.Omitted > 0, flagOmitted) |
-		flagIf(c.Snapshot, flagSnapshot) | flagIf(newEvent, flagEvent) | flagIf(c.Commit, flagCommit)
+		flagIf(c.Snapshot, flagSnapshot) | flagIf(newEvent, flagEvent) | flagIf(c.Commit, flagCommit) |
+		flagIf(c.Snapshot && c.Kind == Delete, flagClears)
 	wire = binary.AppendUvarint(append(wire, byte(c.Kind), flags), uint64(c.Table))
 	wire = binary.AppendUvarint(wire, uint64(c.Time))
 	if newGTIDs {

@@ -136,6 +136,21 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 	wantCarriedAsJSON(t, change.Receipt{Conflict: true, Mark: sampleMark, DeadLetters: 1})
 }
 
+func TestASnapshotsDeleteHasAFlagThatTheFirstReleaseRefuses(t *testing.T) {
+	const snapshotFlag, firstReleaseFlags = 8, 63
+	sent := sampleBatch()
+	plain := wireOf(t, sent, roomy)
+	sent.Changes[4].Snapshot = true
+	wire := wireOf(t, sent, roomy)
+	received, err := change.ParseBatch(wire)
+	wantCarried(t, sent, received, err)
+	for i, flags := range wire {
+		if flags != plain[i] && (flags&snapshotFlag == 0 || flags <= firstReleaseFlags) {
+			t.Errorf("the flags are %d", flags)
+		}
+	}
+}
+
 func TestLargeRowIsCutDownToItsKey(t *testing.T) {
 	batch, err := change.ParseBatch(wireOf(t, sampleBatch(), 10))
 	if err != nil {

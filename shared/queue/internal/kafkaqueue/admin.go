@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -140,6 +141,9 @@ func (c *connection) Append(ctx context.Context, topic string, value []byte) (in
 	}
 	defer producer.Close()
 	record, err := producer.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: value}).First()
+	if errors.Is(err, kerr.MessageTooLarge) {
+		return 0, fault.Permanentf("topic %s refuses a record of %d bytes; raise its max.message.bytes, or lower functions.max_body", topic, len(value))
+	}
 	if err != nil {
 		return 0, fmt.Errorf("write to topic %s: %w", topic, kafka.Needs(err, "Write", topic))
 	}

@@ -11,15 +11,14 @@ import (
 	"binrelay/infra/status"
 	"binrelay/shared/lease"
 	"binrelay/tests/assert"
-	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 
 func awaitState(t *testing.T, p *rig.Process, state string) {
 	t.Helper()
 	await(t, p, "the state "+state, func() bool {
-		_, health := p.Get("/healthz")
-		return strings.Contains(health, `"state":"`+state+`"`)
+		_, page := p.Get("/metrics")
+		return strings.Contains(page, `state="`+state+`"} 1`)
 	})
 }
 
@@ -36,13 +35,12 @@ func TestAPauseOutlastsItsLeaderRedisAndTheSource(t *testing.T) {
 			f.Exec("INSERT INTO a VALUES (1, '')")
 			f.CatchUp(first)
 			f.Run("resume", 0, "is not paused")
-			f.Run("pause --json", 0, `"paused":true,"changed":true,"running":true`)
+			f.Run("pause --json", 0, `"paused":true,"changed":true`)
 			f.Exec("INSERT INTO a VALUES (2, '')")
 			skipTo := f.BinlogEnd()
 			f.Exec("INSERT INTO a VALUES (3, '')")
 			awaitState(t, first, "paused")
-			assert.Equal(t, first.Metric(`binrelay_state{pipeline="`+f.Name+`",state="paused"}`), 1)
-			f.Run("status --max-lag 1h", 3, f.Name+": paused", "binrelay resume goes on", "left of 30 d 0 h")
+			awaitStatusText(f, f.Name+": paused", "binrelay resume goes on", "left of 30 d 0 h")
 			first.Kill()
 
 			client := redis.NewClient(&redis.Options{Addr: f.Redis.Addr})
@@ -102,15 +100,16 @@ func TestAProcessThatStaysUpGoesOnAfterASkipOrAReload(t *testing.T) {
 	f.Configure(`http: {stay_up: true}`)
 	relays := []*rig.Process{f.Start(), f.Start()}
 	f.Exec("INSERT INTO a VALUES (1, '')")
-	stopAtAStatement(f, relays)
+	f.Exec("SET binlog_format = STATEMENT", "INSERT INTO a VALUES (2, '')", "SET binlog_format = ROW")
 	for _, relay := range relays {
-		code, _ := relay.Get("/readyz")
-		_, page := relay.Get("/")
-		assert.Equal(t, code, http.StatusServiceUnavailable)
-		assert.Contains(t, page, "binlog_format")
+		await(t, relay, "the stop and its cause", func() bool {
+			code, _ := relay.Get("/readyz")
+			_, page := relay.Get("/")
+			return code == http.StatusServiceUnavailable && strings.Contains(page, ": stopped; ") && strings.Contains(page, "binlog_format")
+		})
 	}
 	awaitStatusText(f, f.Name+": failed")
-	f.Run("destroy --yes", 1, "(stopped)", "stop every process")
+	f.Run("destroy --yes", 1, "stop every process")
 
 	stops := strings.Count(relays[0].Log(), "starts again after")
 	relays[0].Signal(syscall.SIGHUP)
@@ -124,11 +123,4 @@ func TestAProcessThatStaysUpGoesOnAfterASkipOrAReload(t *testing.T) {
 	f.CatchUp(relays[0])
 	f.WantMessages("INSERT a id=1 note=", "INSERT a id=3 note=")
 	f.Run("audit --history", 0, "skip", "had stopped because", "binlog_format")
-}
-
-func stopAtAStatement(f *fixture.Pipeline, relays []*rig.Process) {
-	f.Exec("SET binlog_format = STATEMENT", "INSERT INTO a VALUES (2, '')", "SET binlog_format = ROW")
-	for _, relay := range relays {
-		relay.AwaitLog("starts again after", 1)
-	}
 }

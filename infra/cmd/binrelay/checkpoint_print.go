@@ -60,11 +60,11 @@ func printPlan(out io.Writer, plan reposition.Plan) error {
 	fmt.Fprintf(out, "Pipeline %s %s\n  from %s\n  to   %s\n", plan.Pipeline, verb, plan.From, plan.To)
 	switch plan.Effect {
 	case reposition.Skips:
-		printStretch(out, plan, "SKIPS", "Consumers will never get those changes; `binrelay snapshot` sends a table's rows again.")
+		printStretch(out, plan, "SKIPS", "Consumers will never get those changes; `binrelay verify --repair` mends the topics afterwards.")
 	case reposition.Repeats:
 		printStretch(out, plan, "REPEATS", "Consumers get those changes again, under new values of binrelay.seq, and so whatever a running relay sends until then.")
 	default:
-		fmt.Fprintln(out, "Changes may be SKIPPED or REPEATED, and nothing tells which; `binrelay snapshot` sends a table's rows again.")
+		fmt.Fprintln(out, "Changes may be SKIPPED or REPEATED, and nothing tells which; `binrelay verify --repair` mends the topics afterwards.")
 	}
 	if plan.Unread != "" && plan.Cause == "" {
 		fmt.Fprintf(out, "The binlog in between cannot be read: %s.\n", printable(plan.Unread))

@@ -95,7 +95,7 @@ func findForeign(ctx context.Context, t decide.Topic) (time.Time, error) {
 	var firstOwn, lastForeign time.Time
 	for _, log := range t.Logs {
 		err := log.Read(ctx, max(log.Start, log.End-tailOffsets), log.End, func(record *change.Record) {
-			_, own := record.Seq()
+			own := !record.IsForeign() || record.Pipeline() != "" // a heartbeat has no sequence number
 			if own && (firstOwn.IsZero() || record.Time.Before(firstOwn)) {
 				firstOwn = record.Time
 			} else if !own && record.Time.After(lastForeign) {

@@ -40,11 +40,9 @@ func TestAPipelinesWholeLife(t *testing.T) {
 	l.takeOverFromMaxwell()
 	stopWriting := l.keepWriting()
 	for _, part := range []func(){l.loadEveryTable, l.mendThroughAKilledLeader, l.eraseACustomer, l.pauseThroughATakeover, l.stayUpAndSkip, l.retireADroppedTable} {
-		began := time.Now()
 		if part(); t.Failed() {
 			return
 		}
-		t.Log("that part took", time.Since(began))
 	}
 
 	applier := l.Launch("apply")
@@ -86,7 +84,7 @@ func newLife(t *testing.T) *life {
 http: {stay_up: true}
 tables: {exclude: []}
 topics: {prefix: %q}
-messages: {format: maxwell, maxwell: {partition_by: primary_key}, tombstones: true, snapshots: true}
+messages: {format: maxwell, maxwell: {partition_by: primary_key}, tombstones: true, snapshots: true, heartbeat: 1s}
 functions: {batch: 64KiB}
 audit: {grace: 0s}
 apply: {address: %q, tables: [{from: 'DB\.(customer|rental|coupon|visit)', to: 'copy_{database}.{table}'}]}`, l.canal(), target.Addr))
@@ -218,7 +216,7 @@ func (l *life) eraseACustomer() {
 
 func (l *life) pauseThroughATakeover() {
 	l.Run("pause", 0, "is paused")
-	sent := len(l.Records())
+	sent := len(l.Records()) // heartbeats too
 	l.killLeader()
 	l.Run("status", 0, l.Name+": paused")
 	l.Run("snapshot DB.coupon", 1, "binrelay resume")

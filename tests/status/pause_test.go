@@ -26,6 +26,9 @@ func TestAPauseOutlastsItsLeaderRedisAndTheSource(t *testing.T) {
 	t.Parallel()
 	for _, delivery := range []string{"exactly-once", "at-least-once"} {
 		t.Run(delivery, func(t *testing.T) {
+			if delivery == "exactly-once" {
+				rig.Thorough(t) // the test of a pipeline's whole life pauses one too
+			}
 			f := newFixture(t)
 			f.Configure(`kafka: {delivery: ` + delivery + `}`)
 			f.Run("pause", 1, "never run")
@@ -96,6 +99,7 @@ func TestAPausedPipelineWarnsBeforeTheBinlogIsPurged(t *testing.T) {
 }
 
 func TestAProcessThatStaysUpGoesOnAfterASkipOrAReload(t *testing.T) {
+	rig.Thorough(t) // the test of a pipeline's whole life has one process stay up
 	f := newFixture(t)
 	f.Configure(`http: {stay_up: true}`)
 	relays := []*rig.Process{f.Start(), f.Start()}

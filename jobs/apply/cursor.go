@@ -17,12 +17,28 @@ type cursor struct {
 	seq uint64
 	// met is that of the last message that was read, whether or not its table is copied.
 	met uint64
+	// metOthers is the same for each other pipeline that writes here, by its name.
+	metOthers map[string]uint64
 	// warned says that the log has told of another program's messages here.
 	warned bool
 }
 
 func (s *session) cursorOf(c *feed.Cursor) *cursor {
 	return s.cursors[partition{c.Topic.Name, c.Number}]
+}
+
+// meetOther notes that the message in hand, which is another pipeline's, was read.
+func (c *cursor) meetOther() {
+	if c.metOthers == nil {
+		c.metOthers = map[string]uint64{}
+	}
+	c.metOthers[c.Head().Writer] = c.Head().Seq
+}
+
+// followsMet reports whether the message in hand is the next after the last that was read of its pipeline.
+func (c *cursor) followsMet() bool {
+	head := c.Head()
+	return c.met+1 == head.Seq || c.metOthers[head.Writer]+1 == head.Seq
 }
 
 // admit takes a message that lacks this pipeline's name only if it concerns the
@@ -40,6 +56,7 @@ func (s *session) admit(ctx context.Context, c *feed.Cursor) (bool, error) {
 		return false, nil
 	}
 	m, unreadable := s.decode(c)
+	s.cursorOf(c).meetOther()
 	if unreadable == nil && (m == nil || !s.concerns(m, s.source.Read.Message(m, s.view.Pins))) {
 		return false, nil
 	}

@@ -30,7 +30,7 @@ func (s *session) inPlaceOfDelete(c *feed.Cursor, tombstone *message.Message) (*
 	passed := func(name change.TableName) bool { return s.applied(name)+1 >= tombstone.Seq }
 	_, compacted := s.expiry.kept[c.Topic.Name]
 	switch {
-	case s.cursorOf(c).met+1 == tombstone.Seq || !slices.ContainsFunc(tables, s.maps) || slices.ContainsFunc(tables, passed):
+	case s.cursorOf(c).followsMet() || !slices.ContainsFunc(tables, s.maps) || slices.ContainsFunc(tables, passed):
 	case len(tables) == 1:
 		erased.Table, erased.Seq = tables[0], tombstone.Seq
 		return &erased, nil
@@ -69,7 +69,7 @@ type expiry struct {
 	// kept has, by compacted topic, how long it keeps a tombstone.
 	kept     map[string]time.Duration
 	lookedAt time.Time
-	// caughtUp is when the last whole round began.
+	// caughtUp is when the last whole round began, or else the first round.
 	caughtUp time.Time
 	// topic may lose an unread tombstone from the deadline on. It is empty if none can.
 	topic    string
@@ -95,13 +95,21 @@ func (s *session) watchTombstones(ctx context.Context, topics []string) error {
 	if noted := s.applied(noteOn(currentNote, "")); e.caughtUp.IsZero() && noted > 0 {
 		e.caughtUp = time.Unix(int64(noted), 0)
 	}
+	// The note goes with the first batch, since a first round may be cut short and go on days later.
+	if e.caughtUp.IsZero() && len(e.kept) > 0 {
+		e.caughtUp = time.Now()
+		s.pending.reach(noteOn(currentNote, ""), uint64(e.caughtUp.Unix()))
+	}
 	e.topic = ""
 	for at, c := range s.cursors {
 		kept, compacted := e.kept[at.topic]
+		atRisk, since := compacted && c.Offset() < c.End, e.caughtUp
 		// The target has no row of a partition that it has yet to begin.
-		atRisk := compacted && !e.caughtUp.IsZero() && s.stored.offsets[at].next > 0 && c.Offset() < c.End
+		if s.stored.offsets[at].next == 0 {
+			since = time.Now()
+		}
 		// The note may be a refresh behind, which must not stop an applier that only restarts.
-		if deadline := e.caughtUp.Add(max(kept, 2*expiryRefresh)); atRisk && (e.topic == "" || deadline.Before(e.deadline)) {
+		if deadline := since.Add(max(kept, 2*expiryRefresh)); atRisk && (e.topic == "" || deadline.Before(e.deadline)) {
 			e.topic, e.deadline = at.topic, deadline
 		}
 	}

@@ -82,6 +82,35 @@ func TestTheApplierIsWatchedAndMindsTombstones(t *testing.T) {
 	s.wantEqual("t")
 }
 
+func TestAFirstLoadThatWasCutShortMindsTombstones(t *testing.T) {
+	t.Parallel()
+	s := onFirstVersion(t, `{messages: {tombstones: true}, topics: {partitions: 1, settings: {cleanup.policy: compact}}}`).withTarget("{ddl: stop}")
+	const table = "CREATE TABLE t (id int PRIMARY KEY)"
+	s.Exec(table)
+	s.target.Exec(table)
+	s.start().Exec("INSERT INTO t VALUES (1)", "ALTER TABLE t ADD n int", "INSERT INTO t VALUES (2, 2)")
+	s.WantText(s.apply(1), "apply.ddl is stop")
+
+	s.target.Exec("UPDATE binrelay.applied_tables SET seq = seq - 2 * 86400 WHERE source_table = 'current ' AND pipeline = '" + s.Name + "'")
+	s.Configure("apply: {ddl: apply}")
+	s.WantText(s.apply(1), "deletes may be lost")
+}
+
+// Debezium's keys name no table, so only the delete before a tombstone tells whose it is.
+func TestAFormerNamesTombstoneSparesAnotherTable(t *testing.T) {
+	t.Parallel()
+	s := onFirstVersion(t, `{messages: {format: debezium, debezium: {schemas: true}}, topics: {partitions: 1, rules: [{tables: 'DB\..*', topic: both}]}}`).withTarget("{}")
+	const table = "CREATE TABLE kept (id int PRIMARY KEY)"
+	s.Exec(table, "CREATE TABLE other LIKE kept")
+	s.target.Exec(table)
+	s.start().Exec("INSERT INTO kept VALUES (1)", "INSERT INTO other VALUES (1)", "DELETE FROM other")
+	s.rename()
+	s.Configure(`tables: {exclude: ['DB\.other']}`)
+	s.start().Exec("INSERT INTO kept VALUES (2)")
+	s.apply(0)
+	s.wantEqual("kept")
+}
+
 func TestARowWithoutAKeyIsKeptOffACompactedTopic(t *testing.T) {
 	t.Parallel()
 	s := onFirstVersion(t, `{messages: {format: maxwell, tombstones: true}, topics: {partitions: 1, settings: {cleanup.policy: compact}}}`)

@@ -9,6 +9,7 @@ import (
 	"binrelay/shared/change"
 	"binrelay/shared/checkup"
 	"binrelay/shared/config"
+	"binrelay/shared/database"
 	"binrelay/shared/rules"
 	"binrelay/shared/transform/treat"
 )
@@ -28,7 +29,7 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 		r.Fail(checkColumns, err)
 		return nil
 	}
-	var keyless, empty, damaged []checkup.Subject
+	var keyless, byUnique, empty, damaged []checkup.Subject
 	var read []change.Table
 	for _, name := range found.captured {
 		table, _, err := capture.DescribeSent(tracker, found.definitions, name)
@@ -41,19 +42,22 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 				damaged = append(damaged, checkup.Subject{Name: name, Note: column})
 			}
 		}
-		table.Definition = table.Definition.Sent()
+		treated := table.Definition
+		table.Definition = treated.Sent()
 		tables = append(tables, table)
 		switch {
 		case table.Definition == nil:
 		case len(table.Definition.Columns) == 0:
 			empty = append(empty, checkup.Subject{Name: name})
 		case len(table.Definition.PrimaryKey) == 0 && len(pipeline.Topics.For(name).Key) == 0:
-			keyless = append(keyless, checkup.Subject{Name: name})
+			if unique := database.KeyAmong(found.indexes[name], treated); len(unique) > 0 {
+				byUnique = append(byUnique, checkup.Subject{Name: name, Note: strings.Join(unique, ", ")})
+			} else {
+				keyless = append(keyless, checkup.Subject{Name: name})
+			}
 		}
 	}
-	r.AddTables(checkKeys, checkup.Problem, keyless, "no primary key is sent, so consumers cannot tell the rows apart, and all go to one partition",
-		"add a primary key, name the columns that choose the partition as key in topics.rules, or exclude the table; snapshot, verify and apply work either way")
-	r.Pass(checkKeys, "every captured table has a key")
+	r.addKeys(keyless, byUnique)
 
 	r.AddTables(checkColumns, checkup.Problem, empty, "the rules leave no column, so a row would stop the relay", "correct columns or drop_columns in topics.rules")
 	r.AddTables(checkColumns, checkup.Problem, damaged, "MySQL before 5.7.22 logs wrong old values for a virtual JSON column, so an update would stop the relay",
@@ -70,6 +74,15 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 	r.checkCopies(read, found.generated)
 	r.checkTransforms(pipeline, tracker, read, entries)
 	return tables
+}
+
+// addKeys reports the tables for which no primary key is sent.
+func (r *report) addKeys(keyless, byUnique []checkup.Subject) {
+	r.AddTables(checkKeys, checkup.Problem, keyless, "no primary key is sent, so consumers cannot tell the rows apart, and all go to one partition",
+		"add a primary key, name the columns that choose the partition as key in topics.rules, or exclude the table; snapshot, verify and apply work either way")
+	r.AddTables(checkKeys, checkup.Warning, byUnique, "a unique key tells the rows apart, but the messages do not name it, and all go to one partition",
+		"have your consumers upsert by that key, as apply does; to spread the rows, make it the primary key, or name its columns as key in topics.rules")
+	r.Pass(checkKeys, "every captured table has a key")
 }
 
 // namesakes finds what may be a copy that a query has filled, which no DDL ties to its original.

@@ -29,6 +29,8 @@ type inventory struct {
 	definitions *schema.Schema
 	// generated has the matches of generatedColumn in each table's definition.
 	generated map[change.TableName][][]string
+	// indexes has the rows of SHOW INDEX for each table with a unique key.
+	indexes map[change.TableName][][]string
 }
 
 func (r *report) checkTables(s *server, all []*server) (found inventory) {
@@ -39,7 +41,7 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 	}
 	r.checkLogged(all, r.checkPatterns(s.pipeline, names))
 	found.definitions = &schema.Schema{Tables: map[change.TableName]*schema.Table{}}
-	found.generated = map[change.TableName][][]string{}
+	found.generated, found.indexes = map[change.TableName][][]string{}, map[change.TableName][][]string{}
 	var unread, cascading []checkup.Subject
 	for _, name := range names {
 		captured := s.pipeline.Tables.Captures(name)
@@ -53,6 +55,7 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 		case err == nil:
 			cascades = cascadesIn(rows[0][1])
 			found.generated[name] = generatedColumn.FindAllStringSubmatch(rows[0][1], -1)
+			found.indexes[name] = s.indexesIfUnique(name, rows[0][1])
 			table, err = s.dialect.ReadCreateTable(rows[0][1])
 		case code == 0:
 			r.Fail(checkReadable, s.Explain(err))
@@ -85,6 +88,15 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 		"have the application make those changes; if they never happen, or consumers follow the parent table's, say so in doctor.acknowledge")
 	r.Pass(checkCascades, "no foreign key changes a captured table")
 	return found
+}
+
+// indexesIfUnique spares most tables a query. After an error the table counts as having no unique key, which is the stricter verdict.
+func (s *server) indexesIfUnique(name change.TableName, showCreateTable string) [][]string {
+	if !strings.Contains(showCreateTable, "UNIQUE KEY") {
+		return nil
+	}
+	indexes, _ := s.conn.Query("SHOW INDEX FROM " + database.QuoteTable(name))
+	return indexes
 }
 
 // checkLogged asks every server, since any of them may become the primary.

@@ -68,13 +68,17 @@ func (s Status) String() string {
 		return printable(strings.TrimSuffix(line+", sending deletes: "+s.Reason, ": "))
 	case s.Estimate > 0:
 		line += fmt.Sprintf(", %d of about %d rows (%d%%)", s.Rows, s.Estimate, 100*s.Rows/s.Estimate)
+	case s.Rows == 1:
+		line += ", 1 row"
 	case s.Rows > 0 || s.State == catalog.SnapshotDone:
 		line += fmt.Sprintf(", %d rows", s.Rows)
 	}
 	if (s.Partial || s.Keyless) && s.Rows > 0 {
 		line += fmt.Sprintf(", %d sent", s.Sent)
 	}
-	if s.Speed > 0 {
+	if s.Speed == 1 {
+		line += ", 1 row/s"
+	} else if s.Speed > 0 {
 		line += fmt.Sprintf(", %d rows/s", s.Speed)
 	}
 	if s.SecondsLeft > 0 {

@@ -69,8 +69,13 @@ func (r *Reader) KeyOf(name change.TableName, definition *change.Definition) ([]
 		return definition.PrimaryKey, nil
 	}
 	indexes, err := r.Query("SHOW INDEX FROM " + QuoteTable(name))
+	return KeyAmong(indexes, definition), err
+}
+
+// KeyAmong is KeyOf for a caller that has the rows of SHOW INDEX.
+func KeyAmong(indexes [][]string, definition *change.Definition) []string {
 	_, columns := chooseKey(indexes, definition)
-	return columns, err
+	return columns
 }
 
 // chooseKey keeps the server's order, whose first key is the one that a partial row image has.

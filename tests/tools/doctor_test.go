@@ -114,7 +114,8 @@ func TestDoctorNamesAllOfAServersProblemsAtOnce(t *testing.T) {
 	onEachServer(t, func(t *testing.T, version rig.Version) {
 		f := fixture.On(t, rig.StartMySQL(t, version, "--binlog-row-image=MINIMAL", "--binlog-expire-logs-seconds=3600",
 			"--binlog-ignore-db=unlogged", "--default-time-zone=+08:00"))
-		f.Exec("SET GLOBAL binlog_format = MIXED", "CREATE TABLE parent (id int PRIMARY KEY)", "CREATE TABLE heap (v int)", "CREATE TABLE ruled (v int)",
+		f.Exec("SET GLOBAL binlog_format = MIXED", "CREATE TABLE parent (id int PRIMARY KEY)", "CREATE TABLE heap (v int UNIQUE)", "CREATE TABLE ruled (v int)",
+			"CREATE TABLE coded (code int NOT NULL UNIQUE)",
 			"CREATE TABLE child (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES parent (id) ON DELETE CASCADE)",
 			"CREATE TABLE orphan (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES parent (id) ON DELETE NO ACTION ON UPDATE SET NULL)",
 			"CREATE DATABASE unlogged", "CREATE TABLE unlogged.t (id int PRIMARY KEY)", "CREATE TABLE unlogged.hidden (id int PRIMARY KEY, v int)",
@@ -128,7 +129,8 @@ func TestDoctorNamesAllOfAServersProblemsAtOnce(t *testing.T) {
 			want("tables.patterns", "problem", "parnet", "nearest table is DB.parent").want("tables.patterns", "warning", "tables.exclude 'tmp'").
 			want("tables.patterns", "warning", "topics.rules[2] applies to no table").
 			want("tables.readable", "problem", "binlog_ignore_db", "unlogged").want("tables.readable", "problem", "unlogged.hidden", "grant SELECT").
-			want("tables.keys", "problem", "DB.heap", "!DB.ruled").want("kafka.topics", "problem", `no column "tenant"`)
+			want("tables.keys", "problem", "DB.heap", "!DB.ruled", "!DB.coded").want("tables.keys", "warning", "DB.coded (code)", "!DB.heap").
+			want("kafka.topics", "problem", `no column "tenant"`)
 		if version != rig.MySQL57 { // which counts in days
 			d.want("mysql.retention", "problem", "1h0m0s", "604800")
 		}

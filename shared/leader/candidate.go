@@ -114,7 +114,12 @@ func (c *Candidate) attempt(ctx context.Context) error {
 
 func (c *Candidate) campaign(ctx context.Context, started bool) (err error) {
 	ttl := time.Duration(c.pipeline.Redis.Lease)
-	c.held, c.tenure, err = lease.Acquire(ctx, c.redis, c.pipeline.Name, ttl, 0)
+	// Without fencing, only the wait lets a dead leader's last sends arrive first.
+	acquire := lease.Acquire
+	if c.pipeline.ExactlyOnce() {
+		acquire = lease.AcquireWatched
+	}
+	c.held, c.tenure, err = acquire(ctx, c.redis, c.pipeline.Name, ttl, 0)
 	if !errors.Is(err, lease.ErrHeld) {
 		return err
 	}
@@ -127,7 +132,7 @@ func (c *Candidate) campaign(ctx context.Context, started bool) (err error) {
 			c.log.Info("standing by")
 		}
 	}
-	c.held, c.tenure, err = lease.Acquire(ctx, c.redis, c.pipeline.Name, ttl, patience)
+	c.held, c.tenure, err = acquire(ctx, c.redis, c.pipeline.Name, ttl, patience)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,30 +43,43 @@ type Lease struct {
 	client redis.UniversalClient
 	ttl    time.Duration
 	// expiry is by our own monotonic clock, and earlier than by Redis's.
-	expiry  atomic.Pointer[time.Time]
-	end     context.CancelCauseFunc
-	stopped chan struct{}
+	expiry atomic.Pointer[time.Time]
+	// presence is the subscription of a watched lease.
+	presence *redis.PubSub
+	end      context.CancelCauseFunc
+	keepers  sync.WaitGroup
+}
+
+func newLease(client redis.UniversalClient, pipeline string, ttl time.Duration) *Lease {
+	return &Lease{Key: Key(pipeline, "lease"), Token: rand.Text(), client: client, ttl: ttl}
 }
 
 // Acquire takes the lease, or returns ErrHeld once it has waited for patience.
 // The returned context ends with the tenure, and not with ctx. The caller must Release.
 func Acquire(ctx context.Context, client redis.UniversalClient, pipeline string, ttl, patience time.Duration) (*Lease, context.Context, error) {
-	l := &Lease{Key: Key(pipeline, "lease"), Token: rand.Text(), client: client, ttl: ttl, stopped: make(chan struct{})}
+	l := newLease(client, pipeline, ttl)
+	return l.acquire(ctx, patience, l.claimFree)
+}
+
+func (l *Lease) acquire(ctx context.Context, patience time.Duration, try func(context.Context) error) (*Lease, context.Context, error) {
 	for giveUp := time.Now().Add(patience); ; {
-		err := l.claim(ctx, time.Now().Add(ttl))
+		err := try(ctx)
 		if err == nil {
 			break
 		}
 		if !errors.Is(err, ErrHeld) || time.Now().After(giveUp) {
 			return nil, nil, err
 		}
-		if !wait.For(ctx, min(ttl/10, 100*time.Millisecond)) {
+		if !wait.For(ctx, min(l.ttl/10, 100*time.Millisecond)) {
 			return nil, nil, ctx.Err()
 		}
 	}
 	tenure, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	l.end = end
-	go l.renew(tenure)
+	l.keepers.Go(func() { l.renew(tenure) })
+	if presence := l.presence; presence != nil {
+		l.keepers.Go(func() { stayPresent(tenure, presence) })
+	}
 	return l, tenure, nil
 }
 
@@ -81,11 +95,18 @@ func (l *Lease) Check() error {
 // Release ends the tenure, and lets a standby take over at once.
 func (l *Lease) Release() {
 	l.end(ErrLost)
-	<-l.stopped
-	ctx, cancel := context.WithTimeout(context.Background(), l.ttl/3)
-	defer cancel()
-	_ = release.Run(ctx, l.client, []string{l.Key}, l.Token).Err() // if not, it expires
+	l.unsubscribe()
+	l.keepers.Wait()
+	l.remove(context.Background(), l.Token)
 }
+
+func (l *Lease) remove(ctx context.Context, token string) {
+	ctx, cancel := context.WithTimeout(ctx, l.ttl/3)
+	defer cancel()
+	_ = release.Run(ctx, l.client, []string{l.Key}, token).Err() // if not, it expires
+}
+
+func (l *Lease) claimFree(ctx context.Context) error { return l.claim(ctx, time.Now().Add(l.ttl)) }
 
 func (l *Lease) claim(ctx context.Context, deadline time.Time) error {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
@@ -103,7 +124,6 @@ func (l *Lease) claim(ctx context.Context, deadline time.Time) error {
 }
 
 func (l *Lease) renew(tenure context.Context) {
-	defer close(l.stopped)
 	var err error
 	for pause := l.ttl / 4; ; {
 		if !wait.For(tenure, min(pause, time.Until(*l.expiry.Load()))) {

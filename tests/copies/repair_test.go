@@ -90,7 +90,6 @@ func TestARepairIsSentOnceThroughAKilledLeader(t *testing.T) {
 	const rows = 4000
 	s := onFirstVersion(t, quickRepairs)
 	s.Configure("functions: {batch: 64KiB}")
-	s.Configure(fixture.ShortLease)
 	s.start().Exec("CREATE TABLE bag (n int)", "INSERT INTO bag VALUES (0)")
 	s.CatchUp(s.Relay)
 	s.Exec("SET sql_log_bin = 0")

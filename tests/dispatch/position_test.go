@@ -35,7 +35,6 @@ func TestOnlyCommittedMessagesAreRead(t *testing.T) {
 func TestLatestCountsOnceAndNewPartitionsAreRead(t *testing.T) {
 	c := newCentral(t, 1)
 	c.Configure("dispatch: {start: latest}")
-	c.Configure(fixture.ShortLease)
 	grow := func(partitions int32) {
 		grown, err := c.admin.UpdatePartitions(t.Context(), int(partitions), c.topic)
 		assert.NoError(t, errors.Join(err, grown.Error()))

@@ -40,6 +40,17 @@ func handOver(f *fixture.Pipeline) {
 	}
 }
 
+// takeOver shows that a standby need not wait for the lease of a leader whose process has died.
+func takeOver(f *fixture.Pipeline) {
+	f.T.Helper()
+	f.Configure(`redis: {lease: 1h}`)
+	leader, standby := f.Start(), f.Start()
+	leader.Kill()
+	f.Exec("INSERT INTO t VALUES (3)")
+	f.CatchUp(standby)
+	f.WantMessages("INSERT t id=1", "INSERT t id=2", "INSERT t id=3")
+}
+
 func TestValkeyWithAPassword(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -48,6 +59,7 @@ func TestValkeyWithAPassword(t *testing.T) {
 	f.WantStop("password in redis.url")
 	f.Configure(fmt.Sprintf("redis: {url: 'redis://:hunter2@%s/1'}", server.Addr))
 	handOver(f)
+	takeOver(f)
 }
 
 func TestRedisWithACLAndTLS(t *testing.T) {
@@ -57,6 +69,7 @@ func TestRedisWithACLAndTLS(t *testing.T) {
 	authority := rig.NewAuthority(t)
 	server := authority.Issue(t, "redis")
 	rig.StartRedis(t, append(strings.Fields("--user relay on >hunter2 ~binrelay:* +@read +@write +@scripting +@connection "+
+		"--user watcher on >hunter2 ~binrelay:* &binrelay:* +@read +@write +@scripting +@connection +subscribe +pubsub|numsub "+
 		"--user reader on >hunter2 ~* +@read +@connection --tls-auth-clients no"),
 		"--tls-port", portOf(address), "--tls-cert-file", server.CertFile, "--tls-key-file", server.KeyFile)...)
 	f.Configure(fmt.Sprintf("redis: {url: 'rediss://reader:hunter2@%s/0'}", address))
@@ -65,6 +78,8 @@ func TestRedisWithACLAndTLS(t *testing.T) {
 	f.WantStop("Redis refused a command", "@scripting")
 	f.Configure(fmt.Sprintf("redis: {url: 'rediss://relay:hunter2@%s/0'}", address))
 	handOver(f)
+	f.Configure(fmt.Sprintf("redis: {url: 'rediss://watcher:hunter2@%s/0'}", address))
+	takeOver(f)
 }
 
 func portOf(address string) string {
@@ -98,6 +113,7 @@ func TestRedisCluster(t *testing.T) {
 	f.WantStop("redis.cluster: true")
 	f.Configure(`redis: {cluster: true}`)
 	handOver(f)
+	takeOver(f)
 }
 
 func TestLeaderThatCannotRenewStopsByItsOwnClock(t *testing.T) {

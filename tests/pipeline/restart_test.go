@@ -16,7 +16,6 @@ func TestRestartsWithinOneTransaction(t *testing.T) {
 	const rows = 900
 	f := newFixture(t)
 	f.Configure(`{tables: {exclude: ['DB\.other']}, messages: {ddl: none}}`)
-	f.Configure(fixture.ShortLease)
 	f.Exec("CREATE TABLE other (id int PRIMARY KEY)", "CREATE TABLE t (id int PRIMARY KEY, pad mediumtext)")
 	f.Begin()
 	f.Exec("BEGIN", "INSERT INTO other VALUES (1), (2), (3)",

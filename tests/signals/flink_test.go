@@ -18,7 +18,6 @@ func TestFlinkSumsATopicThroughATakeover(t *testing.T) {
 	f.Configure(`
 messages: {format: debezium, debezium: {decimals: string, times: iso}, transactions: true, heartbeat: 1s}
 functions: {batch: 64KiB}`)
-	f.Configure(fixture.ShortLease)
 	f.Exec("CREATE TABLE orders (id int AUTO_INCREMENT PRIMARY KEY, amount decimal(12,2) NOT NULL)")
 	leader := f.Start()
 	standby := f.Start()

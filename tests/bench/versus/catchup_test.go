@@ -1,19 +1,15 @@
 package versus_test
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
-	"text/tabwriter"
 )
 
 var (
-	rounds = flag.Int("rounds", 3, "how often each contender runs")
+	rounds = flag.Int("rounds", 5, "how often each contender runs")
 	part   = flag.Int("part", 1, "divides the workloads' changes, for a trial")
 	only   = flag.String("contenders", "", "a regular expression for those that run")
 )
@@ -41,7 +37,7 @@ func catchUp(b *testing.B, to destination, all []contender, workloads ...workloa
 	field := slices.DeleteFunc(slices.Clone(all), func(c contender) bool { return !chosen.MatchString(c.name) })
 	for _, w := range workloads {
 		w.changes /= *part
-		b.Run(w.name, func(b *testing.B) { printMedians(w, field, compete(b, to, w, field)) })
+		b.Run(w.name, func(b *testing.B) { compete(b, to, w, field).print(w, field) })
 	}
 }
 
@@ -55,15 +51,15 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			field := []contender{rowByRow}
 			few, many := compete(b, kafka, pair[0], field)[rowByRow.name], compete(b, kafka, pair[1], field)[rowByRow.name]
-			b.ReportMetric(few.perSecond/many.perSecond, "x-time/row")
-			b.ReportMetric(few.perCPUSecond/many.perCPUSecond, "x-cpu/row")
-			b.ReportMetric(many.peakMB/few.peakMB, "x-memory")
+			b.ReportMetric(perSecond.ratios(few, many).median(), "x-time/row")
+			b.ReportMetric(perCPUSecond.ratios(few, many).median(), "x-cpu/row")
+			b.ReportMetric(peakMB.ratios(many, few).median(), "x-memory")
 		})
 	}
 }
 
-// compete runs the contenders in turn, round after round, and returns their medians by name.
-func compete(b *testing.B, to destination, w workload, field []contender) map[string]result {
+// compete runs the contenders in turn, round after round.
+func compete(b *testing.B, to destination, w workload, field []contender) standings {
 	b.Helper()
 	a := newArena(b, to, w)
 	warmUp := rowByRow.enter(b, a)
@@ -75,56 +71,11 @@ func compete(b *testing.B, to destination, w workload, field []contender) map[st
 	}
 	a.writeRows(b)
 	warmUp(b) // for the broker's compiler and the page cache
-	results := map[string][]result{}
+	results := standings{}
 	for i, run := range runs {
 		name, r := field[i%len(field)].name, run(b)
 		results[name] = append(results[name], r)
 		fmt.Printf("%s, %s: %.0f rows/s, %.0f rows/CPU s, %.0f MB\n", w.name, name, r.perSecond, r.perCPUSecond, r.peakMB)
 	}
-	medians := map[string]result{}
-	for name, all := range results {
-		medians[name] = result{
-			median(all, func(r result) float64 { return r.perSecond }),
-			median(all, func(r result) float64 { return r.perCPUSecond }),
-			median(all, func(r result) float64 { return r.peakMB }),
-		}
-	}
-	return medians
-}
-
-func median(results []result, figure func(result) float64) float64 {
-	var figures []float64
-	for _, r := range results {
-		figures = append(figures, figure(r))
-	}
-	return slices.Sorted(slices.Values(figures))[len(figures)/2]
-}
-
-// best takes each figure from the peer that has the best.
-func best(medians map[string]result, peer string) (top result) {
-	for name, r := range medians {
-		if peer != "" && strings.HasPrefix(name, peer) {
-			top = result{max(top.perSecond, r.perSecond), max(top.perCPUSecond, r.perCPUSecond), min(cmp.Or(top.peakMB, r.peakMB), r.peakMB)}
-		}
-	}
-	return top
-}
-
-func printMedians(w workload, field []contender, medians map[string]result) {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	defer table.Flush()
-	fmt.Fprintf(table, "\n%s, median of %d\trows/s\trows/CPU s\tpeak MB\tx dump's CPU\tx peer's rows/s\tx rows/CPU s\tx memory\n", w.name, *rounds)
-	for _, c := range field {
-		own := medians[c.name]
-		fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t", c.name, own.perSecond, own.perCPUSecond, own.peakMB)
-		if bare, ran := medians[dump.name]; ran {
-			fmt.Fprintf(table, "%.1f", bare.perCPUSecond/own.perCPUSecond)
-		}
-		fmt.Fprint(table, "\t")
-		if like := best(medians, c.like); like.perSecond > 0 {
-			fmt.Fprintf(table, "%.1f\t%.1f\t%.2f\n", own.perSecond/like.perSecond, own.perCPUSecond/like.perCPUSecond, own.peakMB/like.peakMB)
-		} else {
-			fmt.Fprintln(table, "\t\t")
-		}
-	}
+	return results
 }

@@ -13,7 +13,7 @@ import (
 // contender is one tool in one format.
 type contender struct {
 	name string
-	// like begins the names of the peers that write the same format, if this is binrelay.
+	// like begins the names of the peers that write the same format, if this is binrelay. Canal always packs.
 	like string
 	// enter is called before the rows are written, and returns one run.
 	enter func(*testing.B, *arena) run
@@ -27,7 +27,7 @@ type result struct{ perSecond, perCPUSecond, peakMB float64 }
 var (
 	dump          = contender{"bare dump", "", bareDump}
 	packed        = contender{"binrelay canal packed", "Canal", relay("canal", "pack: true")}
-	rowByRow      = contender{"binrelay canal", "", relay("canal", "pack: false")}
+	rowByRow      = contender{"binrelay canal", "Canal", relay("canal", "pack: false")}
 	parallelCanal = contender{"Canal", "", peer("", "canal", canal(true))}
 	serialCanal   = contender{"Canal, one parser thread", "", peer("", "canal", canal(false))}
 	contenders    = []contender{

@@ -61,7 +61,10 @@ type Options struct {
 }
 
 // The usual values of Wait and Memory.
-const DefaultWait, DefaultMemory = time.Minute, 16 << 20
+const (
+	DefaultWait   = time.Minute
+	DefaultMemory = 16 << 20
+)
 
 // ErrNoTable says that a name or a pattern matches no captured table.
 var ErrNoTable = errors.New("no captured table")

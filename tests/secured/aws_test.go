@@ -163,7 +163,7 @@ func (m *msk) serve(client net.Conn) {
 			reply = response.AppendTo(reply)
 		case key == kmsg.SASLAuthenticate:
 			response := kmsg.SASLAuthenticateResponse{Version: version, SASLAuthBytes: []byte(`{"version":"2020_10_22"}`)}
-			refusal := m.refusal(request[bytes.Index(request, []byte(`{"`)):])
+			refusal := m.refusal(request[max(0, bytes.Index(request, []byte(`{"`))):])
 			if admitted = refusal == ""; !admitted {
 				response.ErrorCode, response.ErrorMessage = kerr.SaslAuthenticationFailed.Code, &refusal
 			}

@@ -47,27 +47,28 @@ func wholeName(expression string) (string, error) {
 
 // extend makes the expression reach one end of the name: it drops the anchor of that end, or adds .* where there is none.
 func extend(e *syntax.Regexp, anchor syntax.Op) *syntax.Regexp {
-	switch {
-	case e.Op == anchor:
+	switch e.Op {
+	case anchor:
 		return &syntax.Regexp{Op: syntax.OpEmptyMatch}
-	case e.Op == syntax.OpAlternate, e.Op == syntax.OpCapture:
+	case syntax.OpAlternate, syntax.OpCapture:
 		for i := range e.Sub {
 			e.Sub[i] = extend(e.Sub[i], anchor)
 		}
 		return e
-	case e.Op == syntax.OpConcat:
+	case syntax.OpConcat:
 		end := 0
 		if anchor == syntax.OpEndText {
 			end = len(e.Sub) - 1
 		}
 		e.Sub[end] = extend(e.Sub[end], anchor)
 		return e
+	default:
+		parts := []*syntax.Regexp{{Op: syntax.OpStar, Sub: []*syntax.Regexp{{Op: syntax.OpAnyChar}}}, e}
+		if anchor == syntax.OpEndText {
+			slices.Reverse(parts)
+		}
+		return &syntax.Regexp{Op: syntax.OpConcat, Sub: parts}
 	}
-	parts := []*syntax.Regexp{{Op: syntax.OpStar, Sub: []*syntax.Regexp{{Op: syntax.OpAnyChar}}}, e}
-	if anchor == syntax.OpEndText {
-		slices.Reverse(parts)
-	}
-	return &syntax.Regexp{Op: syntax.OpConcat, Sub: parts}
 }
 
 func hasAnchor(e *syntax.Regexp) bool {

@@ -84,7 +84,7 @@ func TestTheApplierIsWatchedAndMindsTombstones(t *testing.T) {
 
 func TestAFirstLoadThatWasCutShortMindsTombstones(t *testing.T) {
 	t.Parallel()
-	s := onFirstVersion(t, `{messages: {tombstones: true}, topics: {partitions: 1, settings: {cleanup.policy: compact}}}`).withTarget("{ddl: stop}")
+	s := onFirstVersion(t, `{messages: {tombstones: true}, topics: {partitions: 1, settings: {cleanup.policy: compact}}}`).withTarget("apply: {ddl: stop}")
 	const table = "CREATE TABLE t (id int PRIMARY KEY)"
 	s.Exec(table)
 	s.target.Exec(table)

@@ -136,7 +136,7 @@ func TestChangesThatWereNotSent(t *testing.T) {
 	reports := s.verify(3)
 	s.wantUnknown(reports["kept"], 1, "messages.skip")
 	s.wantFindings(reports["large"], "missing 2 [] 1")
-	s.WantText(strings.Join(reports["large"].Notes, "\n"), "1 of its changes were too large")
+	s.WantText(strings.Join(reports["large"].Notes, "\n"), "in place of 1 change too large")
 
 	s.WantText(s.apply(1), "was too large", "apply.accept_lost_messages")
 	s.wantInTarget("SELECT id FROM large", "1")

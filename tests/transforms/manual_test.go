@@ -69,7 +69,7 @@ func TestTheManualSendsOneStore(t *testing.T) {
 		for _, m := range f.Messages()[2:] {
 			assert.Equal(t, m.Old, nil)
 		}
-		f.Run("verify DB.customer", 0, "equal (1 rows")
+		f.Run("verify DB.customer", 0, "equal (1 row ")
 		f.Run("explain DB.customer", 0, "where store_id = 1 (transforms[0])")
 	})
 }

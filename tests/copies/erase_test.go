@@ -92,7 +92,7 @@ func TestAFirstLoadThatWasCutShortMindsTombstones(t *testing.T) {
 	s.WantText(s.apply(1), "apply.ddl is stop")
 
 	s.target.Exec("UPDATE binrelay.applied_tables SET seq = seq - 2 * 86400 WHERE source_table = 'current ' AND pipeline = '" + s.Name + "'")
-	s.Configure("apply: {ddl: apply}")
+	s.Configure("apply: {ddl: follow}")
 	s.WantText(s.apply(1), "deletes may be lost")
 }
 

@@ -111,7 +111,7 @@ func TestABackdatedMessageCountsFromWhenItIsSeen(t *testing.T) {
 func TestWhatIsForgotten(t *testing.T) {
 	deleted := func(g *Guard) { clear(g.Survey.Topics) }
 	drop, hide, retire := (*Guard).drop, (*Guard).hide, (*Guard).retire
-	const table, everything = "pin/shop/orders snapshot/shop/orders", "pin//shop.orders pin/shop/orders snapshot/shop/orders topic/shop.orders/"
+	const table, everything = "pin/shop/orders repair/shop/orders snapshot/shop/orders", "pin//shop.orders pin/shop/orders repair/shop/orders snapshot/shop/orders topic/shop.orders/"
 	for name, c := range map[string]struct {
 		arrange func(*Guard)
 		want    string

@@ -21,9 +21,8 @@ endif
 override BINRELAY_TEST_CACHE := $(abspath $(BINRELAY_TEST_CACHE))
 export BINRELAY_TEST_CACHE
 
-LINTER_VERSION := v2.15.0
-LINTER_DIR     := $(BINRELAY_TEST_CACHE)/golangci-lint-$(LINTER_VERSION)
-LINTER         := $(LINTER_DIR)/golangci-lint
+# Set LINTER to use a golangci-lint of your own.
+LINTER ?= $(or $(shell go run ./tests/rig/cmd/linter),$(error golangci-lint could not be installed))
 
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF_DIR     := $(BINRELAY_TEST_CACHE)/apidiff-$(APIDIFF_VERSION)
@@ -73,7 +72,7 @@ BENCH ?= .
 bench: build
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test ./tests/bench/versus -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 $(BENCHFLAGS)
 
-lint: $(LINTER)
+lint:
 	$(if $(IN_MAIN),$(LINTER) run $(IN_MAIN))
 	$(if $(IN_DEPLOY),$(DEPLOY) $(LINTER) run ./...)
 
@@ -89,9 +88,6 @@ api: $(APIDIFF)
 tidy:
 	go mod tidy
 	$(DEPLOY) go mod tidy
-
-$(LINTER):
-	GOBIN=$(LINTER_DIR) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 
 $(APIDIFF_DIR)/apidiff:
 	GOBIN=$(APIDIFF_DIR) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)

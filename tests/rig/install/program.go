@@ -98,6 +98,11 @@ func Kcat(ctx context.Context) (Program, error) {
 	return fromDebian(ctx, "usr/bin/kcat", "kcat")
 }
 
+// Linter returns conda-forge's golangci-lint. An installed one is passed over, since each release finds other things.
+func Linter(ctx context.Context) (Program, error) {
+	return fromConda(ctx, "golangci-lint", "golangci-lint=2.12.2", "golangci-lint")
+}
+
 // installed returns the first of the named programs that the machine has.
 func installed(names ...string) (Program, bool) {
 	for _, name := range names {

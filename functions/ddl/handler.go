@@ -36,7 +36,12 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), pipeline.Messages, q, q.State(pipeline.Name), pipeline.Messages.DeadLetterTopic, pipeline.SignalTopics()}, nil
+	return On(q, pipeline), nil
+}
+
+// On is New with a given queue, which the handler closes.
+func On(q queue.Queue, pipeline config.Pipeline) *Handler {
+	return &Handler{pipeline.Name, pipeline.Topics, pipeline.Messages.Hash(), pipeline.Messages, q, q.State(pipeline.Name), pipeline.Messages.DeadLetterTopic, pipeline.SignalTopics()}
 }
 
 // Close ends the handler's connections.

@@ -43,9 +43,14 @@ func New(pipeline config.Pipeline) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	return On(q, pipeline), nil
+}
+
+// On is New with a given queue, which the handler closes.
+func On(q queue.Queue, pipeline config.Pipeline) *Handler {
 	h := &Handler{name: pipeline.Name, messages: pipeline.Messages, signals: pipeline.SignalTopics(), topics: pipeline.Topics, queue: q, sink: q.NewSink()}
 	h.reset()
-	return h, nil
+	return h
 }
 
 // Close ends the handler's connections.

@@ -19,6 +19,7 @@ import (
 	"binrelay/shared/config"
 	"binrelay/shared/leader"
 	"binrelay/shared/lease"
+	"binrelay/shared/queue"
 	"binrelay/shared/queue/queues"
 	"binrelay/shared/rules"
 )
@@ -47,21 +48,21 @@ func New(pipeline config.Pipeline, source Source, route leader.Router, ddl leade
 	if err != nil {
 		return nil, errors.Join(err, client.Close())
 	}
-	amender, err := leader.NewAmender(pipeline, route, log)
-	if err != nil {
-		q.Close()
-		return nil, errors.Join(err, client.Close())
-	}
+	return On(q, client, pipeline, source, route, ddl, log), nil
+}
+
+// On is New with a given queue and client of Redis, which the auditor closes.
+func On(q queue.Queue, client redis.UniversalClient, pipeline config.Pipeline, source Source, route leader.Router, ddl leader.Provisioner, log *slog.Logger) *Auditor {
+	amender := leader.AmenderOn(client, pipeline, route, log)
 	observer := observe.Observer{Settings: decide.SettingsOf(pipeline), Source: source, Queue: q, Redis: client}
 	tools := repair.Tools{Observer: observer, Queue: q, DDL: ddl, Amender: amender, Log: log, LeaseTime: time.Duration(pipeline.Redis.Lease)}
-	return &Auditor{settings: observer.Settings, redis: client, tools: tools}, nil
+	return &Auditor{settings: observer.Settings, redis: client, tools: tools}
 }
 
 // Close ends the auditor's connections.
 func (a *Auditor) Close() {
-	a.tools.Amender.Close()
+	a.tools.Amender.Close() // and with it the client of Redis
 	a.tools.Queue.Close()
-	_ = a.redis.Close()
 	a.exporting.Wait()
 }
 

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"binrelay/shared/change"
 	"binrelay/shared/config"
 	"binrelay/shared/control"
@@ -36,11 +38,16 @@ type Amender struct {
 
 // NewAmender makes no request. The caller must Close it.
 func NewAmender(pipeline config.Pipeline, route Router, log *slog.Logger) (*Amender, error) {
-	o, err := newOffice(pipeline, route, NewMonitor(pipeline.Name), log)
+	client, err := lease.Connect(pipeline.Redis)
 	if err != nil {
 		return nil, err
 	}
-	return &Amender{office: o}, nil
+	return AmenderOn(client, pipeline, route, log), nil
+}
+
+// AmenderOn is NewAmender with a given client of Redis, which the Amender closes.
+func AmenderOn(client redis.UniversalClient, pipeline config.Pipeline, route Router, log *slog.Logger) *Amender {
+	return &Amender{office: newOffice(client, pipeline, route, NewMonitor(pipeline.Name), log)}
 }
 
 // Close ends the connections to Redis.

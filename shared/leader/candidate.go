@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"binrelay/shared/checkpoint"
 	"binrelay/shared/config"
 	"binrelay/shared/fault"
@@ -43,11 +45,16 @@ type Candidate struct {
 
 // NewCandidate makes no request, so an error is one of configuration. The caller must Close it.
 func NewCandidate(pipeline config.Pipeline, source Source, route Router, ddl Provisioner, monitor *Monitor, log *slog.Logger) (*Candidate, error) {
-	o, err := newOffice(pipeline, route, monitor, log)
+	client, err := lease.Connect(pipeline.Redis)
 	if err != nil {
 		return nil, err
 	}
-	return &Candidate{office: o, source: source, ddl: ddl}, nil
+	return CandidateOn(client, Parts{pipeline, source, route, ddl}, monitor, log), nil
+}
+
+// CandidateOn is NewCandidate with a given client of Redis, which the candidate closes.
+func CandidateOn(client redis.UniversalClient, parts Parts, monitor *Monitor, log *slog.Logger) *Candidate {
+	return &Candidate{office: newOffice(client, parts.Pipeline, parts.Route, monitor, log), source: parts.Source, ddl: parts.DDL}
 }
 
 // Close gives up a lease that was kept for a reload, and ends the connections to Redis.

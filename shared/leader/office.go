@@ -34,15 +34,11 @@ type office struct {
 	callers sync.WaitGroup
 }
 
-func newOffice(pipeline config.Pipeline, route Router, monitor *Monitor, log *slog.Logger) (*office, error) {
-	client, err := lease.Connect(pipeline.Redis)
-	if err != nil {
-		return nil, err
-	}
+func newOffice(client redis.UniversalClient, pipeline config.Pipeline, route Router, monitor *Monitor, log *slog.Logger) *office {
 	return &office{
 		pipeline: pipeline, route: route, log: log, monitor: monitor, pace: newPacer(pipeline.Functions.BatchBytes(), log),
 		redis: client, checkpoints: checkpoint.NewStore(client, pipeline.Name), requests: control.New(client, pipeline.Name),
-	}, nil
+	}
 }
 
 func (o *office) close() {

@@ -97,15 +97,10 @@ func (t *term) commitAll(ctx context.Context, readEnded <-chan struct{}) error {
 	}
 	spare, previousWasSmall := &change.Batch{}, true
 	for last := false; !last; {
-		select {
-		case <-t.source.Stream.Filled():
-		case <-idle.C:
-		case request := <-requests:
-			if err := t.answer(ctx, request); err != nil {
-				return err
-			}
-		case <-readEnded:
-			last = true
+		var request control.Request
+		request, last = t.awaitWork(requests, idle.C, readEnded)
+		if err := t.answer(ctx, request); err != nil {
+			return err
 		}
 		if previousWasSmall {
 			time.Sleep(commitPause - time.Since(t.markedAt))
@@ -125,7 +120,30 @@ func (t *term) commitAll(ctx context.Context, readEnded <-chan struct{}) error {
 	return nil
 }
 
-// answer serves a request between two batches.
+// awaitWork returns when it is time to take a batch. Of several reasons a select would
+// choose one at random, and a seed of the simulation could then not repeat its run.
+func (t *term) awaitWork(requests <-chan control.Request, idle <-chan time.Time, readEnded <-chan struct{}) (request control.Request, last bool) {
+	select {
+	case <-readEnded:
+		return request, true
+	default:
+	}
+	select {
+	case request = <-requests:
+		return request, false
+	default:
+	}
+	select {
+	case <-t.source.Stream.Filled():
+	case <-idle:
+	case request = <-requests:
+	case <-readEnded:
+		last = true
+	}
+	return request, last
+}
+
+// answer serves a request between two batches, if there is one.
 func (t *term) answer(ctx context.Context, request control.Request) error {
 	switch {
 	case request.Hold != nil:

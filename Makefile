@@ -30,7 +30,7 @@ APIDIFF         := $(APIDIFF_DIR)/apidiff
 
 BUILD := CGO_ENABLED=0 go build -trimpath -tags lambda.norpc -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build demo test test-race test-all chaos bench lint vet api tidy
+.PHONY: build demo test test-race test-all chaos simulate bench lint vet api tidy
 
 build:
 	$(BUILD) -o bin/binrelay ./infra/cmd/binrelay
@@ -62,10 +62,14 @@ test-all:
 
 # Over 200 faults on Kafka and over 100 on each RocketMQ, against the release binary, with counts and takeover times. SEED=n repeats an order.
 SEED ?= $(shell date +%s)
-chaos: build
+chaos: simulate build
 	go run ./tests/rig/cmd/prepare
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test -v -count=1 -timeout 45m -run TestFaults ./tests/faults -chaos -seed $(SEED)
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay BINRELAY_TEST_ROCKETMQ=4.9.7 go test -v -count=1 -timeout 45m -run TestFaultsOnRocketMQ ./tests/faults -chaos -seed $(SEED)
+
+# A million simulated faults, and then the planted bugs. It needs no server.
+simulate:
+	go test -v -count=1 -timeout 60m ./tests/simulation -chaos -faults 1000000 -seed $(SEED)
 
 # binrelay beside Canal, Maxwell and Debezium. For a part: BENCH=CatchUp/bulk, BENCH=RocketMQ, BENCHFLAGS='-rounds 1 -contenders canal'
 BENCH ?= .

@@ -17,6 +17,8 @@ import (
 	"binrelay/shared/queue/queues"
 	"binrelay/tests/assert"
 	"binrelay/tests/rig"
+	"binrelay/tests/simulation/memqueue"
+	"binrelay/tests/simulation/network"
 )
 
 // contract is a queue.Queue with one new topic of three partitions.
@@ -34,9 +36,13 @@ func rocketSettings(t *testing.T) string {
 // TestEveryQueueKeepsTheContract lies here because only this package can start RocketMQ.
 func TestEveryQueueKeepsTheContract(t *testing.T) {
 	t.Parallel()
-	for name, settings := range map[string]func(*testing.T) string{
-		"Kafka":    func(t *testing.T) string { return fmt.Sprintf("kafka: {brokers: [%q]}", rig.SharedKafka(t).Brokers[0]) },
-		"RocketMQ": rocketSettings,
+	for name, connect := range map[string]func(*testing.T) *contract{
+		"Kafka": func(t *testing.T) *contract {
+			return open(t, fmt.Sprintf("kafka: {brokers: [%q]}", rig.SharedKafka(t).Brokers[0]))
+		},
+		"RocketMQ":           func(t *testing.T) *contract { return open(t, rocketSettings(t)) },
+		"simulated Kafka":    func(t *testing.T) *contract { return simulated(t, memqueue.Kafka) },
+		"simulated RocketMQ": func(t *testing.T) *contract { return simulated(t, memqueue.RocketMQ) },
 	} {
 		for promise, test := range map[string]func(*contract){
 			"topics": (*contract).managesTopics, "batches": (*contract).deliversBatches,
@@ -44,14 +50,18 @@ func TestEveryQueueKeepsTheContract(t *testing.T) {
 		} {
 			t.Run(name+"/"+promise, func(t *testing.T) {
 				t.Parallel()
-				test(newContract(t, settings(t)))
+				test(connect(t).withTopic())
 			})
 		}
 	}
 }
 
-func newContract(t *testing.T, settings string) *contract {
-	c := open(t, settings)
+func simulated(t *testing.T, kind memqueue.Kind) *contract {
+	link := network.New(1, nil).Link("test")
+	return &contract{Queue: memqueue.NewCluster(kind).Connect(link), t: t, pipeline: config.Pipeline{Name: rig.Unique("p")}}
+}
+
+func (c *contract) withTopic() *contract {
 	c.topic = c.create(rig.Unique("topic"))
 	return c
 }
@@ -242,7 +252,7 @@ func (c *contract) keepsGroupOffsets() {
 
 func TestALeaderFindsItsMessagesAmongAnotherPipelines(t *testing.T) {
 	t.Parallel()
-	c, other := newContract(t, rocketSettings(t)), open(t, rocketSettings(t))
+	c, other := open(t, rocketSettings(t)).withTopic(), open(t, rocketSettings(t))
 	other.topic = c.topic
 	_, err := c.lead().send(c.records(1, 50))
 	assert.NoError(t, err)

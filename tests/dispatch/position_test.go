@@ -9,7 +9,6 @@ import (
 
 	"binrelay/shared/kafka"
 	"binrelay/tests/assert"
-	"binrelay/tests/fixture"
 	"binrelay/tests/rig"
 )
 

@@ -126,8 +126,7 @@ func (s *session) round(ctx context.Context, mark catalog.StoredMark) error {
 		case s.pipeline.StateInRedis():
 			return fmt.Errorf("the target has applied binrelay.seq %d, and Redis has gone back to %d; waiting for the relay to catch up", seq, mark.Seq)
 		default:
-			return fault.Permanentf("the target has applied binrelay.seq %d, but pipeline %s has sent only %d, so it has begun anew under an old name; "+
-				"delete its rows from the tables in database %q of the target, and load the target again", seq, s.pipeline.Name, mark.Seq, s.settings.StateDatabase)
+			return s.begunAnew(fmt.Sprintf("the target has applied binrelay.seq %d, but pipeline %s has sent only %d", seq, s.pipeline.Name, mark.Seq))
 		}
 	}
 	s.mark = mark.Mark
@@ -146,6 +145,7 @@ func (s *session) round(ctx context.Context, mark catalog.StoredMark) error {
 	if err != nil {
 		return err
 	}
+	s.noteOrigin()
 	if err := s.watchTombstones(ctx, slices.Collect(maps.Keys(wanted))); err != nil {
 		return err
 	}
@@ -172,6 +172,9 @@ func (s *session) readCatalog(ctx context.Context, mark catalog.StoredMark) erro
 		return err
 	})
 	if err != nil {
+		return err
+	}
+	if err := s.checkOrigin(); err != nil {
 		return err
 	}
 	s.expectMoves(s.view.Breaks)

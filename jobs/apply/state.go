@@ -153,6 +153,8 @@ const (
 	begunNote = "begun"
 	// currentNote has a time, in seconds since the epoch, before which all that was sent is applied.
 	currentNote = "current"
+	// originNote has the catalog.View.Origin of the pipeline that has filled the target.
+	originNote = "origin"
 )
 
 func noteOn(kind, subject string) change.TableName {

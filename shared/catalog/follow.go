@@ -38,6 +38,8 @@ type View struct {
 	Replaced map[string]bool
 	// Renewed holds, for as long, the living tables that got a new topic after the auditor had retired theirs.
 	Renewed map[change.TableName]bool
+	// Origin differs between two pipelines that had the same name. It is 0 for one that the first release began.
+	Origin uint64
 }
 
 // View returns a view that is no older than the mark. The caller must not change it.
@@ -63,7 +65,7 @@ func (f *PinFollower) View(ctx context.Context, mark StoredMark) (View, error) {
 
 // ViewSections names the sections that a View is made of.
 func ViewSections() []string {
-	return []string{string(Pins), string(Snapshots), string(Breaks), string(Statements), string(Repairs)}
+	return []string{string(Pins), string(Snapshots), string(Breaks), string(Statements), string(Repairs), string(origins)}
 }
 
 // Next returns the view of a later catalog, with the replacements that both views know of or show between them.
@@ -73,10 +75,11 @@ func (v View) Next(entries change.Entries) (View, error) {
 	breaks, breaksErr := Breaks.All(entries)
 	journal, journalErr := JournalOf(entries)
 	repairs, repairsErr := Repairs.All(entries)
-	if err := errors.Join(pinsErr, snapshotsErr, breaksErr, journalErr, repairsErr); err != nil {
+	began, originErr := originOf(entries)
+	if err := errors.Join(pinsErr, snapshotsErr, breaksErr, journalErr, repairsErr, originErr); err != nil {
 		return View{}, err
 	}
-	next := View{pins, snapshots, breaks, journal, repairs, v.Replaced, v.Renewed}
+	next := View{pins, snapshots, breaks, journal, repairs, v.Replaced, v.Renewed, began}
 	if next.Replaced == nil {
 		next.Replaced, next.Renewed = map[string]bool{}, map[change.TableName]bool{}
 	}

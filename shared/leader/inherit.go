@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"time"
 
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
@@ -22,6 +23,14 @@ type inheritance struct {
 	inRedis bool
 	// unwritten is what Kafka's catalog lacks.
 	unwritten change.Entries
+}
+
+// addTo gives a term's first batch what the queue's catalog lacks. At the very first start that is the pipeline's origin.
+func (from inheritance) addTo(changes change.Entries) {
+	maps.Copy(changes, from.unwritten)
+	if from.Mark.ID == "" {
+		catalog.PutOrigin(changes, time.Now())
+	}
 }
 
 // inherit fences the earlier leaders, and finds the checkpoint that belongs to their last mark.

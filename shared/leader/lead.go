@@ -59,7 +59,7 @@ func (c *Candidate) lead(ctx, tenure context.Context, held *lease.Lease) error {
 	c.pace.govern(opening.Limit)
 	// Once this is committed, no start of the pipeline is from "now".
 	first, position := opening.Stream.Take(&change.Batch{})
-	maps.Copy(first.Catalog, from.unwritten)
+	from.addTo(first.Catalog)
 	maps.Copy(first.Catalog, opening.Entries)
 	existing, err := chain.Apply(&change.Batch{Tables: opening.Tables, Catalog: first.Catalog, Mark: from.Mark})
 	if err != nil {

@@ -151,3 +151,26 @@ func TestAFormerNameWithoutMarksIsNotGuessed(t *testing.T) {
 	s.wantEqual("t")
 	s.verify(0)
 }
+
+// The new pipeline numbers on above the topic's messages, so the numbers show no gap.
+func TestApplyDoesNotFollowAPipelineThatWasDestroyedAndBegunAgain(t *testing.T) {
+	t.Parallel()
+	s := onFirstVersion(t, "{}").withTarget("{}")
+	s.start().Exec("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1), (2)")
+	s.apply(0)
+	s.Relay.Stop()
+	s.Run("destroy --yes", 0, "Done")
+	s.Exec("DELETE FROM t WHERE id = 1")
+	s.start().Exec("INSERT INTO t VALUES (3)")
+	s.WantText(s.apply(1), "begun anew", "verify --repair")
+
+	s.Configure(quickRepairs)
+	s.Relay.Stop()
+	s.start().verify(0, "--repair")
+	for _, table := range []string{"applied_tables", "applied_offsets"} {
+		s.target.Exec("DELETE FROM binrelay." + table + " WHERE pipeline = '" + s.Name + "'")
+	}
+	s.target.Exec("DROP TABLE t")
+	s.apply(0)
+	s.wantEqual("t")
+}

@@ -176,20 +176,32 @@ func (t *tally) isEmptiedBy(kind change.Kind, subject change.TableName) bool {
 		subject.Database == t.name.Database && kind == change.DropDatabase
 }
 
-// counts is false for a repeat, and for what a leader has sent but never committed.
-func (t *tally) counts(c *feed.Cursor) bool {
-	seq := c.Head().Seq
+// isVoid finds what a leader has sent but never committed.
+func (t *tally) isVoid(seq uint64) bool {
 	for _, b := range t.view.Breaks {
 		if b.Voids(seq) {
-			return false
+			return true
 		}
 	}
+	return false
+}
+
+// counts is false for a repeat.
+func (t *tally) counts(c *feed.Cursor) bool {
+	seq := c.Head().Seq
 	isNew := seq > max(t.floor, t.last[c])
 	t.last[c] = max(t.last[c], seq)
 	return isNew
 }
 
 func (t *tally) visit(c *feed.Cursor) error {
+	// apply passes over a void message, and other consumers cannot, so no count is right for both.
+	if seq := c.Head().Seq; t.isVoid(seq) {
+		if seq > t.floor && t.hasRowsOfTable(c) {
+			t.doubt = "a crash or a rolled-back Redis has left rows of it in its topic that only some consumers have taken"
+		}
+		return nil
+	}
 	if !t.counts(c) {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"binrelay/shared/change"
+	"binrelay/shared/fault"
 	"binrelay/shared/transform/condition"
 	"binrelay/shared/transform/treat"
 )
@@ -28,6 +29,25 @@ func compileWhere(text string, definition *change.Definition) (func(change.RowCh
 		return nil, fmt.Errorf("--where: %w", err)
 	}
 	return meets, nil
+}
+
+// checkCountable refuses, for a table without a key, a condition on a value that the messages do not tell.
+// A row of the topic that fails the condition would be taken for one that meets it, which is then not sent.
+func checkCountable(text string, definition *change.Definition) error {
+	if text == "" || definition.Treatment == nil {
+		return nil
+	}
+	var where condition.Condition
+	if err := where.UnmarshalText([]byte(text)); err != nil {
+		return fault.Permanentf("--where: %w", err)
+	}
+	for _, column := range where.Columns() {
+		if name := definition.Columns[definition.Index(column)].Name; !definition.Treatment.Distinguishes(name) {
+			return fault.Permanentf("it has no key, and a transform hides column %q, so its topic does not show which rows meet --where; "+
+				"leave that column out of the condition, or %s", name, giveKey)
+		}
+	}
+	return nil
 }
 
 // CheckWhere returns why the condition cannot be used for the table, or nil.

@@ -127,7 +127,11 @@ func TestATopicThatCannotBeCountedNeedsReplace(t *testing.T) {
 transforms: [{tables: 'DB\.log', mask: {mail: '*'}, hash: [name], where: id < 100}]}`)
 	s.Relay = s.Start()
 	s.Exec("INSERT INTO log VALUES (1, 0, 'new', '1', 'b')")
-	s.WantText(callSnapshot(s, 0, qualified(s, "log"), "--where", "id = 1").Stdout, "31 rows, 3 sent")
+	// Row 1 meets this, and once it is masked it equals the live row, which does not.
+	refused := callSnapshot(s, 1, qualified(s, "log"), "--where", "MAIL = '1'")
+	s.WantText(refused.Stdout+refused.Stderr, `a transform hides column "mail"`)
+	s.WantText(callSnapshot(s, 0, qualified(s, "log"), "--where", "name = '1'").Stdout, "31 rows, 2 sent")
+	s.WantText(callSnapshot(s, 0, qualified(s, "log"), "--where", "id = 1").Stdout, "31 rows, 1 sent")
 	s.Run("snapshot DB.log", 0, "31 rows, 27 sent")
 	wantCounted(s, "log")
 

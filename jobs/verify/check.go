@@ -30,7 +30,8 @@ type check struct {
 	tables     []*table
 	replays    replays
 
-	sorted sorter
+	sorted  sorter
+	orphans orphans
 	// entry is the entry that is being built, and record its encoding. Both are reused for every row.
 	entry  entry
 	record []byte
@@ -38,6 +39,7 @@ type check struct {
 
 func (c *check) run(ctx context.Context) ([]Report, error) {
 	defer c.sorted.close()
+	defer func() { c.orphans = orphans{} }() // the plan keeps every check until the last has ended
 	if err := c.begin(ctx, c.tables); err != nil {
 		return nil, err
 	}
@@ -166,7 +168,7 @@ func (c *check) readAndJudge(ctx context.Context) ([]Report, error) {
 		if err := c.followRenames(ctx, t); err != nil {
 			return nil, err
 		}
-		judges[i] = &judge{table: t, history: t.history(c.pipeline.Messages, c.mark.Seq), voided: c.voided, limit: c.options.Limit, report: newReport(t.Name, t.strands[0].topic)}
+		judges[i] = &judge{table: t, history: t.history(c.pipeline.Messages, c.mark.Seq), voided: c.voided, erased: c.orphans.last, limit: c.options.Limit, report: newReport(t.Name, t.strands[0].topic)}
 		if c.options.Repair {
 			judges[i].fixes = t.mending.collect(&room, judges[i].history)
 		}
@@ -203,7 +205,7 @@ func (c *check) scanTable(ctx context.Context, t *table) error {
 	return c.eachSent(ctx, t, func(row change.Row) error {
 		t.rows, t.bytes = t.rows+1, t.bytes+row.Bytes(len(t.Definition.Columns))
 		t.describe(&c.entry, t.lossy.ReadBack(row.At))
-		c.entry.order = t.outdated + uint32(t.scans) - 1
+		c.entry.order, c.entry.slot = t.outdated+uint32(t.scans)-1, 0
 		return c.store(seen, 0, 0)
 	})
 }

@@ -14,6 +14,8 @@ type entry struct {
 	fact  fact
 	// origin is the number of the strand that has the change.
 	origin uint8
+	// slot is that of the change's message.
+	slot slot
 	// digests has four bytes for each column, which are zero if it is absent.
 	digests []byte
 }
@@ -35,15 +37,17 @@ func (e *entry) append(dst []byte) []byte {
 	dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(e.key))), e.key...)
 	dst = binary.BigEndian.AppendUint64(dst, e.seq)
 	dst = binary.BigEndian.AppendUint32(dst, e.order)
-	return append(append(dst, byte(e.fact), e.origin), e.digests...)
+	dst = binary.AppendUvarint(append(dst, byte(e.fact), e.origin), uint64(e.slot))
+	return append(dst, e.digests...)
 }
 
 func parseEntry(record []byte) entry {
 	key := record[8:][:binary.BigEndian.Uint32(record[4:])]
 	rest := record[8+len(key):]
+	inSlot, slotBytes := binary.Uvarint(rest[14:])
 	return entry{
 		table: binary.BigEndian.Uint32(record), key: key,
 		seq: binary.BigEndian.Uint64(rest), order: binary.BigEndian.Uint32(rest[8:]),
-		fact: fact(rest[12]), origin: rest[13], digests: rest[14:],
+		fact: fact(rest[12]), origin: rest[13], slot: slot(inSlot), digests: rest[14+slotBytes:],
 	}
 }

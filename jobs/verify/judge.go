@@ -18,6 +18,8 @@ type judge struct {
 	history
 	// voided are the breaks after which some sequence numbers were never committed.
 	voided []catalog.Break
+	// erased has the last tombstone of each slot whose delete is gone.
+	erased map[slot]uint64
 	// fixes is nil unless the differences are to be repaired.
 	fixes  *fixes
 	limit  int
@@ -32,10 +34,11 @@ type judge struct {
 	// saw is what each scan found, and told what the topic's changes have come to so far.
 	saw  [maxScans]state
 	told state
-	// last, order and origin identify the last change that was applied to told.
+	// last, order, origin and slot identify the last change that was applied to told.
 	last   uint64
 	order  uint32
 	origin uint8
+	slot   slot
 	agreed bool
 }
 
@@ -70,7 +73,7 @@ func (j *judge) take(e entry) {
 		j.compare()
 	}
 	j.apply(&j.told, e)
-	j.last, j.order, j.origin = e.seq, e.order, e.origin
+	j.last, j.order, j.origin, j.slot = e.seq, e.order, e.origin, e.slot
 }
 
 func isVoid(breaks []catalog.Break, seq uint64) bool {
@@ -115,10 +118,23 @@ func (t *table) differing(saw, sent state) (columns []string) {
 	return columns
 }
 
+// followOrphan applies the delete that compaction has removed after the key's last message, if there was one.
+func (j *judge) followOrphan() {
+	seq := j.erased[j.slot]
+	if j.told.count == 0 || seq <= j.last || len(j.table.key) == 0 {
+		return
+	}
+	if seq > j.start {
+		j.compare()
+	}
+	j.told.count, j.last = 0, seq
+}
+
 func (j *judge) finishKey() {
 	if !j.open {
 		return
 	}
+	j.followOrphan()
 	j.compare()
 	if !j.agreed {
 		j.disagree(j.saw[j.scans-1])

@@ -29,10 +29,14 @@ type replay struct {
 	journaled map[string]bool
 	// only is the topic's table, or zero if it has several.
 	only change.TableName
+	// slotted says that a tombstone's key may not tell its row, so that [orphans] must.
+	slotted bool
 }
 
 func (c *check) newReplay(topic string, strands ...*strand) *replay {
-	r := &replay{c, feed.New(c.pipeline.Name, c.pipeline.Messages), topic, map[change.TableName]*strand{}, map[int32]int64{}, map[string]bool{}, onlyTable(c.pins, topic)}
+	r := &replay{c, feed.New(c.pipeline.Name, c.pipeline.Messages), topic, map[change.TableName]*strand{}, map[int32]int64{}, map[string]bool{}, onlyTable(c.pins, topic), false}
+	hasTombstones := c.pipeline.Messages.Tombstones || c.pipeline.Messages.Traits().Tombstones
+	r.slotted = hasTombstones && (r.only == change.TableName{} || c.pins[r.only].Routing != nil)
 	r.feed.Admit = r.admit
 	for _, s := range strands {
 		r.strands[s.name] = s
@@ -123,8 +127,14 @@ func (r *replay) readPartition(ctx context.Context, p queue.Partition) error {
 			trimmed = false
 			r.lost(m.Seq)
 		}
+		r.entry.slot = 0
+		if r.slotted {
+			r.entry.slot = slotOf(c)
+		}
 		if m.Tombstone && m.Seq != previous+1 {
-			m = r.erasedBy(m)
+			if m = r.erasedBy(m); m.Tombstone && r.slotted {
+				r.orphans.noteTombstone(r.entry.slot, m.Seq)
+			}
 		}
 		previous = m.Seq
 		return r.take(m)
@@ -232,6 +242,9 @@ func (r *replay) takeRows(s *strand, m *message.Message) error {
 	s.firstRow = min(s.firstRow, m.Seq)
 	if m.Snapshot {
 		s.firstRead = min(s.firstRead, m.Seq)
+	}
+	if r.slotted {
+		r.orphans.noteRow(r.entry.slot)
 	}
 	r.entry.order = 0
 	readable := true

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"binrelay/shared/change"
 	"binrelay/tests/assert"
 	"binrelay/tests/rig"
 )
@@ -120,4 +122,28 @@ func TestARowWithoutAKeyIsKeptOffACompactedTopic(t *testing.T) {
 	s.Exec("INSERT INTO visits VALUES ('person@example.org')")
 	s.WantStop("DB.visits", "give the table a primary key")
 	assert.Equal(t, len(s.Records()), 0)
+}
+
+// A check that Kafka's cleaner overtakes reads a row, and then its tombstone without the delete.
+func TestVerifyFollowsATombstoneWhoseKeyDoesNotTellTheRow(t *testing.T) {
+	for name, settings := range map[string]string{
+		"routed": `{messages: {tombstones: true}, topics: {partitions: 1, rules: [{tables: 'DB\.t', topic: 't_{row.region}'}]}}`,
+		"shared": `{messages: {format: debezium}, topics: {partitions: 1, rules: [{tables: 'DB\..*', topic: both}]}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := onFirstVersion(t, settings)
+			s.start().Exec("CREATE TABLE t (id int PRIMARY KEY, region char(2))", "CREATE TABLE u LIKE t",
+				"INSERT INTO t VALUES (1, 'gg'), (2, 'gg')", "INSERT INTO u VALUES (7, 'us'), (8, 'us')")
+			s.CatchUp(s.Relay)
+			s.unlogged("DELETE FROM t")
+			records := rig.InSequence(s.Records())
+			first := records[slices.IndexFunc(records, func(r rig.Record) bool { return strings.Contains(string(r.Value), `"gg"`) })]
+			headers := []kgo.RecordHeader{{Key: change.SeqHeader, Value: []byte("1000")}}
+			tombstone := &kgo.Record{Topic: first.Topic, Key: first.Key, Headers: headers}
+			assert.NoError(t, s.Kafka.Client(t).ProduceSync(t.Context(), tombstone).FirstErr())
+			s.Run("verify DB.t", 3, "0 missing, 1 extra", "id=2")
+			s.Run("verify DB.u", 0)
+		})
+	}
 }

@@ -66,7 +66,10 @@ func (c creation) bargain(ctx context.Context, specs []Spec) (map[string]Outcome
 	if err := c.ask(ctx, specs, outcomes); err != nil {
 		return outcomes, err
 	}
-	settled := func(s Spec) bool { return len(s.Preferred) == 0 || !isRefusal(outcomes[s.Name].Err) }
+	hopeless := map[string]bool{}
+	settled := func(s Spec) bool {
+		return len(s.Preferred) == 0 || hopeless[s.Name] || !isRefusal(outcomes[s.Name].Err)
+	}
 	for refused := slices.DeleteFunc(slices.Clone(specs), settled); len(refused) > 0; refused = slices.DeleteFunc(refused[1:], settled) {
 		first := refused[0]
 		granted, err := first.negotiate(func(trial Spec) (bool, error) {
@@ -88,14 +91,29 @@ func (c creation) bargain(ctx context.Context, specs []Spec) (map[string]Outcome
 				alike = append(alike, spec)
 			}
 		}
-		if err := c.ask(ctx, alike, outcomes); err != nil {
-			return outcomes, err
+		if granted != nil {
+			err = c.ask(ctx, alike, outcomes)
+		} else {
+			err = c.findHopeless(ctx, alike, outcomes, hopeless)
 		}
-		if isRefusal(outcomes[first.Name].Err) { // the cause is no preferred setting
-			refused = append(refused[:1], slices.DeleteFunc(refused[1:], isAlike)...)
+		if err != nil {
+			return outcomes, err
 		}
 	}
 	return outcomes, nil
+}
+
+// findHopeless notes the topics that are refused even without preferred settings, as for their partitions.
+// It creates none of the others, which would lack for good what the cluster grants.
+func (c creation) findHopeless(ctx context.Context, bare []Spec, outcomes map[string]Outcome, hopeless map[string]bool) error {
+	answers := map[string]Outcome{}
+	err := creation{c.client, true}.ask(ctx, bare, answers)
+	for name, answer := range answers {
+		if isRefusal(answer.Err) {
+			outcomes[name], hopeless[name] = answer, true
+		}
+	}
+	return err
 }
 
 func (c creation) ask(ctx context.Context, specs []Spec, outcomes map[string]Outcome) error {

@@ -35,7 +35,7 @@ func (s Spec) asked() map[string]string {
 }
 
 // negotiate returns what the cluster grants of the preferred settings. It tries them
-// one at a time, because each service words its refusals differently.
+// one at a time, because each service words its refusals differently. The result is nil if it refuses the topic even without them.
 func (s Spec) negotiate(grants func(Spec) (bool, error)) (map[string]string, error) {
 	trial := s
 	trial.Preferred = map[string]string{}

@@ -140,6 +140,9 @@ linters:
     rules:
       - path: _test\.go$
         linters: [funlen, gocognit, noctx, unparam]
+      - path: _test\.go$
+        text: stringsbuilder # a test need not be quick at joining strings
+        linters: [modernize]
       - path: (^tests/|/main\.go$|_test\.go$)
         linters: [forbidigo]
       - path-except: ^jobs/audit/internal/decide/

@@ -121,7 +121,23 @@ func (c *Client) checkServable(ctx context.Context, r control.Snapshot, found []
 
 // Watch shows the snapshots' progress, several times a second, until all have ended.
 func (c *Client) Watch(ctx context.Context, tables []change.TableName, show func([]Status)) ([]Status, error) {
+	return c.watch(ctx, tables, nil, show)
+}
+
+// Follow is Watch for the snapshots that Ask has returned. A Redis that was rolled back
+// shows a table's earlier snapshot for a while, and Follow does not take that for the one that was asked for.
+func (c *Client) Follow(ctx context.Context, asked []Status, show func([]Status)) ([]Status, error) {
+	var tables []change.TableName
+	since := map[change.TableName]time.Time{}
+	for _, s := range asked {
+		tables, since[s.TableName] = append(tables, s.TableName), s.Asked
+	}
+	return c.watch(ctx, tables, since, show)
+}
+
+func (c *Client) watch(ctx context.Context, tables []change.TableName, since map[change.TableName]time.Time, show func([]Status)) ([]Status, error) {
 	last, err := c.poll(ctx, tables, restartWait, func(found []Status, _ bool) (bool, error) {
+		found = slices.DeleteFunc(slices.Clone(found), func(s Status) bool { return s.Asked.Before(since[s.TableName]) })
 		show(found)
 		return len(found) == len(tables) && !slices.ContainsFunc(found, func(s Status) bool { return !s.State.Ended() }), nil
 	})

@@ -72,6 +72,9 @@ func (p *plan) ask(name change.TableName, limit int) *job {
 		if earlier := p.jobs[name]; earlier != nil {
 			delete(p.unsaved, earlier)
 			j.Unique, j.Keyless = earlier.Unique, earlier.Keyless // apply may still be at the earlier snapshot's rows
+			if !j.Asked.After(earlier.Asked) {
+				j.Asked = earlier.Asked.Add(1) // Follow tells them apart by it, whatever the leaders' clocks say
+			}
 		}
 		p.jobs[name], p.queue = j, append(p.queue, j)
 	}

@@ -4,8 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"binrelay/shared/catalog"
+	"binrelay/shared/lease"
+	"binrelay/tests/assert"
+	"binrelay/tests/rig"
 )
 
 func TestInitialSnapshots(t *testing.T) {
@@ -41,6 +47,27 @@ topics: {rules: [{tables: '%s\.composite', drop_columns: [secret]}]}}`, s.DB))
 			t.Fatalf("a dropped column was sent: %s", record.Value)
 		}
 	}
+}
+
+func TestARolledBackRedisDoesNotEndTheWatch(t *testing.T) {
+	s := onOneServer(t)
+	fill(s, "t", 100)
+	s.Relay = s.Start()
+	callSnapshot(s, 0, qualified(s, "t"))
+	client, key := redis.NewClient(&redis.Options{Addr: rig.SharedRedis(t).Addr}), lease.Key(s.Name, "checkpoint")
+	defer client.Close()
+	withFirstDone, err := client.Dump(t.Context(), key).Result()
+	assert.NoError(t, err)
+
+	watching := s.Launch("snapshot", qualified(s, "t"), "--rate", "1")
+	rig.WaitFor(t, "the command to show progress", func() bool { return watching.Log() != "" })
+	s.Relay.Stop()
+	assert.NoError(t, client.Do(t.Context(), "RESTORE", key, 0, withFirstDone, "REPLACE", "IDLETIME", 3600).Err())
+	rig.WaitFor(t, "the command to read the old checkpoint", func() bool { return client.ObjectIdleTime(t.Context(), key).Val() < time.Hour/2 })
+	s.Relay = s.Start()
+	rig.WaitFor(t, "the checkpoint to be right again", func() bool { return !statusOf(s, "t").State.Ended() })
+	callSnapshot(s, 0, "--cancel", qualified(s, "t"))
+	assert.Equal(t, watching.Wait(), 1)
 }
 
 func TestThrottleAndCancel(t *testing.T) {

@@ -116,7 +116,7 @@ func (call snapshotCall) start(cmd *cobra.Command, client *snapshot.Client, sett
 	if call.json {
 		display.Results = io.Discard
 	}
-	list, err = client.Watch(cmd.Context(), tables, display.Show)
+	list, err = client.Follow(cmd.Context(), list, display.Show)
 	display.Clear()
 	if cmd.Context().Err() != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "the snapshot goes on; binrelay snapshot --cancel ends it")

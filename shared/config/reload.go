@@ -2,6 +2,7 @@ package config
 
 import (
 	"reflect"
+	"slices"
 )
 
 // Reloaded returns the pipeline with those sections of next that can change while it runs.
@@ -13,7 +14,16 @@ func (p Pipeline) Reloaded(next Pipeline) Pipeline {
 
 // Differences names the settings, as section.key, in which other is unlike p. It gives no values, which may be secret.
 func (p Pipeline) Differences(other Pipeline) []string {
-	return differences(reflect.ValueOf(p), reflect.ValueOf(other), "")
+	return differences(reflect.ValueOf(p.unlocated()), reflect.ValueOf(other.unlocated()), "")
+}
+
+// unlocated forgets on which lines the transforms stand, since an edit above them moves them.
+func (p Pipeline) unlocated() Pipeline {
+	p.Transforms = slices.Clone(p.Transforms)
+	for i := range p.Transforms {
+		p.Transforms[i].Locate(nil)
+	}
+	return p
 }
 
 func differences(a, b reflect.Value, section string) (names []string) {

@@ -14,6 +14,9 @@ import (
 // fixedAtBirth matches the flags that a data folder must be initialised with.
 var fixedAtBirth = regexp.MustCompile(`lower.case.table.names|innodb.page.size`)
 
+// versionLine leaves out the rest of a banner. In a network namespace MariaDB adds a warning that begins with the time.
+var versionLine = regexp.MustCompile(`.* Ver .*\n?`)
+
 // copyTemplate gives the server a copy of a cached, freshly initialised data
 // folder. Initialising takes several times as long as starting.
 func (m *MySQL) copyTemplate(ctx context.Context, flags []string) error {
@@ -22,7 +25,7 @@ func (m *MySQL) copyTemplate(ctx context.Context, flags []string) error {
 	if err != nil {
 		return err
 	}
-	template, err := install.Cached("data-"+string(m.Version), fmt.Sprint(banner, flags), func(dir string) error {
+	template, err := install.Cached("data-"+string(m.Version), fmt.Sprint(versionLine.FindString(banner), flags), func(dir string) error {
 		return m.initialise(ctx, dir, flags)
 	})
 	if err != nil {

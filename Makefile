@@ -60,11 +60,11 @@ test-all:
 	BINRELAY_TEST_ALL=true BINRELAY_TEST_ROCKETMQ=4.9.7 go test -timeout 60m -skip '^TestFaults$$' $(TESTFLAGS) $(ON_ROCKETMQ)
 	BINRELAY_TEST_KAFKA=2.8.2 go test -p 1 -timeout 60m -skip RocketMQ $(TESTFLAGS) ./tests/faults ./tests/audit
 
-# Over 200 faults on Kafka and over 100 on each RocketMQ, against the release binary, with counts and takeover times. SEED=n repeats an order.
+# Over 1,000 faults on Kafka and over 100 on each RocketMQ, against the release binary, with counts and takeover times. SEED=n repeats an order.
 SEED ?= $(shell date +%s)
 chaos: simulate build
 	go run ./tests/rig/cmd/prepare
-	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test -v -count=1 -timeout 45m -run TestFaults ./tests/faults -chaos -seed $(SEED)
+	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay go test -v -count=1 -timeout 120m -run TestFaults ./tests/faults -chaos -seed $(SEED)
 	CI=true BINRELAY_TEST_BINARY=$(CURDIR)/bin/binrelay BINRELAY_TEST_ROCKETMQ=4.9.7 go test -v -count=1 -timeout 45m -run TestFaultsOnRocketMQ ./tests/faults -chaos -seed $(SEED)
 
 # A million simulated faults, and then the planted bugs. It needs no server.

@@ -15,6 +15,8 @@ type topology int
 const (
 	// alone has no replica and, on MySQL, no GTIDs.
 	alone topology = iota
+	// aloneWithGTIDs has no replica either.
+	aloneWithGTIDs
 	// listed gives the relays the addresses of the primary and its replica.
 	listed
 	// floating gives them one address, which leads to whichever is the primary.
@@ -35,15 +37,18 @@ type database struct {
 	list []string
 }
 
+// rebuildAtAlter keeps MariaDB from collecting dropped columns until a row is too large for the next ALTER.
+const rebuildAtAlter = "--innodb-instant-alter-column-allowed=add_last"
+
 func startDatabase(t *testing.T, from source) *database {
 	// A server that starts is nobody's primary until it is told so.
-	flags := []string{"--read-only", "--log-slave-updates", "--skip-slave-start", "--max-binlog-size=8M"}
+	flags := []string{"--read-only", "--log-slave-updates", "--skip-slave-start", "--max-binlog-size=8M", rebuildAtAlter}
 	if from.topology != alone {
 		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency", "--replica-parallel-workers=1", "--relay-log=relay")
 	}
 	d := &database{source: from, t: t, primary: rig.StartMySQL(t, from.version, flags...)}
 	d.openPrimary()
-	if from.topology != alone {
+	if from.topology == listed || from.topology == floating {
 		d.replica = rig.StartMySQL(t, from.version, flags...)
 		d.list = []string{d.primary.Addr, d.replica.Addr}
 		d.attachReplica()
@@ -80,11 +85,11 @@ func (d *database) attachReplica() {
 		SOURCE_USER = 'root', SOURCE_CONNECT_RETRY = 1, SOURCE_RETRY_COUNT = 1000, SOURCE_AUTO_POSITION = 1`, host, port), "START REPLICA")
 }
 
-// awaitReplica waits until the replica has a beat, and so all that came before it.
-func (d *database) awaitReplica(beat int) {
-	session := d.replica.Session(d.t)
+// awaitBeat waits until a replica or a target has a beat, and so all that came before it.
+func awaitBeat(t *testing.T, server *rig.MySQL, beat int) {
+	session := server.Session(t)
 	defer session.Close()
-	rig.WaitFor(d.t, "the replica to catch up", func() bool {
+	rig.WaitFor(t, "a second server to catch up", func() bool {
 		rows, _ := session.Run(fmt.Sprintf("SELECT 1 FROM %s.%s WHERE id = %d", load.Database, load.Beats, beat)) // it may lack the table yet
 		return len(rows) > 0
 	})

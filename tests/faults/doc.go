@@ -4,8 +4,9 @@
 // few of the faults, with the same number and content.
 //
 // `go test` runs each kind of fault at least once. `make chaos` runs more than
-// 200, and prints the counts and how long takeovers took. The flag -seed fixes the
-// order of the faults and the writers' choices, though not their timing.
+// 1,000, most of them during a snapshot, a repair or a reload, and prints the counts
+// and how long takeovers took. The flag -seed fixes the order of the faults and the
+// writers' choices, though not their timing. docs/testing.md lists the rounds.
 //
 // To add a fault, write a function that breaks something in the system and puts it
 // right again, name it in a variable of type fault, and list that in plan_test.go or

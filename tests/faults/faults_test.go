@@ -20,24 +20,32 @@ func TestMain(m *testing.M) { rig.MainIsolated(m, rig.MySQL84.Install, rig.Maria
 
 func TestFaults(t *testing.T) {
 	rig.RequireApacheKafka(t)
-	kafka := rig.StartKafka(t, rig.KafkaOptions{Brokers: 3})
-	plan, exact := shortPlan(), newReport()
+	plan, exact, loose := shortPlan(), newReport(), newReport()
 	if *chaos {
 		plan = chaosPlan()
 	}
-	for _, r := range plan {
-		t.Run(r.name, func(t *testing.T) {
-			if verdict := r.play(t, onKafka{kafka}, exact); verdict.Offences != (judge.Offences{}) {
-				t.Errorf("%+v\n%s", verdict.Offences, strings.Join(verdict.Examples, "\n"))
+	playAll := func(t *testing.T, kafka *rig.Kafka) {
+		for _, r := range plan {
+			if r.oneBroker != (len(kafka.Brokers) == 1) {
+				continue
+			}
+			t.Run(r.name, func(t *testing.T) {
+				if verdict := r.play(t, onKafka{kafka}, exact); verdict.Offences != (judge.Offences{}) {
+					t.Errorf("%+v\n%s", verdict.Offences, strings.Join(verdict.Examples, "\n"))
+				}
+			})
+		}
+	}
+	t.Run("three-brokers", func(t *testing.T) { playAll(t, rig.StartKafka(t, rig.KafkaOptions{Brokers: 3})) })
+	t.Run("one-broker", func(t *testing.T) {
+		kafka := rig.StartKafka(t, rig.KafkaOptions{})
+		playAll(t, kafka)
+		t.Run(control.name, func(t *testing.T) {
+			verdict := control.play(t, onKafka{kafka}, loose)
+			if verdict.Repeated == 0 || verdict.Offences != (judge.Offences{Repeated: verdict.Repeated}) {
+				t.Errorf("want repeats and nothing else, got %+v\n%s", verdict.Offences, strings.Join(verdict.Examples, "\n"))
 			}
 		})
-	}
-	loose := newReport()
-	t.Run(control.name, func(t *testing.T) {
-		verdict := control.play(t, onKafka{kafka}, loose)
-		if verdict.Repeated == 0 || verdict.Offences != (judge.Offences{Repeated: verdict.Repeated}) {
-			t.Errorf("want repeats and nothing else, got %+v\n%s", verdict.Offences, strings.Join(verdict.Examples, "\n"))
-		}
 	})
 	if *chaos || testing.Verbose() {
 		exact.print(os.Stdout, "exactly-once")
@@ -66,11 +74,10 @@ func TestChaosPlanHasEveryFaultAndEnoughOfThem(t *testing.T) {
 
 func (r round) play(t *testing.T, queue destination, report *report) judge.Verdict {
 	t.Logf("seed %d", *seed)
-	report.timing = r.timed
 	s := newSystem(t, r, queue, report)
 	for n, i := range s.random.Perm(len(r.faults)) {
 		const largeEvery = 12
-		if n%largeEvery == largeEvery-1 && !r.timed {
+		if n%largeEvery == largeEvery-1 && !r.timed && r.hashed == nil {
 			s.load.WriteLarge() // the fault strikes while it is on its way
 		}
 		s.suffer(r.faults[i])

@@ -8,16 +8,16 @@ import (
 )
 
 var (
-	instanceKilledAfterProduce = fault{"kill -9 of an instance after messages are stored", killInstanceAt(proxy.Produced)}
-	instanceKilledBeforeCommit = fault{"kill -9 of an instance before the commit arrives", killInstanceAt(proxy.Committing)}
-	instanceKilledAfterCommit  = fault{"kill -9 of an instance after the commit", killInstanceAt(proxy.Committed)}
-	instanceCommitsLate        = fault{"kill -9 of an instance, whose commit arrives later", deliverInstancesCommitLate}
+	instanceKilledAfterProduce = fault{name: "kill -9 of an instance after messages are stored", inject: killInstanceAt(proxy.Produced)}
+	instanceKilledBeforeCommit = fault{name: "kill -9 of an instance before the commit arrives", inject: killInstanceAt(proxy.Committing)}
+	instanceKilledAfterCommit  = fault{name: "kill -9 of an instance after the commit", inject: killInstanceAt(proxy.Committed)}
+	instanceCommitsLate        = fault{name: "kill -9 of an instance, whose commit arrives later", inject: deliverInstancesCommitLate}
 
-	answerLost         = fault{"a call's answer is lost", loseAnswer}
-	callRepeated       = fault{"a call reaches all instances at once", repeatCall}
-	callDelayed        = fault{"a call arrives after later ones", delayCall}
-	callOutlivesLeader = fault{"kill -9, and its call arrives around the takeover", delayCallPastLeader}
-	callsReplayed      = fault{"old calls of every type are replayed", replayCalls}
+	answerLost         = fault{name: "a call's answer is lost", inject: loseAnswer}
+	callRepeated       = fault{name: "a call reaches all instances at once", inject: repeatCall}
+	callDelayed        = fault{name: "a call arrives after later ones", inject: delayCall}
+	callOutlivesLeader = fault{name: "kill -9, and its call arrives around the takeover", inject: delayCallPastLeader}
+	callsReplayed      = fault{name: "old calls of every type are replayed", inject: replayCalls}
 )
 
 func killInstanceAt(step proxy.Step) func(*system) {

@@ -15,13 +15,13 @@ import (
 )
 
 var (
-	lostProduceReply = fault{"Kafka: reply to Produce lost", func(s *system) { s.catch(proxy.Produced).drop() }}
-	lostCommitReply  = fault{"Kafka: reply to EndTxn lost", func(s *system) { s.catch(proxy.Committed).drop() }}
-	strayCommit      = fault{"Kafka: an EndTxn arrives within the next transaction", deliverWithinNext}
-	brokerRestart    = fault{"Kafka: broker restarted", restartBroker}
-	brokerLoss       = fault{"Kafka: one broker of three killed", loseBroker}
-	topicDeleted     = fault{"Kafka: topic deleted", func(s *system) { loseTopic(s, deleteUnderWrites) }}
-	topicShrunk      = fault{"Kafka: topic deleted and made again smaller", func(s *system) { loseTopic(s, replaceBySmaller) }}
+	lostProduceReply = fault{name: "Kafka: reply to Produce lost", inject: func(s *system) { s.catch(proxy.Produced).drop() }}
+	lostCommitReply  = fault{name: "Kafka: reply to EndTxn lost", inject: func(s *system) { s.catch(proxy.Committed).drop() }}
+	strayCommit      = fault{name: "Kafka: an EndTxn arrives within the next transaction", inject: deliverWithinNext}
+	brokerRestart    = fault{name: "Kafka: broker restarted", inject: restartBroker}
+	brokerLoss       = fault{name: "Kafka: one broker of three killed", inject: loseBroker}
+	topicDeleted     = fault{name: "Kafka: topic deleted", inject: func(s *system) { loseTopic(s, deleteUnderWrites) }}
+	topicShrunk      = fault{name: "Kafka: topic deleted and made again smaller", inject: func(s *system) { loseTopic(s, replaceBySmaller) }}
 )
 
 // deliverWithinNext makes the leader send its commit again, and lets the first one
@@ -94,7 +94,7 @@ func loseTopic(s *system, destroy func(s *system, table string)) {
 
 	destroy(s, table)
 	s.await("all brokers to forget the topic", func() bool { return s.forgotten(pinned) })
-	s.deletions[table] = s.load.Latest(table)
+	s.story.Deletions[table] = s.load.Latest(table)
 	s.load.Touch(table)
 	s.awaitFlow()
 

@@ -8,19 +8,19 @@ import (
 )
 
 var (
-	killAtRandom     = fault{"kill -9 at a random moment", endAtRandom("kill -9", (*relay).kill)}
-	terminate        = fault{"SIGTERM", endAtRandom("SIGTERM", (*relay).terminate)}
-	killInProduce    = fault{"kill -9 before messages arrive", killAt(proxy.Producing)}
-	killAfterProduce = fault{"kill -9 after messages are stored", killAt(proxy.Produced)}
-	killBeforeCommit = fault{"kill -9 before the commit arrives", killAt(proxy.Committing)}
-	killAfterCommit  = fault{"kill -9 after the commit", killAt(proxy.Committed)}
-	killBeforeSave   = fault{"kill -9 before the checkpoint is saved", killAt(proxy.Saving)}
+	killAtRandom     = fault{name: "kill -9 at a random moment", inject: endAtRandom("kill -9", (*relay).kill)}
+	terminate        = fault{name: "SIGTERM", inject: endAtRandom("SIGTERM", (*relay).terminate)}
+	killInProduce    = fault{name: "kill -9 before messages arrive", inject: killAt(proxy.Producing)}
+	killAfterProduce = fault{name: "kill -9 after messages are stored", inject: killAt(proxy.Produced)}
+	killBeforeCommit = fault{name: "kill -9 before the commit arrives", inject: killAt(proxy.Committing)}
+	killAfterCommit  = fault{name: "kill -9 after the commit", inject: killAt(proxy.Committed)}
+	killBeforeSave   = fault{name: "kill -9 before the checkpoint is saved", inject: killAt(proxy.Saving)}
 
-	killInLargeProduced  = fault{"kill -9 with part of a transaction produced", killInLargeAt(proxy.Produced)}
-	killInLargeCommitted = fault{"kill -9 with part of a transaction committed", killInLargeAt(proxy.Committed)}
+	killInLargeProduced  = fault{name: "kill -9 with part of a transaction produced", inject: killInLargeAt(proxy.Produced)}
+	killInLargeCommitted = fault{name: "kill -9 with part of a transaction committed", inject: killInLargeAt(proxy.Committed)}
 
-	commitAfterTakeover = fault{"kill -9, and its commit arrives after the takeover", deliverAfterTakeover}
-	pause               = fault{"SIGSTOP past the lease", pauseLeader}
+	commitAfterTakeover = fault{name: "kill -9, and its commit arrives after the takeover", inject: deliverAfterTakeover}
+	pause               = fault{name: "SIGSTOP past the lease", inject: pauseLeader}
 )
 
 // endAtRandom also times the takeover: from the signal until a row that was
@@ -28,11 +28,17 @@ var (
 func endAtRandom(signal string, end func(*relay)) func(*system) {
 	return func(s *system) {
 		leader := s.leader()
-		time.Sleep(time.Duration(s.random.Int64N(int64(750 * time.Millisecond)))) // anywhere between two renewals
+		within := 150 * time.Millisecond // anywhere in a batch
+		if s.timed {
+			within = 750 * time.Millisecond // anywhere between two renewals of the default lease
+		}
+		time.Sleep(time.Duration(s.random.Int64N(int64(within))))
 		began := time.Now()
 		end(leader)
 		s.awaitFlow()
-		s.report.timeTakeover(signal, time.Since(began))
+		if s.timed {
+			s.report.timeTakeover(signal, time.Since(began))
+		}
 	}
 }
 

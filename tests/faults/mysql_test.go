@@ -3,13 +3,13 @@ package faults
 import "binrelay/tests/faults/proxy"
 
 var (
-	binlogCut    = fault{"MySQL: connection cut inside a transaction", breakBinlog((*proxy.Link).Cut)}
-	binlogFrozen = fault{"MySQL: connection frozen inside a transaction", breakBinlog((*proxy.Link).Freeze)}
-	mysqlRestart = fault{"MySQL: restarted", restartMySQL}
-	mysqlCrash   = fault{"MySQL: killed and restarted", crashMySQL}
+	binlogCut    = fault{name: "MySQL: connection cut inside a transaction", inject: breakBinlog((*proxy.Link).Cut)}
+	binlogFrozen = fault{name: "MySQL: connection frozen inside a transaction", inject: breakBinlog((*proxy.Link).Freeze)}
+	mysqlRestart = fault{name: "MySQL: restarted", inject: restartMySQL}
+	mysqlCrash   = fault{name: "MySQL: killed and restarted", inject: crashMySQL}
 
-	promotion        = fault{"MySQL: replica promoted, with XA prepared", promoteReplica}
-	promotionInLarge = fault{"MySQL: replica promoted, with XA prepared and part of a transaction sent", promoteInLarge}
+	promotion        = fault{name: "MySQL: replica promoted, with XA prepared", inject: promoteReplica}
+	promotionInLarge = fault{name: "MySQL: replica promoted, with XA prepared and part of a transaction sent", inject: promoteInLarge}
 )
 
 func breakBinlog(harm func(*proxy.Link)) func(*system) {
@@ -60,7 +60,7 @@ func promoteInLarge(s *system) {
 func (s *system) changePrimary(resumeXA func()) {
 	resume := s.load.Pause()
 	defer resume()
-	s.mysql.awaitReplica(s.load.Beat())
+	awaitBeat(s.t, s.mysql.replica, s.load.Beat())
 	s.mysql.promote()
 	for _, r := range s.relays {
 		for i, target := range s.mysql.addresses() {

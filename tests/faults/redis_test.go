@@ -11,12 +11,12 @@ import (
 )
 
 var (
-	redisEmptied           = fault{"Redis: restarted empty", emptyRedis}
-	redisEmptiedAtTakeover = fault{"Redis: restarted empty, with kill -9", emptyRedisAtTakeover}
-	redisRewound           = fault{"Redis: rolled back, and later kill -9", rewindRedis}
-	redisRewoundAtTakeover = fault{"Redis: rolled back, with kill -9", rewindRedisAtTakeover}
-	redisCutOff            = fault{"Redis: cut off from the leader", isolateLeader}
-	redisFailover          = fault{"Redis: failed over by Sentinel", func(s *system) { s.sentinels.failOver() }}
+	redisEmptied           = fault{name: "Redis: restarted empty", inject: emptyRedis}
+	redisEmptiedAtTakeover = fault{name: "Redis: restarted empty, with kill -9", inject: emptyRedisAtTakeover}
+	redisRewound           = fault{name: "Redis: rolled back, and later kill -9", inject: rewindRedis}
+	redisRewoundAtTakeover = fault{name: "Redis: rolled back, with kill -9", inject: rewindRedisAtTakeover}
+	redisCutOff            = fault{name: "Redis: cut off from the leader", inject: isolateLeader}
+	redisFailover          = fault{name: "Redis: failed over by Sentinel", inject: func(s *system) { s.sentinels.failOver() }}
 )
 
 func emptyRedis(s *system) {

@@ -18,7 +18,7 @@ import (
 type relay struct {
 	system   *system
 	settings string
-	args     []string // none for run
+	args     []string
 	mysql    []*proxy.Proxy
 	kafka    []*proxy.Proxy // by broker
 	rocket   *proxy.RocketCluster
@@ -26,10 +26,12 @@ type relay struct {
 
 	// process is nil while a fault has ended it.
 	process atomic.Pointer[rig.Process]
+	// reloadable is the latest process, with its file.
+	reloadable rig.Reloadable
 }
 
 func (s *system) newRelay() *relay {
-	r := &relay{system: s}
+	r := &relay{system: s, args: []string{"run"}}
 	watch := func(step proxy.Step, link *proxy.Link) { s.watch(r, step, link) }
 	queue := s.queue.connect(r, watch)
 	for _, target := range s.mysql.addresses() {
@@ -57,7 +59,8 @@ func addressList(proxies []*proxy.Proxy) string {
 
 func (r *relay) launch() {
 	r.system.pipeline.Configure(r.settings)
-	r.process.Store(r.system.pipeline.Launch(r.args...))
+	r.reloadable = r.system.pipeline.LaunchReloadable(r.args...)
+	r.process.Store(r.reloadable.Process)
 }
 
 func (r *relay) kill() {

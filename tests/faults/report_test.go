@@ -15,9 +15,8 @@ import (
 type report struct {
 	// faults holds, by name, how long each took until the pipeline was whole again.
 	faults map[string][]time.Duration
-	// takeovers are by signal, and are noted only while timing is set.
+	// takeovers are by signal.
 	takeovers map[string][]time.Duration
-	timing    bool
 	// repeats counts the repeated changes by fault, on RocketMQ.
 	repeats map[string]int
 	rounds  []outcome
@@ -38,9 +37,7 @@ func (r *report) countFault(name string, took time.Duration) {
 }
 
 func (r *report) timeTakeover(signal string, took time.Duration) {
-	if r.timing {
-		r.takeovers[signal] = append(r.takeovers[signal], took)
-	}
+	r.takeovers[signal] = append(r.takeovers[signal], took)
 }
 
 func (r *report) addRound(played round, verdict judge.Verdict) {
@@ -53,10 +50,10 @@ func (r *report) print(to io.Writer, title string) {
 	fmt.Fprintf(table, "\n== %s, seed %d\n", title, *seed)
 	printTimes(table, "fault, until all is whole again", r.faults)
 
-	fmt.Fprintln(table, "\nround\tfaults\tchanges\tlost\trepeated\treordered\twrong")
+	fmt.Fprintln(table, "\nround\tfaults\tchanges\trows read\tlost\trepeated\treordered\twrong")
 	for _, o := range append(slices.Clip(r.rounds), r.total()) {
 		v := o.verdict
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\n", o.round, o.faults, v.Changes, v.Lost, v.Repeated, v.Reordered, v.Wrong)
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\n", o.round, o.faults, v.Changes, v.Reads, v.Lost, v.Repeated, v.Reordered, v.Wrong)
 	}
 	if len(r.repeats) > 0 {
 		fmt.Fprintln(table, "\nfault that caused repeats\tchanges")
@@ -72,6 +69,7 @@ func (r *report) total() outcome {
 	for _, o := range r.rounds {
 		sum.faults += o.faults
 		sum.verdict.Changes += o.verdict.Changes
+		sum.verdict.Reads += o.verdict.Reads
 		sum.verdict.Lost += o.verdict.Lost
 		sum.verdict.Repeated += o.verdict.Repeated
 		sum.verdict.Reordered += o.verdict.Reordered

@@ -11,17 +11,17 @@ import (
 )
 
 var (
-	sendAfterTakeover = fault{"kill -9, and its messages arrive after the takeover", deliverSendAfterTakeover}
-	sendAfterGivingUp = fault{"RocketMQ: a send fails for the leader, and is stored later", deliverSendLate}
-	sendReplyLost     = fault{"RocketMQ: reply to a send lost", lostProduceReply.inject}
-	markReplyLost     = fault{"RocketMQ: reply to a mark lost", lostCommitReply.inject}
+	sendAfterTakeover = fault{name: "kill -9, and its messages arrive after the takeover", inject: deliverSendAfterTakeover}
+	sendAfterGivingUp = fault{name: "RocketMQ: a send fails for the leader, and is stored later", inject: deliverSendLate}
+	sendReplyLost     = fault{name: "RocketMQ: reply to a send lost", inject: lostProduceReply.inject}
+	markReplyLost     = fault{name: "RocketMQ: reply to a mark lost", inject: lostCommitReply.inject}
 
-	rocketRestart     = fault{"RocketMQ: broker restarted", restartRocketBroker((*rig.RocketMQServer).Stop)}
-	rocketCrash       = fault{"RocketMQ: broker killed and restarted", restartRocketBroker((*rig.RocketMQServer).Kill)}
-	nameServerCrash   = fault{"RocketMQ: name server killed and restarted", crashNameServer}
-	rewoundBrokerAway = fault{"Redis: rolled back, with kill -9 and a broker away", rewindWithBrokerAway}
+	rocketRestart     = fault{name: "RocketMQ: broker restarted", inject: restartRocketBroker((*rig.RocketMQServer).Stop)}
+	rocketCrash       = fault{name: "RocketMQ: broker killed and restarted", inject: restartRocketBroker((*rig.RocketMQServer).Kill)}
+	nameServerCrash   = fault{name: "RocketMQ: name server killed and restarted", inject: crashNameServer}
+	rewoundBrokerAway = fault{name: "Redis: rolled back, with kill -9 and a broker away", inject: rewindWithBrokerAway}
 
-	redisEmptiedForAll = fault{"Redis: restarted empty with no relay left, then an old backup", emptyRedisWithoutRelays}
+	redisEmptiedForAll = fault{name: "Redis: restarted empty with no relay left, then an old backup", inject: emptyRedisWithoutRelays}
 )
 
 func deliverSendAfterTakeover(s *system) {

@@ -3,6 +3,7 @@ package faults
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -41,13 +42,20 @@ type system struct {
 	gateway  *gateway // nil where the handlers run in the relays
 	trap     atomic.Pointer[trap]
 
-	load      *load.Workload
-	newBeats  func() [][]byte
-	deletions judge.Deletions
-	suffered  []injection
+	load     *load.Workload
+	newBeats func() [][]byte
+	story    judge.Story
+	suffered []injection
+
+	// These serve the rounds with work. falsified is the table that needs repairs.
+	applier    *applier
+	command    *command
+	falsified  string
+	releaseCue func()
 
 	// steady says that the round has steadyLease.
 	steady bool
+	timed  bool
 	orphan *orphan
 }
 
@@ -59,8 +67,9 @@ type injection struct {
 
 func newSystem(t *testing.T, r round, queue destination, report *report) *system {
 	s := &system{
-		t: t, random: rand.New(rand.NewPCG(*seed, 0)), report: report,
-		mysql: startDatabase(t, r.source), queue: queue, deletions: judge.Deletions{}, steady: r.settings == steadyLease,
+		t: t, random: rand.New(rand.NewPCG(*seed, uint64(crc32.ChecksumIEEE([]byte(r.name))))), report: report,
+		mysql: startDatabase(t, r.source), queue: queue, steady: r.settings == steadyLease, timed: r.timed,
+		story: judge.Story{Deletions: map[string]int64{}, Inclusions: map[string]int64{}, Growths: map[string]int{}},
 	}
 	if r.sentinel {
 		s.sentinels = startSentinelGroup(t)
@@ -72,6 +81,9 @@ func newSystem(t *testing.T, r round, queue destination, report *report) *system
 	s.pipeline = rig.NewPipeline(t, s.mysql.primary, queue.join(s), &rig.Redis{})
 	s.pipeline.Configure(fmt.Sprintf(`{tables: {include: ['%s\..*']}, mysql: {timeout: 3s}}`, load.Database))
 	s.pipeline.Configure(r.settings)
+	if r.hashed != nil {
+		s.prepareForWork(r.hashed)
+	}
 	if r.instances > 0 {
 		s.gateway = s.startGateway(r.instances)
 	}
@@ -79,8 +91,15 @@ func newSystem(t *testing.T, r round, queue destination, report *report) *system
 		s.relays = append(s.relays, s.newRelay())
 	}
 	s.restartRelays()
+	if r.hashed != nil {
+		s.applier = s.startApplier()
+	}
 
 	s.load = load.Start(t, s.mysql.primary, *seed)
+	if r.hashed != nil {
+		s.falsified = s.load.AddTable()
+		s.load.Fill(s.falsified)
+	}
 	s.newBeats = queue.subscribe(s)
 	s.awaitFlow()
 	return s
@@ -93,8 +112,15 @@ func (s *system) await(what string, condition func() bool) {
 	s.t.Helper()
 	defer s.noteIfSlow(what, time.Now())
 	s.endOrphanedLease()
+	if s.releaseCue != nil {
+		s.releaseCue()
+	}
+	watched := slices.Clip(s.relays)
+	if s.applier != nil {
+		watched = append(watched, &s.applier.relay)
+	}
 	rig.WaitFor(s.t, what, func() bool {
-		for _, r := range s.relays {
+		for _, r := range watched {
 			if process := r.process.Load(); process != nil && !process.Running() {
 				s.t.Errorf("process %d has ended by itself", process.PID())
 			}
@@ -113,12 +139,14 @@ func (s *system) noteIfSlow(what string, began time.Time) {
 }
 
 // awaitFlow commits a row and waits until a read_committed consumer has it.
-func (s *system) awaitFlow() {
+func (s *system) awaitFlow() (id int) {
 	s.t.Helper()
-	beat := fmt.Appendf(nil, `"id":"%d"`, s.load.Beat())
+	id = s.load.Beat()
+	beat := fmt.Appendf(nil, `"id":"%d"`, id)
 	s.await("a new row to reach the consumer", func() bool {
 		return slices.ContainsFunc(s.newBeats(), func(value []byte) bool { return bytes.Contains(value, beat) })
 	})
+	return id
 }
 
 // restartRelays replaces the processes that a fault has ended, and waits until all are ready.
@@ -154,13 +182,22 @@ func (s *system) leader() *relay {
 
 // suffer injects a fault, and waits until the pipeline is whole again.
 func (s *system) suffer(f fault) {
+	var interrupted task
+	name := f.name
+	if f.during != nil {
+		interrupted, name = s.reachCue(f.during), f.name+", during "+f.during.name
+	}
 	began := time.Now()
-	s.t.Logf("%s %s", began.Format(time.TimeOnly), f.name)
+	s.t.Logf("%s %s %s", began.Format("15:04:05.0"), name, interrupted.cue)
 	s.suffered = append(s.suffered, injection{f.name, began})
 	f.inject(s)
 	s.awaitFlow()
 	s.restartRelays()
 	s.settle()
+	if f.during != nil {
+		s.await(f.during.name+" to end", interrupted.isDone)
+		interrupted.conclude()
+	}
 	s.report.countFault(f.name, time.Since(began))
 }
 
@@ -170,7 +207,13 @@ func (s *system) verdict() judge.Verdict {
 	// Without transactions a beat can overtake the rest of its batch, but not the batch before.
 	s.awaitFlow()
 	s.awaitFlow()
-	verdict := judge.Compare(s.load.Truth(), s.deletions, s.queue.records(s))
+	truth := s.load.Truth()
+	verdict := judge.Compare(truth, s.story, s.queue.records(s))
+	if s.applier != nil {
+		copied := s.applier.verdict(truth)
+		verdict.Wrong += copied.Wrong
+		verdict.Examples = append(verdict.Examples, copied.Examples...)
+	}
 	if s.rocket != nil {
 		s.blameRepeats(verdict.Copies)
 	}

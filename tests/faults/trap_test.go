@@ -30,6 +30,9 @@ func (h held) drop() {
 }
 
 func (s *system) watch(r *relay, step proxy.Step, link *proxy.Link) {
+	if step == proxy.ProducingRead {
+		defer s.watch(r, proxy.Producing, link)
+	}
 	t := s.trap.Load()
 	if t == nil || t.step != step || !t.when(r) || !s.trap.CompareAndSwap(t, nil) {
 		return

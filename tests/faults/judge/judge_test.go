@@ -70,15 +70,15 @@ func TestCompare(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		tamper    tamper
-		deletions judge.Deletions
+		deletions map[string]int64
 		want      judge.Offences
 	}{
 		"nothing amiss":                 {tamper: slices.Clone[[]sent]},
 		"a change that a later hides":   {tamper: without(update1, update1), want: judge.Offences{Lost: 1}},
 		"a key's last change":           {tamper: without(delete2, delete2), want: judge.Offences{Lost: 1, Wrong: 1}},
 		"lost DDL":                      {tamper: without(create, create), want: judge.Offences{Lost: 1}},
-		"gone with its topic":           {tamper: without(create, insert1), deletions: judge.Deletions{"t": 2}},
-		"lost after its topic was":      {tamper: without(create, update1), deletions: judge.Deletions{"t": 2}, want: judge.Offences{Lost: 1}},
+		"gone with its topic":           {tamper: without(create, insert1), deletions: map[string]int64{"t": 2}},
+		"lost after its topic was":      {tamper: without(create, update1), deletions: map[string]int64{"t": 2}, want: judge.Offences{Lost: 1}},
 		"a repeat":                      {tamper: plus(faultless[insert1]), want: judge.Offences{Repeated: 1}},
 		"repeated DDL":                  {tamper: plus(faultless[alter]), want: judge.Offences{Repeated: 1}},
 		"a repeat with a new number":    {tamper: plus(sent{1, 8, load.Insert, 1, 10, 0}), want: judge.Offences{Repeated: 1, Wrong: 1}},
@@ -103,7 +103,7 @@ func TestCompare(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			verdict := judge.Compare(truth(), c.deletions, encode(c.tamper(slices.Clone(faultless))))
+			verdict := judge.Compare(truth(), judge.Story{Deletions: c.deletions}, encode(c.tamper(slices.Clone(faultless))))
 			if verdict.Offences != c.want {
 				t.Errorf("got %+v, want %+v\n%q", verdict.Offences, c.want, verdict.Examples)
 			}

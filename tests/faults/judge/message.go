@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,6 +38,9 @@ type message struct {
 	offset     int64
 	seq        uint64
 	key, value []byte
+	// isRead says that a snapshot or a repair has sent it. Any other row is this step of its key's history.
+	isRead bool
+	step   int
 }
 
 // ofSending matches the batch's number and the time of sending, which a repeat need not keep.
@@ -55,19 +59,19 @@ var (
 	filler          = []byte(`"filler":"` + load.Filler + `"`)
 )
 
-func decode(record rig.Record) (m *message, err error) {
+func decode(record rig.Record, legend legend) (m *message, err error) {
 	var body struct {
-		Table, SQL string
-		Type       load.Kind
-		IsDDL      bool
-		Data       []map[string]string
+		Table, SQL      string
+		Type            load.Kind
+		IsDDL, Snapshot bool
+		Data, Old       []map[string]string
 	}
 	// Parsing the filler would take most of the judge's time.
 	if err := json.Unmarshal(bytes.Replace(record.Value, filler, []byte(`"filler":"intact"`), 1), &body); err != nil {
 		return nil, err
 	}
 	m = &message{partition: partition{record.Topic, record.Partition}, offset: record.Offset, key: record.Key, value: record.Value}
-	m.Kind, m.Table = body.Type, body.Table
+	m.Kind, m.Table, m.isRead = body.Type, body.Table, body.Snapshot
 	if m.seq, err = strconv.ParseUint(record.Headers["binrelay.seq"], 10, 64); err != nil {
 		return nil, err
 	}
@@ -81,24 +85,32 @@ func decode(record rig.Record) (m *message, err error) {
 	case len(body.Data) != 1:
 		return nil, errors.New("it holds neither a revision nor one row")
 	}
-	return m, m.readRow(body.Data[0])
+	for _, old := range body.Old {
+		for column, text := range old {
+			if _, err := legend.number(m.Table, column, text); err != nil && legend.isHashed(m.Table, column) {
+				return nil, fmt.Errorf("in the old row: %w", err)
+			}
+		}
+	}
+	return m, m.readRow(body.Data[0], legend)
 }
 
-func (m *message) readRow(row map[string]string) (err error) {
-	number := func(text string) int64 {
-		parsed, fault := strconv.ParseInt(text, 10, 64)
+func (m *message) readRow(cells map[string]string, legend legend) (err error) {
+	if m.Table == load.Bulk && cells["filler"] != "intact" {
+		return errors.New("its filler is damaged")
+	}
+	if m.revision, err = load.RevisionOf(maps.Keys(cells)); err == nil {
+		m.ID, m.Row, err = legend.row(m.Table, cells)
+	}
+	return err
+}
+
+func (l legend) row(table string, cells map[string]string) (id int64, row load.Row, err error) {
+	number := func(column string) int64 {
+		parsed, fault := l.number(table, column, cells[column])
 		err = errors.Join(err, fault)
 		return parsed
 	}
-	shape := ""
-	for column := range row {
-		if revision, found := strings.CutPrefix(column, "shape_"); found {
-			shape = revision
-		}
-	}
-	m.ID, m.Stamp, m.Amount, m.revision = number(row["id"]), number(row["stamp"]), number(row["amount"]), number(shape)
-	if m.Table == load.Bulk && row["filler"] != "intact" {
-		return errors.New("its filler is damaged")
-	}
-	return err
+	id, row = number("id"), load.Row{Stamp: number("stamp"), Amount: number("amount")}
+	return id, row, err
 }

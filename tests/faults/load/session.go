@@ -108,7 +108,7 @@ func (s *session) prepareNext(random *rand.Rand) error {
 	}
 	xid := fmt.Sprintf("'xa%d'", serial.Add(1))
 	// The upsert cannot fail or change nothing, either of which would leave none prepared.
-	return s.run("XA START "+xid, upsert(xaTables[0], random.IntN(keys)), upsert(xaTables[1], random.IntN(keys)), "XA END "+xid, "XA PREPARE "+xid)
+	return s.run("XA START "+xid, upsert(XATables[0], random.IntN(keys)), upsert(XATables[1], random.IntN(keys)), "XA END "+xid, "XA PREPARE "+xid)
 }
 
 // largeRows of [Filler] fill more than two batches.

@@ -1,7 +1,9 @@
 package load
 
 import (
+	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 )
@@ -23,9 +25,10 @@ const (
 )
 
 var (
-	busyTables = []string{"orders", "items", "stock"}
-	// xaTables are kept apart, since a prepared transaction would hold up the other writers.
-	xaTables = []string{"debits", "credits"}
+	// BusyTables are written and altered all the time.
+	BusyTables = []string{"orders", "items", "stock"}
+	// XATables are kept apart, since a prepared transaction would hold up the other writers.
+	XATables = []string{"debits", "credits"}
 )
 
 // Filler is the value of the column filler in every row of [Bulk].
@@ -34,7 +37,7 @@ var Filler = strings.Repeat("x", 16000)
 func (s *session) createSchema() error {
 	err := s.run("CREATE DATABASE truth", "CREATE DATABASE "+Database, "CREATE TABLE "+journal+` (
 		n bigint AUTO_INCREMENT PRIMARY KEY, writer bigint, tbl varchar(32), kind char(6), id bigint, stamp bigint, amount bigint)`)
-	for _, tables := range [][]string{busyTables, xaTables, {Beats, Bulk}} {
+	for _, tables := range [][]string{BusyTables, XATables, {Beats, Bulk}} {
 		for _, table := range tables {
 			if err == nil {
 				err = s.createTable(table)
@@ -77,6 +80,16 @@ func (s *session) alter(table string) error {
 		"DROP extra",
 	}[last%4]
 	return s.run(fmt.Sprintf("ALTER TABLE %s.%s CHANGE shape_%d shape_%d int, %s, COMMENT 'revision %[4]d'", Database, table, last, last+1, change))
+}
+
+// RevisionOf finds the revision of a table by the names of its columns.
+func RevisionOf(columns iter.Seq[string]) (int64, error) {
+	for column := range columns {
+		if revision, found := strings.CutPrefix(column, "shape_"); found {
+			return strconv.ParseInt(revision, 10, 64)
+		}
+	}
+	return 0, errors.New("no column shows the revision")
 }
 
 // revisions asks the server how often each table was altered, since a crash can hide an ALTER's outcome.

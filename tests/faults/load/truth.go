@@ -31,6 +31,9 @@ type Change struct {
 	Row
 }
 
+// Unlogged is the writer of the changes that bypass the binlog.
+const Unlogged = -1
+
 // Entry is a line of the journal.
 type Entry struct {
 	Change

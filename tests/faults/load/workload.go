@@ -22,6 +22,8 @@ type Workload struct {
 	primary atomic.Pointer[rig.MySQL]
 	// guest is the newest table, which is written along with the busy ones.
 	guest atomic.Pointer[string]
+	// chosen is written along with them too. It is the table of [Workload.Choose].
+	chosen atomic.Pointer[string]
 
 	// A writer holds its gate for a turn.
 	gate, xaGate sync.RWMutex
@@ -35,7 +37,7 @@ func Start(tb testing.TB, primary *rig.MySQL, seed uint64) *Workload {
 	ctx, stop := context.WithCancel(tb.Context())
 	w := &Workload{tb: tb, stop: stop}
 	w.primary.Store(primary)
-	w.guest.Store(&busyTables[0])
+	w.guest.Store(&BusyTables[0])
 	w.insist("the schema", (*session).createSchema)
 
 	ordinary := writer{&w.gate, 15 * time.Millisecond, w.transact}
@@ -87,14 +89,18 @@ func (w *Workload) keepWriting(ctx context.Context, each writer, random *rand.Ra
 }
 
 func (w *Workload) transact(s *session, random *rand.Rand) error {
-	return s.transact(random, append(slices.Clip(busyTables), *w.guest.Load()))
+	tables := append(slices.Clip(BusyTables), *w.guest.Load())
+	if chosen := w.chosen.Load(); chosen != nil {
+		tables = append(tables, *chosen)
+	}
+	return s.transact(random, tables)
 }
 
 func (w *Workload) changeSchema(s *session, random *rand.Rand) error {
 	if random.IntN(12) > 0 {
-		return s.alter(busyTables[random.IntN(len(busyTables))])
+		return s.alter(BusyTables[random.IntN(len(BusyTables))])
 	}
-	table, err := s.addTable()
+	table, err := s.addTable("t")
 	if err == nil {
 		w.guest.Store(&table)
 	}
@@ -102,8 +108,8 @@ func (w *Workload) changeSchema(s *session, random *rand.Rand) error {
 }
 
 // addTable never uses a name twice, so a table that a fault left without triggers stays empty.
-func (s *session) addTable() (string, error) {
-	table := fmt.Sprintf("t%d", serial.Add(1))
+func (s *session) addTable(stem string) (string, error) {
+	table := fmt.Sprint(stem, serial.Add(1))
 	return table, s.createTable(table)
 }
 
@@ -134,14 +140,20 @@ func (w *Workload) Beat() (id int) {
 }
 
 // AddTable creates a table that only [Workload.Touch] writes to.
-func (w *Workload) AddTable() (table string) {
+func (w *Workload) AddTable() string { return w.AddNamed("t") }
+
+// AddNamed is AddTable for a name that is the stem and a number.
+func (w *Workload) AddNamed(stem string) (table string) {
 	w.tb.Helper()
 	w.insist("a new table", func(s *session) (err error) {
-		table, err = s.addTable()
+		table, err = s.addTable(stem)
 		return err
 	})
 	return table
 }
+
+// Choose has the ordinary transactions write to this table too, in place of the one chosen before.
+func (w *Workload) Choose(table string) { w.chosen.Store(&table) }
 
 // Touch changes enough of a table's keys to reach all its partitions.
 func (w *Workload) Touch(table string) {
@@ -153,7 +165,7 @@ func (w *Workload) Touch(table string) {
 func (w *Workload) Alter() {
 	w.tb.Helper()
 	defer w.pause(&w.gate)()
-	w.insist("an ALTER", func(s *session) error { return s.alter(busyTables[0]) })
+	w.insist("an ALTER", func(s *session) error { return s.alter(BusyTables[0]) })
 }
 
 // WriteLarge commits a transaction that spans three batches.

@@ -26,6 +26,9 @@ const (
 	Committed Step = "committed"
 )
 
+// ProducingRead is Producing for an uncompressed Produce with a row that has a snapshot's flag.
+const ProducingRead Step = "producing-read"
+
 // Altered is the answer to a request that changes a topic, or a group's offsets.
 const Altered Step = "altered"
 
@@ -89,6 +92,9 @@ func (d *kafkaDialogue) request(from *bufio.Reader) ([]byte, Step, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.asked[correlation] = key
+	if key == kmsg.Produce && bytes.Contains(frame, []byte(`"snapshot":true`)) {
+		return frame, ProducingRead, nil
+	}
 	return frame, requestSteps[key], nil
 }
 

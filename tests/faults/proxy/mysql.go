@@ -2,8 +2,10 @@ package proxy
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"io"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -18,6 +20,39 @@ const MidTransaction Step = "mid-transaction"
 func MySQL(tb testing.TB, target string, watch Watcher) *Proxy {
 	tb.Helper()
 	return start(tb, rig.FreeAddr(tb), target, func() (requests, replies reader) { return readAvailable, readMySQLReply }, watch)
+}
+
+// The steps of a transaction in the target of `binrelay apply`.
+const (
+	// Applying is a COMMIT that the server has not seen.
+	Applying Step = "applying"
+	// Applied is the server's answer to COMMIT.
+	Applied Step = "applied"
+)
+
+// Target starts a proxy for a server that `binrelay apply` writes to. A client
+// waits for the answer to each statement, so a statement ends what has arrived.
+func Target(tb testing.TB, target string, watch Watcher) *Proxy {
+	tb.Helper()
+	return start(tb, rig.FreeAddr(tb), target, func() (requests, replies reader) {
+		var committing atomic.Bool
+		requests = func(from *bufio.Reader) ([]byte, Step, error) {
+			chunk, step, err := readAvailable(from)
+			if bytes.HasSuffix(chunk, []byte("COMMIT")) {
+				committing.Store(true)
+				step = Applying
+			}
+			return chunk, step, err
+		}
+		replies = func(from *bufio.Reader) ([]byte, Step, error) {
+			chunk, step, err := readAvailable(from)
+			if committing.Swap(false) {
+				step = Applied
+			}
+			return chunk, step, err
+		}
+		return requests, replies
+	}, watch)
 }
 
 func readMySQLReply(from *bufio.Reader) ([]byte, Step, error) {

@@ -14,6 +14,9 @@ const Saving Step = "saving"
 // Holding is a word in the conversation about a repair's hold that Redis has not seen.
 const Holding Step = "holding"
 
+// TakingRepair is a read of the requests of `verify --repair` that Redis has not seen.
+const TakingRepair Step = "taking-repair"
+
 // Redis starts a proxy for a Redis server.
 func Redis(tb testing.TB, target string, watch Watcher) *Proxy {
 	tb.Helper()
@@ -24,10 +27,14 @@ func Redis(tb testing.TB, target string, watch Watcher) *Proxy {
 // keys come first, and only the save names both the lease and the checkpoint.
 func readRedisRequest(from *bufio.Reader) ([]byte, Step, error) {
 	chunk, step, err := readAvailable(from)
-	if bytes.Contains(chunk, []byte("}:lease")) && bytes.Contains(chunk, []byte("}:checkpoint")) {
+	has := func(text string) bool { return bytes.Contains(chunk, []byte(text)) }
+	switch {
+	case has("}:lease") && has("}:checkpoint"):
 		step = Saving
-	} else if bytes.Contains(chunk, []byte("}:hold")) && !bytes.Contains(chunk, []byte("\nget\r")) && !bytes.Contains(chunk, []byte("\nexists\r")) {
+	case has("}:hold") && !has("\nget\r") && !has("\nexists\r"):
 		step = Holding
+	case has("}:repair-requests") && has("\nlpop\r"):
+		step = TakingRepair
 	}
 	return chunk, step, err
 }

@@ -29,7 +29,7 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 		r.Fail(checkColumns, err)
 		return nil
 	}
-	var keyless, byUnique, empty, damaged []checkup.Subject
+	var keyless, byUnique, empty []checkup.Subject
 	var read []change.Table
 	for _, name := range found.captured {
 		table, _, err := capture.DescribeSent(tracker, found.definitions, name)
@@ -37,11 +37,6 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 			r.Fail(checkColumns, err)
 		}
 		read = append(read, table)
-		for _, column := range found.definitions.Tables[name].VirtualJSON {
-			if table.Definition != nil && table.Definition.Index(column) >= 0 {
-				damaged = append(damaged, checkup.Subject{Name: name, Note: column})
-			}
-		}
 		treated := table.Definition
 		table.Definition = treated.Sent()
 		tables = append(tables, table)
@@ -60,8 +55,7 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 	r.addKeys(keyless, byUnique)
 
 	r.AddTables(checkColumns, checkup.Problem, empty, "the rules leave no column, so a row would stop the relay", "correct columns or drop_columns in topics.rules")
-	r.AddTables(checkColumns, checkup.Problem, damaged, "MySQL before 5.7.22 logs wrong old values for a virtual JSON column, so an update would stop the relay",
-		"drop the column in topics.rules, or upgrade the server")
+	r.checkGenerated(read, found)
 	for _, mistake := range tracker.Mistakes(pipeline.Tables, found.definitions) {
 		if len(mistake.Tables) == 0 {
 			r.Add(checkColumns, checkup.Problem, mistake.Detail, mistake.Remedy)
@@ -74,6 +68,29 @@ func (r *report) checkSent(pipeline config.Pipeline, found inventory, entries ch
 	r.checkCopies(read, found.generated)
 	r.checkTransforms(pipeline, tracker, read, entries)
 	return tables
+}
+
+// checkGenerated finds the generated columns that are read, and that the server does not log as they are.
+func (r *report) checkGenerated(read []change.Table, found inventory) {
+	var damaged, omitted []checkup.Subject
+	for _, table := range read {
+		isRead := func(column string) bool { return table.Definition != nil && table.Definition.Index(column) >= 0 }
+		for _, column := range found.definitions.Tables[table.Name].VirtualJSON {
+			if isRead(column) {
+				damaged = append(damaged, checkup.Subject{Name: table.Name, Note: column})
+			}
+		}
+		for _, match := range found.generated[table.Name] {
+			// The period of a system-versioned table is spelled alike, but has no expression.
+			if column := strings.ReplaceAll(match[1], "``", "`"); found.mayOmitGenerated && isRead(column) && strings.HasPrefix(match[2], "(") {
+				omitted = append(omitted, checkup.Subject{Name: table.Name, Note: column})
+			}
+		}
+	}
+	r.AddTables(checkColumns, checkup.Problem, damaged, "MySQL before 5.7.22 logs wrong old values for a virtual JSON column, so an update would stop the relay",
+		"drop the column in topics.rules, or upgrade the server")
+	r.AddTables(checkColumns, checkup.Warning, omitted, "some releases of MariaDB, such as 11.8.9, log updates and deletes without their generated columns, which would stop the relay",
+		"put the columns in drop_columns of topics.rules")
 }
 
 // addKeys reports the tables for which no primary key is sent.

@@ -29,6 +29,8 @@ type inventory struct {
 	definitions *schema.Schema
 	// generated has the matches of generatedColumn in each table's definition.
 	generated map[change.TableName][][]string
+	// mayOmitGenerated is as in schema.Dialect.
+	mayOmitGenerated bool
 	// indexes has the rows of SHOW INDEX for each table with a unique key.
 	indexes map[change.TableName][][]string
 }
@@ -42,6 +44,7 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 	r.checkLogged(all, r.checkPatterns(s.pipeline, names))
 	found.definitions = &schema.Schema{Tables: map[change.TableName]*schema.Table{}}
 	found.generated, found.indexes = map[change.TableName][][]string{}, map[change.TableName][][]string{}
+	found.mayOmitGenerated = s.dialect.MayOmitGenerated()
 	var unread, cascading []checkup.Subject
 	for _, name := range names {
 		captured := s.pipeline.Tables.Captures(name)

@@ -38,6 +38,9 @@ func TestApplyFollowsDDLInOrderOrStopsAtIt(t *testing.T) {
 			{"ALTER TABLE t ADD born datetime DEFAULT CURRENT_TIMESTAMP", "ALTER TABLE t ADD born datetime", "source's session or clock"},
 			{"RENAME TABLE picked TO spare, previous TO picked, spare TO previous", "RENAME TABLE picked TO spare, previous TO picked, spare TO previous", "still to do"},
 		} {
+			if step.reason == "is generated" && s.MySQL.Version == rig.MariaDB118 {
+				continue // which logs no generated column of an update
+			}
 			s.Exec(step.source, "UPDATE t SET a = a + 100")
 			log := s.apply(1)
 			s.WantText(log, step.source, step.reason)

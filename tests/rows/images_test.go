@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"binrelay/shared/change"
+	"binrelay/tests/rig"
 )
 
 // expectChanges compares the new changes with lines of the form "before > after".
@@ -57,6 +58,9 @@ func TestPartialJSONInAMinimalImage(t *testing.T) {
 func TestColumnsThatAStatementDoesNotName(t *testing.T) {
 	onEachServer(t, anyVersion, func(s *server) {
 		columns := "id int NOT NULL, w int, body text, twice int AS (w * 2) VIRTUAL, thrice int AS (w * 3) STORED, tags text"
+		if s.version == rig.MariaDB118 { // which logs no generated column of an update
+			columns = "id int NOT NULL, w int, body text, tags text"
+		}
 		switch {
 		case isMariaDB(s.version):
 			columns += ", secret int INVISIBLE DEFAULT 7, UNIQUE (body), UNIQUE (id, w) USING HASH"
@@ -93,7 +97,10 @@ func TestMariaDBSystemVersioning(t *testing.T) {
 		s.Exec("SET timestamp = 1700000001")
 		s.Exec("DELETE FROM history")
 		const row = "1|a|2023-11-14 18:43:20.000000|"
-		const current = row + "2038-01-18 23:44:07.999999"
+		current := row + "2038-01-18 23:44:07.999999"
+		if s.version == rig.MariaDB118 {
+			current = row + "2106-02-07 02:58:15.999999"
+		}
 		tb.expectChanges("> "+current, current+" > "+row+"2023-11-14 18:43:21.000000")
 	})
 }

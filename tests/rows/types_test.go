@@ -91,7 +91,11 @@ func TestEveryType(t *testing.T) {
 			families = append(families, vectorSamples)
 		}
 		s.Exec("SET innodb_strict_mode = OFF") // the widest possible row is never written
-		s.roundTrip("everything", "", families...).checkDescription()
+		if everything := s.roundTrip("everything", "", families...); s.version == rig.MariaDB118 {
+			everything.checkNeedsDefinition("VARBINARY or VECTOR")
+		} else {
+			everything.checkDescription()
+		}
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -151,4 +152,22 @@ func TestEachStatementHasTheOffsetOfItsEvent(t *testing.T) {
 			t.Errorf("three statements have the offsets %v", offsets)
 		}
 	})
+}
+
+func TestGeneratedColumnsThatMariaDBLeavesOutAreNamed(t *testing.T) {
+	t.Parallel()
+	if !slices.Contains(rig.Versions(), rig.MariaDB118) {
+		t.Skip("needs MariaDB 11.8 among BINRELAY_TEST_MYSQL")
+	}
+	f := fixture.On(t, rig.SharedMySQL(t, rig.MariaDB118))
+	f.Exec("CREATE TABLE t (id int PRIMARY KEY, a int, twice int AS (a * 2) STORED, half int AS (a DIV 2) VIRTUAL)")
+	f.Begin()
+	f.Exec("INSERT t (id, a) VALUES (1, 1)", "UPDATE t SET a = 4")
+	diagnose(f).want("tables.columns", "warning", "without their generated columns", "DB.t (twice)", "DB.t (half)")
+	f.WantStop(`lacks ["twice" "half"]`, "drop_columns")
+
+	f.Configure(`topics: {rules: [{tables: 'DB\.t', drop_columns: [twice, half]}]}`)
+	f.RelayAll()
+	messages := f.Messages()
+	assert.Lines(t, []string{gjson.GetBytes(messages[len(messages)-1].Value, "data").Raw}, `[{"id":"1","a":"4"}]`)
 }

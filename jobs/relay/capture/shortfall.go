@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"binrelay/jobs/relay/binlog"
+	"binrelay/jobs/relay/rows"
 	"binrelay/jobs/relay/schema"
 	"binrelay/shared/change"
 	"binrelay/shared/fault"
@@ -61,10 +62,14 @@ func (r *Reader) checkOutcome(st schema.Statement, step *binlog.Step) error {
 	return nil
 }
 
-func (r *Reader) checkPartial(table change.TableName) error {
+func (r *Reader) checkPartial(table change.TableName, event *rows.Event) error {
 	if !r.Pipeline.MySQL.AcceptPartialRows {
-		return fault.Permanentf("the transaction at %s logs only some columns of table %q, since its binlog_row_image was not FULL; "+
-			"%s; make that session use FULL; mysql.accept_partial_rows: true would send the logged columns of all such rows", r.step.Before, table, binlog.StepOver)
+		cause := "Its binlog_row_image was not FULL"
+		if r.Server.Dialect.MayOmitGenerated() && event.Kind() != change.Insert {
+			cause = "If those are generated columns, this MariaDB leaves them out: put them in drop_columns of topics.rules, and start again. Otherwise its binlog_row_image was not FULL"
+		}
+		return fault.Permanentf("the transaction at %s logs only some columns of table %q, and lacks %q. %s; %s; make that session use FULL; "+
+			"mysql.accept_partial_rows: true would send the logged columns of all such rows", r.step.Before, table, event.Missing(), cause, binlog.StepOver)
 	}
 	r.accept(PartialRows, table)
 	return nil

@@ -117,7 +117,7 @@ func (w *writer) writeRows(ctx context.Context, f *feed, e entry) error {
 		return w.undecodable(f, err)
 	}
 	if event.Partial() {
-		if err := w.reader.checkPartial(f.name); err != nil {
+		if err := w.reader.checkPartial(f.name, &event); err != nil {
 			return err
 		}
 	}

@@ -92,6 +92,16 @@ func (e *Event) Kind() change.Kind { return e.layout.kind }
 // Partial reports that an image lacks a kept column, whose cells are then Absent.
 func (e *Event) Partial() bool { return e.first.partial || e.second.partial }
 
+// Missing names the kept columns that an image lacks.
+func (e *Event) Missing() (columns []string) {
+	for i, f := range e.decoder.fields {
+		if f.format != nil && (!e.first.columns.has(i) || e.second.partial && !e.second.columns.has(i)) {
+			columns = append(columns, f.name)
+		}
+	}
+	return columns
+}
+
 // More reports whether a row is left.
 func (e *Event) More() bool { return len(e.rows) > 0 }
 

@@ -16,6 +16,10 @@ type Dialect struct {
 	Alibaba bool
 }
 
+// MayOmitGenerated reports whether updates and deletes may be logged without their generated
+// columns, even under binlog_row_image=FULL. MariaDB 11.8.9 does that, and 10.11 does not.
+func (d Dialect) MayOmitGenerated() bool { return d.MariaDB && d.Version >= 11_00_00 }
+
 // Query is a query event of the binlog.
 type Query struct {
 	// Database is the session's default database.

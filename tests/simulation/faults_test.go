@@ -90,21 +90,19 @@ func dropSubscription(w *world, dice network.Dice) string {
 	return key
 }
 
-// backUpRedis leaves out a Redis without a checkpoint where that is the only state. Its loss stops the pipeline by design.
-func (w *world) backUpRedis() {
-	backup := w.redis.Backup()
-	if _, saved := backup[lease.Key(w.settings.Name, "checkpoint")]; saved || !w.settings.StateInRedis() {
-		w.backups = append(w.backups, backup)
-	}
-}
-
-// rewindRedis prefers a recent backup, as a replica that is promoted has.
+// rewindRedis mostly takes back only the last few writes, as the promotion of a replica does.
 func rewindRedis(w *world, dice network.Dice) string {
-	if len(w.backups) == 0 {
+	history := w.redis.History()
+	if len(history) == 0 {
 		return ""
 	}
-	age := dice.IntN(min(len(w.backups), network.Pick(dice, 2, 10, 1000)))
-	w.redis.Restore(w.backups[len(w.backups)-1-age])
+	writes := 1 + dice.IntN(min(len(history), network.Pick(dice, 5, 30, len(history))))
+	backup := history[len(history)-writes]
+	// Where the checkpoint is the only state, its loss stops the pipeline by design.
+	if _, saved := backup[lease.Key(w.settings.Name, "checkpoint")]; !saved && w.settings.StateInRedis() {
+		return ""
+	}
+	w.redis.Restore(backup)
 	return "Redis"
 }
 
@@ -134,7 +132,6 @@ func (w *world) storm() {
 				w.net.Count(m.name, victim)
 			}
 		}
-		w.backUpRedis()
 		time.Sleep(dice.Between(10*time.Millisecond, 500*time.Millisecond))
 	}
 	w.net.SetRates(network.Rates{})

@@ -21,10 +21,13 @@ var bugs = []bug{
 		"the route handler reads the mark before fencing", "functions/route/handler.go",
 		"current, err := h.sink.Current(ctx, batch.Follows)",
 		`stored, err := h.queue.State(h.name).LastMark(ctx, catalog.Whole)
-		if err == nil {
-			_, err = h.sink.Current(ctx, batch.Follows)
+		if err != nil {
+			return change.Receipt{}, err
 		}
-		current := stored.Mark`,
+		current, err := h.sink.Current(ctx, batch.Follows)
+		if onKafka := batch.Mark.Numbering == ""; onKafka {
+			current = stored.Mark
+		}`,
 	},
 	{
 		"the leader trusts a checkpoint of another mark", "shared/leader/inherit.go",

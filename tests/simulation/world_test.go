@@ -70,7 +70,6 @@ type world struct {
 	net        *network.Network
 	cluster    *memqueue.Cluster
 	redis      *memredis.Server
-	backups    []memredis.Backup
 	binlog     binlog
 	judge      *judge
 	busyTopics []string

@@ -97,7 +97,7 @@ func (c *conn) serve(commands [][]string) (answers []byte) {
 	defer c.server.mu.Unlock()
 	for _, command := range commands {
 		if command[0] != "subscribe" {
-			answers = append(answers, c.server.run(command)...)
+			answers = append(answers, c.server.runAndRecord(command)...)
 			continue
 		}
 		channel := command[1]

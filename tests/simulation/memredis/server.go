@@ -17,6 +17,9 @@ type Server struct {
 	// mu guards the fields below, and is held while a command runs.
 	mu      sync.Mutex
 	keys    Backup
+	history []Backup
+	// written says that the command in hand has changed a key.
+	written bool
 	scripts *scripts
 	// subscribers is by channel, and may have connections that have ended.
 	subscribers map[string][]*conn
@@ -41,11 +44,21 @@ func NewServer() *Server {
 	return s
 }
 
-// Backup copies the keys.
-func (s *Server) Backup() Backup {
+// History has the keys as each write has left them, oldest first. The caller must not change it.
+func (s *Server) History() []Backup {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.keys)
+	return s.history
+}
+
+// runAndRecord is for a client's command. The commands of a script make one write.
+func (s *Server) runAndRecord(command []string) reply {
+	s.written = false
+	answer := s.run(command)
+	if s.written {
+		s.history = append(s.history, maps.Clone(s.keys))
+	}
+	return answer
 }
 
 // Restore replaces all keys. They expire at their old times, as in a replica that lags.
@@ -131,7 +144,7 @@ func (s *Server) set(key, text string, options []string) reply {
 		}
 		v.expiry = time.Now().Add(time.Duration(number(options[1])) * unit)
 	}
-	s.keys[key] = v
+	s.keys[key], s.written = v, true
 	return ok
 }
 
@@ -143,6 +156,7 @@ func (s *Server) count(keys []string, remove bool) reply {
 		}
 		if remove {
 			delete(s.keys, key)
+			s.written = true
 		}
 	}
 	return integer(count)
@@ -180,7 +194,7 @@ func (s *Server) onHash(command, key string, args []string) reply {
 		answer = number(fields[args[0]]) + number(args[1])
 		fields[args[0]] = strconv.Itoa(answer)
 	}
-	s.keys[key] = value{fields: fields, expiry: v.expiry}
+	s.keys[key], s.written = value{fields: fields, expiry: v.expiry}, true
 	if len(fields) == 0 {
 		delete(s.keys, key)
 	}

@@ -38,7 +38,7 @@ type judge struct {
 	binlog binlog
 	// dropsRepeats makes it the consumer that docs/rocketmq.md describes.
 	dropsRepeats bool
-	// previous has, by event, the one before it with the same key, or -1. shape counts the table's ALTERs before it.
+	// previous has, by event, the row before it with the same key, or -1. shape has the table's last statement before it.
 	previous, shape []int
 
 	// mu guards the fields below.
@@ -50,7 +50,7 @@ type judge struct {
 	highest map[topicPartition]uint64
 	// newsAt has, by topic id, when a change last arrived there for the first time.
 	newsAt        map[string]time.Time
-	rows, missing int
+	owed, missing int
 	// first is the first breach, since later ones may only follow from it.
 	first *breach
 }
@@ -65,22 +65,25 @@ func newJudge(events binlog, dropsRepeats bool) *judge {
 		binlog: events, dropsRepeats: dropsRepeats, seqs: make([][]uint64, len(events)),
 		events: map[uint64]int{}, highest: map[topicPartition]uint64{}, newsAt: map[string]time.Time{},
 	}
-	after, alters := map[event]int{}, map[string]int{}
+	after, statements := map[event]int{}, map[string]int{}
 	for i, e := range events {
-		key := event{table: e.table, key: e.key}
-		j.previous, j.shape = append(j.previous, after[key]-1), append(j.shape, alters[e.table])
-		switch e.kind {
-		case row:
+		key := event{table: e.table, key: e.key, kind: e.kind}
+		j.previous, j.shape = append(j.previous, after[key]-1), append(j.shape, statements[e.table])
+		if e.kind == change.Insert {
 			after[key] = i + 1
-			j.rows++
-		case alter:
-			alters[e.table]++
-		case uncaptured:
+		} else if e.kind.IsDDL() {
+			statements[e.table] = i
+		}
+		if e.isOwed() {
+			j.owed++
 		}
 	}
-	j.missing = j.rows
+	j.missing = j.owed
 	return j
 }
+
+// isOwed reports whether the event must be read. A DROP is not sent if its table's topic is retired.
+func (e event) isOwed() bool { return e.kind != 0 && e.kind != change.DropTable }
 
 func (j *judge) see(topic queue.Topic, record change.Record) {
 	j.mu.Lock()
@@ -93,6 +96,9 @@ func (j *judge) see(topic queue.Topic, record change.Record) {
 	}
 	cells := gjson.GetBytes(record.Value, "data.0")
 	i := int(cells.Get("event").Int())
+	if !cells.Exists() {
+		i = int(gjson.GetBytes(record.Value, "sql").Int())
+	}
 	if j.first == nil {
 		if kind, detail := j.check(i, seq, cells); kind != "" {
 			j.first = &breach{kind, fmt.Sprintf("event %d, read as number %d in %s/%d, %s", i, seq, topic.Name, record.Partition, detail)}
@@ -100,7 +106,9 @@ func (j *judge) see(topic queue.Topic, record change.Record) {
 	}
 	if len(j.seqs[i]) == 0 {
 		j.newsAt[topic.ID] = time.Now()
-		j.missing--
+		if j.binlog[i].isOwed() {
+			j.missing--
+		}
 	}
 	j.seqs[i], j.events[seq] = append(j.seqs[i], seq), i
 }
@@ -117,6 +125,7 @@ func (j *judge) check(i int, seq uint64, cells gjson.Result) (breachKind, string
 		return outOfOrder, fmt.Sprintf("comes before event %d of the same key", before)
 	case taken:
 		return wrong, fmt.Sprintf("has the number of event %d", other)
+	case j.binlog[i].kind.IsDDL():
 	case int(cells.Get("id").Int()) != j.binlog[i].key || int(cells.Get("shape").Int()) != j.shape[i]:
 		return wrong, fmt.Sprintf("is %s, and should have id %d and shape %d", cells.Raw, j.binlog[i].key, j.shape[i])
 	}
@@ -141,7 +150,7 @@ func (j *judge) report(kind breachKind, format string, args ...any) {
 	}
 }
 
-// verdict returns the first breach, if there is one, and how many rows have not been read.
+// verdict returns the first breach, if there is one, and how many changes have not been read.
 func (j *judge) verdict() (first *breach, missing int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -150,7 +159,7 @@ func (j *judge) verdict() (first *breach, missing int) {
 
 func TestTheJudgeFindsEachBreach(t *testing.T) {
 	type message struct{ event, seq, shape, partition int }
-	events := binlog{{table: "t"}, {table: "t", kind: alter}, {table: "t"}, {table: "u"}}
+	events := binlog{{table: "t", kind: change.Insert}, {table: "t", kind: change.AlterTable}, {table: "t", kind: change.Insert}, {table: "u", kind: change.Insert}}
 	for name, c := range map[string]struct {
 		dropsRepeats bool
 		messages     []message

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"binrelay/functions/ddl"
 	"binrelay/jobs/audit"
 	"binrelay/shared/catalog"
 	"binrelay/shared/change"
@@ -52,8 +55,8 @@ func (w *world) keepRunning(ctx context.Context, name string, longest time.Durat
 }
 
 func (w *world) relay(ctx context.Context, p *process) {
-	route, ddl := w.handlers(p.link)
-	parts := leader.Parts{Pipeline: w.settings, Source: w.binlog, Route: route, DDL: ddl}
+	parts := leader.Parts{Pipeline: w.settings, Source: w.binlog}
+	parts.Route, parts.DDL = w.handlers(p.link)
 	candidate := leader.CandidateOn(w.redis.Connect(p.link), parts, p.monitor, w.logOf(p))
 	defer candidate.Close()
 	if err := candidate.Run(ctx); err != nil {
@@ -64,15 +67,19 @@ func (w *world) relay(ctx context.Context, p *process) {
 // audit is one run of binrelay audit --apply, whose rules ask for more partitions as time passes.
 func (w *world) audit(ctx context.Context, p *process) {
 	settings, calm := w.settings, w.calm.Load()
+	if w.moves() {
+		settings = w.moved
+		w.cluster.Leave(oldArchive)
+	}
 	settings.Topics.Partitions += int32(min(time.Since(w.began), stormLength) / growEvery)
 	client, q := w.redis.Connect(p.link), w.cluster.Connect(p.link)
 	if settings.StateInRedis() {
 		q = stateInRedis{q, checkpoint.NewStore(client, settings.Name)}
 	}
-	route, ddl := w.handlers(p.link)
-	auditor := audit.On(q, client, settings, w.binlog, route, ddl, w.logOf(p))
+	route, _ := w.handlers(p.link)
+	auditor := audit.On(q, client, settings, w.binlog, route, ddl.On(q, settings), w.logOf(p))
 	defer auditor.Close()
-	findings, err := auditor.Run(ctx, audit.Options{Apply: config.Apply{"true"}})
+	findings, err := auditor.Run(ctx, audit.Options{Apply: config.Apply{"true", "dropped", "misrouted"}, Stopped: []string{archivists}})
 	w.net.Tracef("%s has ended: %v", p.link.Name, err)
 	for _, f := range findings {
 		w.net.Tracef("%s finds %s %s, next %s: %s", p.link.Name, f.Kind, f.Topic, f.Action, f.Detail)
@@ -80,9 +87,12 @@ func (w *world) audit(ctx context.Context, p *process) {
 			w.note("repairs: " + string(action))
 		}
 	}
-	undersized := func(f audit.Finding) bool { return f.Kind == config.Undersized && !f.Repaired }
-	if calm && err == nil && !slices.ContainsFunc(findings, undersized) {
-		w.grown.Store(true)
+	remains := func(f audit.Finding) bool {
+		return (f.Kind == config.Undersized || f.Kind == config.Misrouted) && !f.Repaired
+	}
+	if calm && err == nil && !slices.ContainsFunc(findings, remains) {
+		w.cluster.Join(archivists, newArchive)
+		w.repaired.Store(true)
 	}
 }
 
@@ -148,7 +158,7 @@ func (w *world) consume(ctx context.Context) {
 func (w *world) read(topic queue.Topic, record change.Record) {
 	if w.trace != nil {
 		seq, _ := record.Seq()
-		cells, _, _ := strings.Cut(string(record.Value), "]")
+		cells := gjson.GetBytes(record.Value, "[type,data.0,sql]")
 		w.net.Tracef("consumer reads %d in %s/%d: %s", seq, topic.Name, record.Partition, cells)
 	}
 	w.judge.see(topic, record)

@@ -18,7 +18,6 @@ import (
 
 	"binrelay/shared/config"
 	"binrelay/tests/assert"
-	"binrelay/tests/simulation/memqueue"
 )
 
 var (
@@ -38,17 +37,23 @@ func TestMain(m *testing.M) {
 }
 
 // loadSettings shortens the auditor's times, so that one run sees several repairs.
-func loadSettings(t *testing.T) map[memqueue.Kind]config.Pipeline {
-	const common = "name: shop\ntopics: {partitions: 2}\naudit: {idle_after: 3s, grace: 2s, hold: 2s, settle: 100ms}\n"
-	all := map[memqueue.Kind]config.Pipeline{}
-	for kind, own := range map[memqueue.Kind]string{memqueue.Kafka: "", memqueue.RocketMQ: "rocketmq: {name_servers: ['simulated.invalid:9876']}"} {
+func loadSettings(t *testing.T) allSettings {
+	load := func(archiveTopic, more string) config.Pipeline {
+		const common = `
+name: shop
+topics: {partitions: 2, rules: [{tables: 'shop\.archive', partitions: 2, topic: %s}]}
+audit: {idle_after: 3s, grace: 2s, hold: 2s, settle: 100ms, protect: ['shop\.archive']}
+%s`
 		file := filepath.Join(t.TempDir(), "binrelay.yaml")
-		assert.NoError(t, os.WriteFile(file, []byte(common+own), 0o600))
+		assert.NoError(t, os.WriteFile(file, fmt.Appendf(nil, common, archiveTopic, more), 0o600))
 		loaded, err := config.Load(file, nil)
 		assert.NoError(t, err)
-		all[kind] = loaded.Pipelines[0]
+		return loaded.Pipelines[0]
 	}
-	return all
+	return allSettings{
+		kafka: load(oldArchive, ""), moved: load(newArchive, ""),
+		rocketMQ: load(oldArchive, "rocketmq: {name_servers: ['simulated.invalid:9876']}"),
+	}
 }
 
 // runner returns a function that runs one seed.
@@ -92,7 +97,7 @@ func TestSimulation(t *testing.T) {
 	}
 	t.Logf("%d SIMULATED faults from seed %d on, in %s\n%s\n%s", total, *firstSeed, time.Since(began).Round(time.Second), table(caused), table(work))
 	if total >= 5000 {
-		for _, name := range []string{"terms", "repairs: switch", "repairs: delete", "pauses by an operator"} {
+		for _, name := range []string{"terms", "repairs: switch", "repairs: delete", "repairs: move", "pauses by an operator"} {
 			if work[name] == 0 {
 				t.Errorf("no run got as far as %s", name)
 			}

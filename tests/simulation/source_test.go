@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -19,33 +20,28 @@ import (
 // A consumer group reads the busy tables, so the auditor must wait for it before keys move.
 // No group reads the quiet tables, so the auditor retires their topics.
 var (
-	busyTables  = []string{"orders", "items", lateTable}
-	quietTables = []string{"notes", "codes"}
+	busyTables  = []string{"orders", archiveTable, lateTable}
+	quietTables = []string{"notes", tempTable}
 )
 
-// lateTable does not exist at the first start.
-const lateTable = "late"
+const (
+	// archiveTable is moved to another topic, lateTable is created after the first start, and tempTable is dropped and created again.
+	archiveTable, lateTable, tempTable = "archive", "late", "temp"
+)
 
 var definition = &change.Definition{PrimaryKey: []string{"id"}, Columns: []change.Column{
 	{Name: "id", Type: "int", FullType: "int"}, {Name: "event", Type: "int", FullType: "int"}, {Name: "shape", Type: "int", FullType: "int"},
 }}
 
-// shapes stands for the tables' definitions: it counts each table's ALTERs. A row is sent with the count that
-// its leader believes in, so a catalog that does not belong to the position shows in the messages.
-const shapes catalog.Section[int] = "shape"
-
-type eventKind int
-
-const (
-	row eventKind = iota
-	alter
-	uncaptured
-)
+// shapes stands for the tables' definitions: it has the position of each table's last statement. A row is sent with
+// the shape that its leader believes in, so a catalog that does not belong to the position shows in the messages.
+const shapes catalog.Section[int] = "table"
 
 // event is one entry of the binlog.
 type event struct {
-	at    time.Time
-	kind  eventKind
+	at time.Time
+	// kind is 0 for a change of a table that is not captured.
+	kind  change.Kind
 	table string
 	key   int
 }
@@ -53,22 +49,39 @@ type event struct {
 // binlog is written beforehand. An event can be read once its time has come, and a position counts events.
 type binlog []event
 
+func existsAtFirst(table string) bool { return table != lateTable && table != tempTable }
+
 func writeBinlog(dice network.Dice, length time.Duration) (events binlog) {
 	const keys = 4
 	began := time.Now()
 	for at := time.Duration(0); at < length; at += dice.Between(100*time.Microsecond, 2*time.Second) {
-		e := event{at: began.Add(at), table: network.Pick(dice, busyTables...), key: dice.IntN(keys)}
+		e := event{at: began.Add(at), kind: change.Insert, table: network.Pick(dice, busyTables...), key: dice.IntN(keys)}
+		if dice.Chance(0.06) {
+			e.table = network.Pick(dice, quietTables...)
+		}
 		switch {
 		case e.table == lateTable && at < length/3:
-			e.kind = uncaptured
+			e.kind = 0
+		case !events.has(e.table):
+			e.kind = change.CreateTable
+		case e.table == tempTable && dice.Chance(0.5):
+			e.kind = change.DropTable
 		case dice.Chance(0.1):
-			e.kind = alter
-		case dice.Chance(0.04):
-			e.table = network.Pick(dice, quietTables...)
+			e.kind = change.AlterTable
 		}
 		events = append(events, e)
 	}
 	return events
+}
+
+// has reports whether the table exists after the events.
+func (b binlog) has(table string) bool {
+	for _, e := range slices.Backward(b) {
+		if e.table == table && e.kind != 0 {
+			return e.kind != change.DropTable
+		}
+	}
+	return existsAtFirst(table)
 }
 
 func nameOf(table string) change.TableName { return change.TableName{Database: "shop", Table: table} }
@@ -79,11 +92,15 @@ func (b binlog) end() int {
 	return end
 }
 
-// Tables implements audit.Source.
-func (b binlog) Tables(context.Context, change.Mark, change.Entries) (tables []change.Table, _ error) {
-	for _, table := range slices.Concat(busyTables, quietTables) {
-		if table != lateTable || slices.ContainsFunc(b[:b.end()], func(e event) bool { return e.table == table && e.kind == row }) {
-			tables = append(tables, change.Table{Name: nameOf(table), Definition: definition})
+// Tables implements audit.Source. Like the real one it lists the tables of now, with the definitions of the catalog.
+func (b binlog) Tables(_ context.Context, mark change.Mark, entries change.Entries) (tables []change.Table, _ error) {
+	for _, name := range slices.Concat(busyTables, quietTables) {
+		table := change.Table{Name: nameOf(name)}
+		if catalog.Tracks(entries, table.Name) || mark.ID == "" && existsAtFirst(name) {
+			table.Definition = definition
+		}
+		if b[:b.end()].has(name) {
+			tables = append(tables, table)
 		}
 	}
 	return tables, nil
@@ -105,8 +122,14 @@ func (b binlog) Open(ctx context.Context, from checkpoint.Checkpoint) (leader.Op
 	if s.shapes, err = shapes.All(from.Entries); err != nil {
 		return leader.Opening{}, err
 	}
-	tables, err := b.Tables(ctx, from.Mark, from.Entries)
-	return leader.Opening{Stream: s, Tables: tables, Limit: s.Limit}, err
+	opening := leader.Opening{Stream: s, Entries: change.Entries{}}
+	for _, table := range slices.Concat(busyTables, quietTables) {
+		if from.Mark.ID == "" && existsAtFirst(table) {
+			shapes.Put(opening.Entries, nameOf(table), new(0))
+		}
+	}
+	opening.Tables, err = b.Tables(ctx, from.Mark, from.Entries)
+	return opening, err
 }
 
 type position int
@@ -133,32 +156,40 @@ func (s *stream) Read(ctx context.Context, flowing func()) error {
 		if !wait.For(ctx, max(perEvent, time.Until(e.at))) {
 			return context.Cause(ctx)
 		}
-		if err := s.Write(func(draft *outbox.Draft[position, string]) error { return s.add(draft, e) }); err != nil {
-			return err
-		}
+		_ = s.Write(func(draft *outbox.Draft[position, string]) error { // which passes on this nil
+			s.add(draft, e)
+			return nil
+		})
 	}
 	<-ctx.Done()
 	return context.Cause(ctx)
 }
 
-func (s *stream) add(draft *outbox.Draft[position, string], e event) error {
-	name, batch := nameOf(e.table), draft.Batch
-	switch e.kind {
-	case row:
-		batch.Changes = append(batch.Changes, change.Change{
-			Kind: change.Insert, Table: draft.IndexOf(e.table, name, definition), Index: int32(batch.Cells.Len()), Time: e.at.Unix(),
-		})
-		for _, value := range []int{e.key, int(draft.Position), s.shapes[name]} {
+// add writes the event's position into its message, by which the judge knows it.
+func (s *stream) add(draft *outbox.Draft[position, string], e event) {
+	name, batch, at := nameOf(e.table), draft.Batch, int(draft.Position)
+	draft.Position++
+	c := change.Change{Kind: e.kind, Time: e.at.Unix()}
+	switch {
+	case e.kind == 0:
+		return
+	case e.kind.IsDDL():
+		table := change.Table{Name: name, Fresh: e.kind == change.CreateTable, Gone: e.kind == change.DropTable}
+		c.Table, c.Index = draft.Add(table), int32(len(batch.Statements))
+		batch.Statements = append(batch.Statements, change.Statement{Subject: name, SQL: strconv.Itoa(at)})
+		s.shapes[name] = at
+		shapes.Put(batch.Catalog, name, &at)
+		if table.Gone {
+			shapes.Put(batch.Catalog, name, nil)
+		}
+	default:
+		c.Table, c.Index = draft.IndexOf(fmt.Sprint(e.table, s.shapes[name]), name, definition), int32(batch.Cells.Len())
+		for _, value := range []int{e.key, at, s.shapes[name]} {
 			batch.Cells.Text = strconv.AppendInt(batch.Cells.Text, int64(value), 10)
 			batch.Cells.Close(change.Present)
 		}
-	case alter:
-		s.shapes[name]++
-		shapes.Put(batch.Catalog, name, new(s.shapes[name]))
-	case uncaptured:
 	}
-	draft.Position++
-	return nil
+	batch.Changes = append(batch.Changes, c)
 }
 
 // Filled is never ready at once. The leader's select would otherwise choose at random between it and a tick.

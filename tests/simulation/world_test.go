@@ -24,9 +24,19 @@ const (
 	// stormLength is how long a run has faults and changes.
 	stormLength = time.Minute
 	growEvery   = 20 * time.Second
-	// recoveryLimit is how long after the storm all must be read, and the topics grown. Late calls go on for network.LongestDelay.
+	// recoveryLimit is how long after the storm all must be read, and the topics repaired. Late calls go on for network.LongestDelay.
 	recoveryLimit = 3 * time.Minute
 )
+
+// On Kafka the auditor is to move the archive from its old topic to its new one, from moveAt on.
+const (
+	oldArchive, newArchive = "archive-old", "archive-new"
+	archivists             = "archivists"
+	moveAt                 = stormLength / 3
+)
+
+// allSettings has the pipeline's on each queue, and the auditor's for the move.
+type allSettings struct{ kafka, rocketMQ, moved config.Pipeline }
 
 // setup is what a seed chooses for a whole run. Each run has only some kinds of fault,
 // since with all of them a pipeline seldom gets far enough for a rare order of events.
@@ -61,9 +71,9 @@ func (s setup) String() string {
 
 // world is one run.
 type world struct {
-	setup    setup
-	settings config.Pipeline
-	began    time.Time
+	setup           setup
+	settings, moved config.Pipeline
+	began           time.Time
 	// trace may be nil.
 	trace io.Writer
 
@@ -76,8 +86,8 @@ type world struct {
 	instances  [3]atomic.Pointer[instance]
 
 	running sync.WaitGroup
-	// calm says that the storm is over, and grown that an audit has since left no topic undersized.
-	calm, grown atomic.Bool
+	// calm says that the storm is over, and repaired that an audit has since left no topic to grow or to move.
+	calm, repaired atomic.Bool
 
 	// mu guards processes and work.
 	mu        sync.Mutex
@@ -96,7 +106,7 @@ type result struct {
 }
 
 // simulate must run in a bubble of testing/synctest.
-func simulate(seed uint64, settings map[memqueue.Kind]config.Pipeline, trace io.Writer) result {
+func simulate(seed uint64, settings allSettings, trace io.Writer) result {
 	w := newWorld(seed, settings, trace)
 	ctx, stop := context.WithCancel(context.Background())
 	for i := range w.setup.relays {
@@ -120,14 +130,17 @@ func simulate(seed uint64, settings map[memqueue.Kind]config.Pipeline, trace io.
 	if unknown := w.redis.Unknown(); len(unknown) > 0 {
 		panic(fmt.Sprintf("package memredis lacks the commands %q", unknown))
 	}
-	w.work["changes"] = w.judge.rows - missing
+	w.work["changes"] = w.judge.owed - missing
 	return result{w.setup, breach, w.net.Faults(), w.work, digest}
 }
 
-func newWorld(seed uint64, settings map[memqueue.Kind]config.Pipeline, trace io.Writer) *world {
+func newWorld(seed uint64, settings allSettings, trace io.Writer) *world {
 	w := &world{began: time.Now(), trace: trace, net: network.New(seed, trace), redis: memredis.NewServer(), processes: map[string]*process{}, work: map[string]int{}}
 	w.setup = chooseSetup(w.net.Dice("setup"))
-	w.settings, w.cluster = settings[w.setup.kind], memqueue.NewCluster(w.setup.kind)
+	w.settings, w.moved, w.cluster = settings.kafka, settings.moved, memqueue.NewCluster(w.setup.kind)
+	if w.setup.kind == memqueue.RocketMQ {
+		w.settings = settings.rocketMQ
+	}
 	w.binlog = writeBinlog(w.net.Dice("binlog"), stormLength)
 	w.judge = newJudge(w.binlog, w.settings.StateInRedis())
 	for _, table := range busyTables {
@@ -135,6 +148,8 @@ func newWorld(seed uint64, settings map[memqueue.Kind]config.Pipeline, trace io.
 		w.busyTopics = append(w.busyTopics, topic)
 		w.cluster.Join("readers", topic)
 	}
+	w.cluster.Join(archivists, oldArchive)
+	w.busyTopics = append(w.busyTopics, newArchive)
 	w.cluster.OnStored = func(topic queue.Topic, record change.Record) {
 		if !slices.Contains(w.busyTopics, topic.Name) {
 			w.read(topic, record)
@@ -147,14 +162,17 @@ func newWorld(seed uint64, settings map[memqueue.Kind]config.Pipeline, trace io.
 	return w
 }
 
+// moves reports whether the archive's consumers are stopped for its move, or have gone on after it.
+func (w *world) moves() bool { return w.setup.kind == memqueue.Kafka && time.Since(w.began) >= moveAt }
+
 func (w *world) awaitRecovery() {
 	for deadline := time.Now().Add(recoveryLimit); ; time.Sleep(250 * time.Millisecond) {
 		breach, missing := w.judge.verdict()
-		if breach != nil || missing == 0 && w.grown.Load() {
+		if breach != nil || missing == 0 && w.repaired.Load() {
 			return
 		}
 		if time.Now().After(deadline) {
-			w.judge.report(stuck, "%s after the last fault, %d changes are unread; topics grown: %t", recoveryLimit, missing, w.grown.Load())
+			w.judge.report(stuck, "%s after the last fault, %d changes are unread; topics repaired: %t", recoveryLimit, missing, w.repaired.Load())
 		}
 	}
 }

@@ -131,13 +131,20 @@ func (c *Cluster) Join(group, topic string) {
 	c.members[topic] = group
 }
 
+// Leave takes the topic's member away.
+func (c *Cluster) Leave(topic string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.members, topic)
+}
+
 // Poll lets the topic's member read and commit the partitions that ready accepts. The highest comes first,
 // since a key that has moved there is then most likely to be read out of order.
 func (c *Cluster) Poll(name string, ready func(partition int32) bool, visit func(queue.Topic, change.Record)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t, group := c.topics[name], c.members[name]
-	if t == nil {
+	if t == nil || group == "" {
 		return
 	}
 	for p := t.Partitions - 1; p >= 0; p-- {

@@ -2,6 +2,7 @@ package memqueue
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -16,7 +17,7 @@ import (
 
 // connection implements queue.Queue.
 type connection struct {
-	// Queue is nil. It stands for what the simulation leaves out: doctor's checks, copies of topics, and several pipelines.
+	// Queue is nil. It stands for what the simulation leaves out: doctor's checks, and several pipelines.
 	queue.Queue
 	cluster *Cluster
 	link    *network.Link
@@ -194,6 +195,9 @@ func (c *connection) CommitOffsets(ctx context.Context, group string, offsets []
 			t, err := c.find(offset.Topic, offset.Partition)
 			if err != nil {
 				return err
+			}
+			if c.members[offset.Topic] == group {
+				return errors.New("the group has a member")
 			}
 			t.commitOffset(group, offset)
 		}

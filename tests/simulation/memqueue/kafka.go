@@ -21,7 +21,8 @@ var errFenced = errors.New("the producer is fenced")
 
 // coordinator has the pipeline's transactional id and its two state topics.
 type coordinator struct {
-	epoch int
+	// copierEpoch is that of the auditor's transactional id.
+	epoch, copierEpoch int
 	// transaction is nil unless one is open.
 	transaction *transaction
 	// earlier is the state before the last commit.
@@ -190,4 +191,35 @@ func (w *transactionalWrite) Commit(seq uint64) (change.Mark, error) {
 	}
 	w.sink.current = mark
 	return mark, nil
+}
+
+func (c *connection) NewCopier(ctx context.Context, _ int) (queue.Copier, error) {
+	epoch, err := ask(ctx, c, "fence copier", func(c *Cluster) (int, error) {
+		c.copierEpoch++
+		return c.copierEpoch, nil
+	})
+	return copier{c, epoch}, err
+}
+
+type copier struct {
+	*connection
+	epoch int
+}
+
+func (c copier) Write(ctx context.Context, records []change.Record) error {
+	return c.tell(ctx, "copy", func(cluster *Cluster) error {
+		if c.epoch != cluster.copierEpoch {
+			return errFenced
+		}
+		fate := new(aborted)
+		for _, record := range records {
+			t, err := cluster.find(record.Topic, record.Partition)
+			if err != nil {
+				return err
+			}
+			t.store(record, fate)
+		}
+		*fate = committed
+		return nil
+	})
 }

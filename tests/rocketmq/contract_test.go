@@ -231,8 +231,13 @@ func (c *contract) deliversBatches() {
 
 func (c *contract) stopsAStaleLeader() {
 	stale := c.lead()
-	assert.NoError(c.t, c.lead().commit(c.records(1, 30)))
-	rig.WaitFor(c.t, "the stale leader to be refused", func() bool { return stale.commit(nil) != nil })
+	rightful := c.lead()
+	assert.NoError(c.t, rightful.commit(c.records(1, 30)))
+	rig.WaitFor(c.t, "the stale leader to be refused", func() bool {
+		// On RocketMQ eight stale marks in a row would hide this leader's. A real stale leader stops after one, for lack of the lease.
+		assert.NoError(c.t, rightful.commit(nil))
+		return stale.commit(nil) != nil
+	})
 	assert.Equal(c.t, stale.commit(c.records(1, 10)) != nil, true)
 	c.wantOnceInOrder(30)
 	stored, err := c.State(c.pipeline.Name).LastMark(c.t.Context(), catalog.Whole)

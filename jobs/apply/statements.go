@@ -44,7 +44,7 @@ func (t *table) sameValues(columns []int) string {
 	for _, i := range columns {
 		switch name := database.Quote(t.sent[i].Name); {
 		case t.sent[i].generated:
-		case t.sent[i].Charset != "":
+		case t.sent[i].Charset != "" || t.sent[i].Type == "vector":
 			tests = append(tests, "CAST("+name+" AS BINARY) <=> CAST(VALUES("+name+") AS BINARY)")
 		default:
 			tests = append(tests, name+" <=> VALUES("+name+")")
@@ -91,6 +91,8 @@ func equality(name string, c *column) string {
 		return name + " <=> CAST(CAST(? AS CHAR) AS TIME(6))" // without the inner cast MySQL 8.4 finds no 12:00:00
 	case "set":
 		return "CAST(" + name + " AS UNSIGNED) <=> ?" // its 64th member would count as a sign
+	case "vector":
+		return "CAST(" + name + " AS BINARY) <=> CAST(? AS BINARY)" // MySQL compares no vectors
 	default:
 		return name + " <=> ?"
 	}

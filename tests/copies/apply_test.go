@@ -110,7 +110,7 @@ func TestTablesAndColumnsAreMapped(t *testing.T) {
 		{`no column "amount"`, "ALTER TABLE merged ADD amount varchar(2) UNIQUE"},
 		{"source's labels", "ALTER TABLE merged MODIFY e enum('a','b','c')"},
 		{"no primary key", "ALTER TABLE merged ADD PRIMARY KEY (id)"},
-		{"too long for column 'amount'", "ALTER TABLE merged MODIFY amount int"},
+		{"the target answered 1406", "ALTER TABLE merged MODIFY amount int"},
 	} {
 		s.WantText(s.apply(1), step.reason)
 		s.target.Exec(step.repair)

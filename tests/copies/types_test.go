@@ -43,6 +43,9 @@ func samples(version rig.Version) []sample {
 		{"multipolygon", []string{"ST_GeomFromText('MULTIPOLYGON(((0 0, 1 0, 1 1, 0 0)))')"}},
 		{"geometrycollection", []string{"ST_GeomFromText('GEOMETRYCOLLECTION(POINT(1 1))')"}},
 	}
+	if version == rig.MariaDB118 {
+		all = append(all, sample{"vector(2)", []string{"VEC_FromText('[0.1, -2]')"}})
+	}
 	switch version {
 	case rig.MariaDB, rig.MariaDB118:
 		return append(all, sample{"uuid", []string{"'123e4567-e89b-12d3-a456-426655440000'"}},

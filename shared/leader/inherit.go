@@ -103,11 +103,17 @@ func (o *office) catalogOf(ctx context.Context, mark change.Mark) (change.Entrie
 		return nil, o.pace.reads.giveUp(err)
 	}
 	o.pace.reads = 0
-	if o.pipeline.ExactlyOnce() {
-		return entries, nil
+	last := change.Head{Mark: mark}
+	switch {
+	case !o.pipeline.ExactlyOnce():
+		// Without transactions an earlier leader can add a mark until this one has.
+		last.Mark, err = o.route.Peek(ctx)
+	case mark.ID == "" && len(entries) > 0:
+		// A function can still commit an earlier leader's batch, and this leader's first commit then fails. But the
+		// pipeline's very first batch would pass for a deleted marks topic. Peek may not show its mark yet.
+		last, err = o.route.Fence(ctx)
 	}
-	// Without transactions an earlier leader can add a mark until this one has.
-	if last, err := o.route.Peek(ctx); err != nil || last.ID != mark.ID {
+	if err != nil || last.Mark.ID != mark.ID {
 		return nil, cmp.Or(err, errors.New("an earlier leader wrote a mark while the catalog was read"))
 	}
 	return entries, nil

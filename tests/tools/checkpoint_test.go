@@ -18,7 +18,7 @@ func executedGTIDs(f *fixture.Pipeline) string {
 	if f.MySQL.Version.IsMariaDB() {
 		return f.SQL.Query("SELECT @@gtid_binlog_pos")[0][0].String
 	}
-	return f.SQL.Query("SELECT @@gtid_executed")[0][0].String
+	return f.SQL.Query("SELECT @@global.gtid_executed")[0][0].String
 }
 
 // nextSecond returns a time that lies after all that was logged so far, once it has come.

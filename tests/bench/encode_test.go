@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -24,7 +25,8 @@ import (
 	"binrelay/tests/rig"
 )
 
-// BenchmarkBinlogToMessages takes a binlog file in memory to Kafka records, on one core and with no network. It is the one to profile.
+// BenchmarkBinlogToMessages takes a binlog file in memory to Kafka records, with no network. It is the one to profile.
+// As in the relay, one goroutine decodes while another encodes, so -cpu 1,2 shows what a second core gives.
 func BenchmarkBinlogToMessages(b *testing.B) {
 	const changes = 200_000
 	mysql := rig.StartMySQL(b, rig.MySQL84)
@@ -66,36 +68,50 @@ func encodeAll(b *testing.B, pipeline config.Pipeline, file []byte) (seq uint64)
 	options := capture.Options{Pipeline: pipeline, Server: &source.Server{}, Zone: time.UTC, Log: slog.New(slog.DiscardHandler)}
 	reader := capture.NewReader(options, capture.Position{}, &schema.Schema{})
 	defer reader.Close()
+	ended := make(chan error, 1)
+	go func() { ended <- decodeAll(b.Context(), reader, file) }()
+
 	encoder, batch := route.NewEncoder(pipeline.Messages), &change.Batch{}
 	placement := change.Placement{Pin: change.Pin{Topic: "bench.t", Partitions: 6, Hash: canal.Hash, Key: []string{"id"}}, TopicMaxBytes: 1 << 20}
-	cursor, err := binlog.NewCursor(binlog.Point{}, schema.Dialect{}, func(step *binlog.Step) error {
-		if err := reader.Step(b.Context(), step); err != nil || !step.Kind.Ends() {
-			return err
+	for last := false; !last; {
+		select {
+		case <-reader.Outbox().Filled():
+		case err := <-ended:
+			assert.NoError(b, err)
+			last = true
 		}
 		batch, _ = reader.Outbox().Take(batch)
 		for i := range batch.Tables {
 			batch.Tables[i].Placement = placement
 		}
 		encoded, err := encoder.Encode(batch, seq, time.Now())
+		assert.NoError(b, err)
 		seq = encoded.Seq
+	}
+	return seq
+}
+
+func decodeAll(ctx context.Context, reader *capture.Reader, file []byte) error {
+	cursor, err := binlog.NewCursor(binlog.Point{}, schema.Dialect{}, func(step *binlog.Step) error { return reader.Step(ctx, step) })
+	if err != nil {
 		return err
-	})
-	assert.NoError(b, err)
+	}
 	parser := replication.NewBinlogParser()
 	parser.SetRawMode(true)
 	parser.SetVerifyChecksum(true)
-	assert.NoError(b, cursor.HandleEvent(&replication.BinlogEvent{
+	err = cursor.HandleEvent(&replication.BinlogEvent{
 		Header: &replication.EventHeader{}, Event: &replication.RotateEvent{NextLogName: []byte("mysql-bin.000001"), Position: binlog.FirstOffset},
-	}))
-	for rest := file[binlog.FirstOffset:]; len(rest) > 0; {
+	})
+	for rest := file[binlog.FirstOffset:]; err == nil && len(rest) > 0; {
 		var header replication.EventHeader
-		assert.NoError(b, header.Decode(rest))
-		event, err := parser.Parse(rest[:header.EventSize])
-		if err == nil {
+		if err := header.Decode(rest); err != nil {
+			return err
+		}
+		var event *replication.BinlogEvent
+		if event, err = parser.Parse(rest[:header.EventSize]); err == nil {
 			err = cursor.HandleEvent(event)
 		}
-		assert.NoError(b, err)
 		rest = rest[header.EventSize:]
 	}
-	return seq
+	return err
 }

@@ -94,7 +94,7 @@ func (f facts) add(path string, value gjson.Result) {
 
 var (
 	// varying are the paths of which only the presence counts.
-	varying = regexp.MustCompile(`^(id|(source\.)?ts_[mun]s|header binrelay\.seq|change\.tableId|header __debezium\.context\..*|header\.curtGtid.*)$`)
+	varying = regexp.MustCompile(`^(id|(source\.)?ts_[mun]s|header binrelay\.(seq|pipeline)|change\.tableId|header __debezium\.context\..*|header\.curtGtid.*)$`)
 	unique  = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|"ddl":\d+`)
 )
 

@@ -29,7 +29,7 @@ type inventory struct {
 	definitions *schema.Schema
 	// generated has the matches of generatedColumn in each table's definition.
 	generated map[change.TableName][][]string
-	// mayOmitGenerated is as in schema.Dialect.
+	// mayOmitGenerated says that the server may log updates and deletes without their generated columns.
 	mayOmitGenerated bool
 	// indexes has the rows of SHOW INDEX for each table with a unique key.
 	indexes map[change.TableName][][]string

@@ -16,11 +16,13 @@ import (
 const (
 	// watchedSuffix ends the token of a holder that has seen Redis count its subscription.
 	watchedSuffix = ":watched"
-	// A living holder whose connection was closed has absence to subscribe again, and tries at each resubscribePause.
-	absence, resubscribePause = 200 * time.Millisecond, 25 * time.Millisecond
+	// absence is how long a subscription must be missing before its holder counts as dead.
+	absence = 200 * time.Millisecond
+	// resubscribePause is much shorter, so that a living holder can replace a closed connection in time.
+	resubscribePause = 25 * time.Millisecond
 )
 
-// inspect answers with the holder's token and the number of subscribers. That is nil where Redis refuses to count them.
+// inspect answers with the holder's token and the number of subscribers, or "nil" if Redis refuses to count them.
 var inspect = redis.NewScript(`
 	local counted = redis.pcall('PUBSUB', 'NUMSUB', KEYS[1])
 	return {redis.call('GET', KEYS[1]) or '', tostring(type(counted) == 'table' and counted[2] or nil)}`)
@@ -44,7 +46,7 @@ func (s sighting) abandoned() bool {
 	return s.counted && !s.attended && strings.HasSuffix(s.token, watchedSuffix)
 }
 
-// look sees nothing after an error. The claim that follows meets it again, unless Redis only refuses this script.
+// look returns an empty sighting after an error. If Redis is really down, the claim that follows reports that.
 func (l *Lease) look(ctx context.Context) sighting {
 	ctx, cancel := context.WithTimeout(ctx, l.ttl/4)
 	defer cancel()

@@ -24,6 +24,9 @@ export BINRELAY_TEST_CACHE
 # Set LINTER to use a golangci-lint of your own.
 LINTER ?= $(or $(shell go run ./tests/rig/cmd/linter),$(error golangci-lint could not be installed))
 
+# Cached findings keep the paths of the checkout that made them, which no exclusion matches in another.
+export GOLANGCI_LINT_CACHE ?= $(BINRELAY_TEST_CACHE)/lint$(CURDIR)
+
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF_DIR     := $(BINRELAY_TEST_CACHE)/apidiff-$(APIDIFF_VERSION)
 APIDIFF         := $(APIDIFF_DIR)/apidiff

@@ -112,7 +112,10 @@ linters:
         product:
           list-mode: lax
           files: ['!${base-path}/tests/**', '!$test']
-          deny: [{pkg: binrelay/tests/, desc: test code stays out of the binary}]
+          deny:
+            - {pkg: binrelay/tests/, desc: test code stays out of the binary}
+            - {pkg: html/template, desc: &reflects 'it makes the linker keep every unused method, a quarter of the binary'}
+            - {pkg: text/template, desc: *reflects}
     errcheck:
       exclude-functions:
         - (*github.com/go-mysql-org/go-mysql/client.Conn).Close

@@ -2,8 +2,6 @@ package status
 
 import (
 	"context"
-	_ "embed"
-	"html/template"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,18 +16,10 @@ const (
 	pageLife = 3 * time.Second
 	// The most rows of a pipeline, tables of a topic and bars of a chart that the page shows.
 	maxRows, maxTables, maxBars = 100, 3, 48
+	chartHeight                 = 24
 	// laggingSeconds is the lag from which a running pipeline is no longer shown in green.
 	laggingSeconds = 30
 )
-
-//go:embed page.html
-var pageSource string
-
-var pageTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"number": func(n int64) string { return formatNumber(float64(n)) },
-	}).Parse(pageSource))
-})
 
 // Page serves the reports of a process's pipelines. It asks the servers only when it gets a request.
 type Page struct {
@@ -84,7 +74,7 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'")
 	w.Header().Set("Cache-Control", "no-store")
-	_ = pageTemplate().Execute(w, view) // fails only if the client has left
+	_ = view.document().Render(w) // fails only if the client has left
 }
 
 func (p *Page) current(ctx context.Context) ([]Report, time.Time) {
@@ -134,7 +124,6 @@ func toneOf(r Report) string {
 }
 
 func chart(topic Topic) topicView {
-	const height = 24
 	view := topicView{Topic: topic, MoreTables: max(0, len(topic.Tables)-maxTables)}
 	view.Tables = topic.Tables[:len(topic.Tables)-view.MoreTables]
 	if topic.Total() <= 0 {
@@ -143,8 +132,8 @@ func chart(topic Topic) topicView {
 	fullest := slices.Max(topic.Offsets)
 	view.Busiest = 100 * fullest / topic.Total()
 	for run := range slices.Chunk(topic.Offsets, (len(topic.Offsets)+maxBars-1)/maxBars) {
-		own := max(1, int(height*slices.Max(run)/fullest))
-		view.Bars = append(view.Bars, bar{len(view.Bars), height - own, own})
+		own := max(1, int(chartHeight*slices.Max(run)/fullest))
+		view.Bars = append(view.Bars, bar{len(view.Bars), chartHeight - own, own})
 	}
 	return view
 }

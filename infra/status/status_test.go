@@ -78,7 +78,7 @@ func get(page *Page, path string) string {
 func TestPageStaysSmallWithThousandsOfTopics(t *testing.T) {
 	page := largePage()
 	text := get(page, "/")
-	if len(text) > 300_000 || !strings.Contains(text, "And 4900 more") || !strings.Contains(text, "unknown: &lt;script&gt;") || !strings.HasSuffix(text, "</html>\n") {
+	if len(text) > 300_000 || !strings.Contains(text, "And 4900 more") || !strings.Contains(text, "unknown: &lt;script&gt;") || !strings.HasSuffix(text, "</html>") {
 		t.Errorf("got %d bytes that begin %.4000s", len(text), text)
 	}
 	if text := get(page, "/?filter=topic-4999"); strings.Count(text, "<svg") != 1 {

@@ -40,10 +40,10 @@ func (c *Records) Add(records []change.Record) {
 		if len(c.block) == cap(c.block) {
 			c.block = make([]kgo.Record, 0, 2*cap(c.block)+1)
 		}
-		c.block = append(c.block, kgo.Record{
-			Topic: r.Topic, Partition: r.Partition, Timestamp: r.Time, Key: r.Key, Value: r.Value, Headers: c.headers[first:],
-		})
-		c.All = append(c.All, &c.block[len(c.block)-1])
+		c.block = c.block[:len(c.block)+1]
+		to := &c.block[len(c.block)-1] // which is zero
+		to.Topic, to.Partition, to.Timestamp, to.Key, to.Value, to.Headers = r.Topic, r.Partition, r.Time, r.Key, r.Value, c.headers[first:]
+		c.All = append(c.All, to)
 	}
 }
 

@@ -29,6 +29,13 @@ type field struct {
 	format   formatter // nil if the column gets no cell
 	document int       // its number among the JSON columns, or notJSON
 	name     string
+	last     written // only while an update is read
+}
+
+// written is a value, and where its text lies among the cells.
+type written struct {
+	raw        []byte
+	start, end int
 }
 
 const notJSON = -1

@@ -72,6 +72,7 @@ func (d *Decoder) Open(eventType replication.EventType, body []byte) (Event, err
 	e.first = d.readImageColumns(&c)
 	if e.layout.kind == change.Update {
 		e.second = d.readImageColumns(&c)
+		e.first.paired, e.second.paired = true, true
 	}
 	if c.failed {
 		return Event{}, fmt.Errorf("read rows event: %w", errShort)
@@ -111,6 +112,9 @@ func (e *Event) More() bool { return len(e.rows) > 0 }
 func (e *Event) Next(cells *change.Cells) error {
 	c, count := cursor{rest: e.rows}, cells.Len()
 	err := e.readRow(&c, cells)
+	if e.first.paired {
+		e.decoder.forgetValues()
+	}
 	switch {
 	case err != nil:
 	case len(c.rest) == len(e.rows):

@@ -49,7 +49,7 @@ func newFormatter(c *column, def change.Column, zone *scalar.Zone, style binjson
 	case geometry, vector:
 		return formatBytes, nil
 	default:
-		return temporalFormatter(c.storage, def.Scale, zone), nil
+		return remembering(temporalFormatter(c.storage, def.Scale, zone)), nil
 	}
 }
 
@@ -116,6 +116,22 @@ func temporalFormatter(s storage, scale int, zone *scalar.Zone) formatter {
 	}
 }
 
+// remembering keeps the text of the last value, since neighbouring rows mostly have the same times. A value has at most 8 bytes.
+func remembering(format formatter) formatter {
+	var last uint64
+	var text []byte
+	return func(dst, raw []byte) (_ []byte, err error) {
+		if value := scalar.LittleEndian(raw); value != last || len(text) == 0 {
+			if text, err = format(text[:0], raw); err != nil {
+				text = nil
+				return dst, err
+			}
+			last = value
+		}
+		return append(dst, text...), nil
+	}
+}
+
 func stringFormatter(def change.Column) (formatter, error) {
 	switch def.Type {
 	case "uuid":
@@ -144,7 +160,10 @@ func stringFormatter(def change.Column) (formatter, error) {
 	// The server strips the padding too, but not under PAD_CHAR_TO_FULL_LENGTH.
 	return func(dst, raw []byte) ([]byte, error) {
 		text, err := encoding.AppendUTF8(dst, raw)
-		return text[:len(dst)+len(bytes.TrimRight(text[len(dst):], " "))], err
+		for len(text) > len(dst) && text[len(text)-1] == ' ' {
+			text = text[:len(text)-1]
+		}
+		return text, err
 	}, nil
 }
 

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"errors"
 
 	"binrelay/shared/change"
@@ -12,6 +13,7 @@ type image struct {
 	columns bitmap
 	count   int
 	partial bool // a kept column is not among them
+	paired  bool // it is one of an update's two
 }
 
 func (d *Decoder) readImageColumns(c *cursor) image {
@@ -55,11 +57,16 @@ func (d *Decoder) readImage(c *cursor, im *image, cells *change.Cells, update *p
 		}
 		var text []byte
 		var err error
-		if update == nil || f.document == notJSON {
+		switch {
+		case update != nil && f.document != notJSON:
+			if text, err = update.appendDocument(cells.Text, f.document, raw); errors.Is(err, errNoBase) && update.partial {
+				cells.Close(change.Absent)
+				continue
+			}
+		case im.paired:
+			text, err = f.appendPaired(cells.Text, raw)
+		default:
 			text, err = f.format(cells.Text, raw)
-		} else if text, err = update.appendDocument(cells.Text, f.document, raw); errors.Is(err, errNoBase) && update.partial {
-			cells.Close(change.Absent)
-			continue
 		}
 		if err != nil && !d.accepts(f, err) {
 			return f.blame(err)
@@ -68,6 +75,25 @@ func (d *Decoder) readImage(c *cursor, im *image, cells *change.Cells, update *p
 		cells.Close(change.Present)
 	}
 	return nil
+}
+
+// appendPaired formats a value of an update only once if both images have it, as they have most.
+func (f *field) appendPaired(dst, raw []byte) ([]byte, error) {
+	if last := &f.last; last.raw != nil && bytes.Equal(raw, last.raw) {
+		return append(dst, dst[last.start:last.end]...), nil
+	}
+	text, err := f.format(dst, raw)
+	if err == nil {
+		f.last.raw, f.last.start, f.last.end = raw, len(dst), len(text)
+	}
+	return text, err
+}
+
+// forgetValues follows each update, since the cells may be cut back or replaced before the next.
+func (d *Decoder) forgetValues() {
+	for i := range d.fields {
+		d.fields[i].last.raw = nil
+	}
 }
 
 func (d *Decoder) accepts(f *field, err error) bool {

@@ -27,10 +27,10 @@ func (t *Table) AppendRows(dst []byte, stamp *Stamp, rows []RowChange) []byte {
 	for i := range rows {
 		dst = t.appendData(jsontext.AppendComma(dst, i), &rows[i], stamp.Meter)
 	}
-	dst = append(append(dst, `],"database":`...), t.database...)
-	dst = appendOrigin(dst, stamp)
-	dst = append(append(dst, `,"isDdl":false,"mysqlType":{`...), t.mysqlTypes...)
-	dst = append(dst, `},"old":`...)
+	dst = stamp.Alike.Append(dst, 0, func(dst []byte) []byte {
+		dst = appendOrigin(append(append(dst, `],"database":`...), t.database...), stamp)
+		return append(append(append(dst, `,"isDdl":false,"mysqlType":{`...), t.mysqlTypes...), `},"old":`...)
+	})
 	if stamp.Kind == change.Update {
 		dst = t.appendOld(dst, rows, stamp.Meter)
 	} else {
@@ -38,8 +38,10 @@ func (t *Table) AppendRows(dst []byte, stamp *Stamp, rows []RowChange) []byte {
 	}
 	dst = append(append(dst, `,"pkNames":`...), t.pkNames...)
 	dst = t.appendSQLTypes(append(dst, `,"sql":"","sqlType":{`...), &rows[len(rows)-1])
-	dst = append(append(dst, `},"table":`...), t.table...)
-	return appendEnd(dst, stamp)
+	dst = stamp.Alike.Append(dst, 1, func(dst []byte) []byte {
+		return appendBuilt(append(append(dst, `},"table":`...), t.table...), stamp)
+	})
+	return appendType(dst, stamp)
 }
 
 func (t *Table) appendData(dst []byte, row *RowChange, meter *message.Meter) []byte {
@@ -86,7 +88,7 @@ func AppendStatement(dst []byte, stamp *Stamp, statement change.Statement) []byt
 	dst = append(dst, `,"isDdl":true,"mysqlType":null,"old":null,"pkNames":null,"sql":`...)
 	dst = jsontext.AppendString(dst, statement.SQL)
 	dst = jsontext.AppendString(append(dst, `,"sqlType":null,"table":`...), statement.Subject.Table)
-	return appendEnd(dst, stamp)
+	return appendType(appendBuilt(dst, stamp), stamp)
 }
 
 func appendOrigin(dst []byte, s *Stamp) []byte {
@@ -95,11 +97,14 @@ func appendOrigin(dst []byte, s *Stamp) []byte {
 	return strconv.AppendUint(append(dst, `,"id":`...), s.Batch, 10)
 }
 
-func appendEnd(dst []byte, s *Stamp) []byte {
+func appendBuilt(dst []byte, s *Stamp) []byte {
 	if s.Snapshot {
 		dst = append(dst, `,"snapshot":true`...)
 	}
-	dst = strconv.AppendInt(append(dst, `,"ts":`...), s.Built, 10)
+	return strconv.AppendInt(append(dst, `,"ts":`...), s.Built, 10)
+}
+
+func appendType(dst []byte, s *Stamp) []byte {
 	dst = append(append(dst, `,"type":"`...), typeNames[s.Kind]...)
 	return append(dst, `"}`...)
 }

@@ -31,6 +31,10 @@ func unscaled(whole *[unscaledBytes]byte, text []byte) []byte {
 			continue
 		}
 		carry := uint64(digit - '0')
+		if used == 1 {
+			words[0] = words[0]*10 + carry
+			continue
+		}
 		for i := range used {
 			high, low := bits.Mul64(words[i], 10)
 			words[i], carry = bits.Add64(low, carry, 0)

@@ -31,7 +31,7 @@ func newSource(name change.TableName, options Options) source {
 // AppendSource appends the source block of a statement. The name has no table if the statement is about a database.
 func AppendSource(dst []byte, name change.TableName, options Options, stamp *message.Stamp) []byte {
 	s := newSource(name, options)
-	return s.appendSource(dst, stamp)
+	return endSource(s.appendEvent(dst, stamp), stamp)
 }
 
 // NewTable prepares a table. Without a primary key, the columns that choose its partition are its Kafka key.
@@ -71,11 +71,14 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 	if stamp.Snapshot && stamp.Kind == change.Insert {
 		op = snapshotOp
 	}
-	dst = append(append(appendTransaction(t.appendSource(append(dst, `,"source":`...), stamp), &stamp.Transaction), `,"op":"`...), op...)
-	dst = append(dst, `","ts_ms":`...)
-	start := len(dst)
-	dst = strconv.AppendInt(dst, stamp.Built, 10)
-	return append(appendFinerTimes(dst, dst[start:]), '}')
+	dst = stamp.Alike.Append(dst, 0, func(dst []byte) []byte { return t.appendEvent(append(dst, `,"source":`...), stamp) })
+	dst = append(append(appendTransaction(endSource(dst, stamp), &stamp.Transaction), `,"op":"`...), op...)
+	return stamp.Alike.Append(dst, 1, func(dst []byte) []byte {
+		dst = append(dst, `","ts_ms":`...)
+		start := len(dst)
+		dst = strconv.AppendInt(dst, stamp.Built, 10)
+		return append(appendFinerTimes(dst, dst[start:]), '}')
+	})
 }
 
 func (t *Table) appendImage(dst []byte, row *change.RowChange, meter *message.Meter) []byte {
@@ -93,7 +96,8 @@ func (t *Table) appendImage(dst []byte, row *change.RowChange, meter *message.Me
 	return append(dst, '}')
 }
 
-func (s *source) appendSource(dst []byte, stamp *message.Stamp) []byte {
+// appendEvent begins the source block, with what all rows of an event share.
+func (s *source) appendEvent(dst []byte, stamp *message.Stamp) []byte {
 	event := &stamp.Event
 	dst = append(append(dst, s.head...), `,"ts_ms":`...)
 	start := len(dst)
@@ -104,7 +108,11 @@ func (s *source) appendSource(dst []byte, stamp *message.Stamp) []byte {
 	dst = strconv.AppendUint(append(dst, `,"server_id":`...), uint64(event.ServerID), 10)
 	dst = jsontext.AppendStringOrNull(append(dst, `,"gtid":`...), event.GTID)
 	dst = jsontext.AppendString(append(dst, `,"file":`...), event.File)
-	dst = strconv.AppendUint(append(dst, `,"pos":`...), event.Offset, 10)
+	return strconv.AppendUint(append(dst, `,"pos":`...), event.Offset, 10)
+}
+
+func endSource(dst []byte, stamp *message.Stamp) []byte {
+	event := &stamp.Event
 	dst = strconv.AppendUint(append(dst, `,"row":`...), stamp.Row, 10)
 	if event.ThreadID == 0 {
 		return append(dst, `,"thread":null,"query":null}`...)

@@ -97,7 +97,10 @@ func isOnCalendar(text []byte) bool {
 		return false
 	}
 	month, day := column.Unsigned(text[5:7]), int(column.Unsigned(text[8:10]))
-	return month >= 1 && month <= 12 && day >= 1 && (day <= 28 || dayOf(text).Day() == day)
+	if month == 2 && day == 29 {
+		return dayOf(text).Day() == day
+	}
+	return month <= 12 && day >= 1 && day <= [...]int{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}[month]
 }
 
 // clockMicros reads hh:mm:ss.f, where the hours may have three digits.

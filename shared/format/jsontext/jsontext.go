@@ -4,6 +4,7 @@ package jsontext
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 
 	"binrelay/shared/floattext"
@@ -56,21 +57,33 @@ func AppendLatin1(dst, raw []byte) []byte {
 	return append(dst, '"')
 }
 
-// plainLength counts the leading bytes that need no escape, eight at a time.
+// plainLength counts the leading bytes that need no escape, a word at a time.
 func plainLength(text []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	n := 0
-	for ; n+8 <= len(text); n += 8 {
-		word := binary.LittleEndian.Uint64(text[n:])
-		// A byte's high bit survives if it is below 0x20, a quote or a backslash.
-		if ((word-ones*0x20)|((word^ones*'"')-ones)|((word^ones*'\\')-ones))&^word&highs != 0 {
-			break
+	rest := text
+	for len(rest) >= 32 && specials(rest)|specials(rest[8:])|specials(rest[16:])|specials(rest[24:]) == 0 {
+		rest = rest[32:]
+	}
+	for len(text) >= 8 && len(rest) > 0 {
+		if len(rest) < 8 {
+			rest = text[len(text)-8:] // overlaps bytes that are known to be plain
 		}
+		if found := specials(rest); found != 0 {
+			return len(text) - len(rest) + bits.TrailingZeros64(found)/8
+		}
+		rest = rest[8:]
 	}
-	for n < len(text) && escapes[text[n]] == "" {
-		n++
+	for len(rest) > 0 && escapes[rest[0]] == "" {
+		rest = rest[1:]
 	}
-	return n
+	return len(text) - len(rest)
+}
+
+// specials looks at eight bytes. The lowest bit of its result lies in the first that needs an escape.
+func specials(text []byte) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	word := binary.LittleEndian.Uint64(text)
+	// Flipping bit 1 makes a quote 0x20, so one subtraction finds it and the control characters.
+	return (((word ^ ones*2) - ones*0x21) | ((word ^ ones*'\\') - ones)) &^ word & highs
 }
 
 // AppendStringOrNull writes null for the empty string.

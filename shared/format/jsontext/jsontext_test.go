@@ -1,6 +1,7 @@
 package jsontext
 
 import (
+	"bytes"
 	"encoding/json"
 	"math/rand/v2"
 	"testing"
@@ -29,6 +30,22 @@ func TestStringsReadBack(t *testing.T) {
 			var back string
 			if err := json.Unmarshal(encoded, &back); err != nil || back != string(runes) {
 				t.Fatalf("%q became %s: %v", raw, encoded, err)
+			}
+		}
+	}
+}
+
+func TestEveryByteIsJudgedAtEveryOffset(t *testing.T) {
+	for length := 1; length <= 80; length++ {
+		for at := range length {
+			for c := range 256 {
+				text, want := bytes.Repeat([]byte("#"), length), length // a borrow from the byte before would make this one look special
+				if text[at] = byte(c); c < 0x20 || c == '"' || c == '\\' {
+					want = at
+				}
+				if got := plainLength(text); got != want {
+					t.Fatalf("%q: got %d, want %d", text, got, want)
+				}
 			}
 		}
 	}

@@ -46,6 +46,7 @@ func NewTable(name change.TableName, definition *change.Definition, options Opti
 	if t.arrayKey {
 		prefix, t.keyHead = "", slices.Concat([]byte("["), database, []byte(","), table, []byte(",["))
 	}
+	t.keyHead = jsontext.AsJackson(slices.Clone(t.keyHead), 0)
 	for _, source := range definition.Columns {
 		t.columns = append(t.columns, newField(source))
 	}
@@ -62,7 +63,7 @@ func NewTable(name change.TableName, definition *change.Definition, options Opti
 
 // AppendKey appends a row's Kafka key. Without a primary key it is unique, so that compaction keeps the row.
 func (t *Table) AppendKey(dst []byte, row *change.RowChange) []byte {
-	return jsontext.AsJackson(t.appendKey(dst, row), len(dst))
+	return jsontext.AsJackson(t.appendKey(dst, row), len(dst)+len(t.keyHead))
 }
 
 func (t *Table) appendKey(dst []byte, row *change.RowChange) []byte {
@@ -106,7 +107,7 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 		kind = snapshotType
 	}
 	dst = append(append(append(dst, t.names...), `,"type":"`...), kind...)
-	dst = strconv.AppendInt(append(dst, `","ts":`...), stamp.Logged, 10)
+	dst = stamp.Alike.Append(dst, 0, func(dst []byte) []byte { return strconv.AppendInt(append(dst, `","ts":`...), stamp.Logged, 10) })
 	if isRead && t.plainSnapshots {
 		dst = append(dst, `,"snapshot":true`...)
 	}

@@ -162,6 +162,8 @@ type Stamp struct {
 	Transaction Transaction
 	// Meter, if set, says that the message is only measured.
 	Meter *Meter
+	// Alike is optional.
+	Alike *Alike
 }
 
 // Transaction places a row in its transaction: among all rows, and among those of its table. Both count from 1.

@@ -4,6 +4,7 @@ package encode
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"time"
 
 	"binrelay/shared/change"
@@ -25,11 +26,15 @@ type Encoder struct {
 	packs        packs
 	signals      signals
 	transactions transactions
+	// cores is how many goroutines may encode a batch. All but the first have a helper.
+	cores   int
+	helpers [mostShares]*Encoder
 
 	// The batch in hand.
 	batch        *change.Batch
 	destinations []*destination
 	stamp        format.Stamp
+	alike        message.Alike
 	seq          uint64
 	omitted      int // of the change in hand
 	deadLetters  int
@@ -64,42 +69,27 @@ func New(pipeline string, settings config.Messages) *Encoder {
 	return &Encoder{
 		settings: settings, format: format.New(settings), out: records{pipeline: []byte(pipeline)},
 		known: knownTables{byName: map[change.TableName]*destination{}}, told: map[string]int32{},
-		transactions: transactions{indexes: map[change.TableName]int{}},
+		transactions: transactions{indexes: map[change.TableName]int{}}, cores: runtime.GOMAXPROCS(0),
 	}
 }
 
-// partBytes is how much of a large batch is encoded for each partition before it
-// is passed on. Less would cost the broker an append for too few rows.
-const partBytes = 128 << 10
-
 // Encode passes the batch's records to the outlet, in parts. It numbers them from seq+1. The
 // numbers depend on the changes alone, not on where batches end, so a repeat keeps its own.
-func (e *Encoder) Encode(ctx context.Context, batch *change.Batch, seq uint64, now time.Time, to Outlet) (Result, error) {
-	e.batch, e.seq, e.deadLetters = batch, seq, 0
-	e.stamp = format.Stamp{Built: now.UnixMilli(), Batch: batch.Number}
-	e.out.reset(now, to)
-	clear(e.told)
+func (e *Encoder) Encode(ctx context.Context, batch *change.Batch, seq uint64, now time.Time, to Outlet) (_ Result, err error) {
+	e.begin(batch, seq, now, to)
 	defer e.letGo()
-	e.packs.reset()
 	if err := e.prepareTables(); err != nil {
 		return Result{}, err
 	}
 	if err := e.beginSignals(ctx); err != nil {
 		return Result{}, err
 	}
-	part := 0
-	for i := range batch.Tables {
-		part += partBytes * int(batch.Tables[i].Placement.Partitions)
+	if ends := e.shareEnds(); len(ends) > 1 {
+		err = e.encodeShares(ctx, ends)
+	} else {
+		err = e.encodeChanges(ctx, 0, len(batch.Changes), e.partBytes())
 	}
-	for i, c := range batch.Changes {
-		if e.out.unsent >= part {
-			e.out.send()
-		}
-		if err := e.encodeChange(ctx, i, c); err != nil || e.out.err != nil {
-			return Result{}, cmp.Or(e.out.err, err)
-		}
-	}
-	if err := e.flushPacks(); err != nil {
+	if err != nil {
 		return Result{}, err
 	}
 	if err := e.leaveTransaction(ctx); err != nil {
@@ -112,8 +102,46 @@ func (e *Encoder) Encode(ctx context.Context, batch *change.Batch, seq uint64, n
 	return Result{e.seq, e.deadLetters, e.transactions.waiting}, e.out.err
 }
 
+func (e *Encoder) begin(batch *change.Batch, seq uint64, now time.Time, to Outlet) {
+	e.batch, e.seq, e.deadLetters = batch, seq, 0
+	e.stamp = format.Stamp{Built: now.UnixMilli(), Batch: batch.Number, Alike: &e.alike}
+	e.out.reset(now, to)
+	clear(e.told)
+	e.packs.reset()
+}
+
 // letGo keeps an idle encoder from holding on to a large batch.
-func (e *Encoder) letGo() { e.batch, e.row[0] = nil, change.RowChange{} }
+func (e *Encoder) letGo() {
+	e.batch, e.row[0] = nil, change.RowChange{}
+	for _, helper := range e.helpers {
+		if helper != nil {
+			helper.letGo()
+		}
+	}
+}
+
+// partBytes is how much of a large batch is encoded before it is passed on.
+// Less for each partition would cost the broker an append for too few rows.
+func (e *Encoder) partBytes() (part int) {
+	const forPartition = 128 << 10
+	for i := range e.batch.Tables {
+		part += forPartition * int(e.batch.Tables[i].Placement.Partitions)
+	}
+	return part
+}
+
+// encodeChanges sends the records whenever they make a part, and leaves the rest unsent.
+func (e *Encoder) encodeChanges(ctx context.Context, from, end, part int) error {
+	for i := from; i < end; i++ {
+		if e.out.unsent >= part {
+			e.out.send()
+		}
+		if err := e.encodeChange(ctx, i, e.batch.Changes[i]); err != nil || e.out.err != nil {
+			return cmp.Or(e.out.err, err)
+		}
+	}
+	return e.flushPacks()
+}
 
 func (e *Encoder) encodeChange(ctx context.Context, index int, c change.Change) error {
 	to := e.destinations[c.Table]
@@ -128,6 +156,9 @@ func (e *Encoder) encodeChange(ctx context.Context, index int, c change.Change) 
 	}
 	if !c.Joined {
 		e.stamp.Event, e.stamp.Row = e.batch.EventOf(c), 0
+	}
+	if !c.Joined || e.out.table != &to.Name || c.Time != e.stamp.Logged || c.GTIDs != e.stamp.GTIDs || c.Snapshot != e.stamp.Snapshot {
+		e.alike.Forget()
 	}
 	e.stamp.Kind, e.stamp.Logged, e.stamp.GTIDs, e.omitted = c.Kind, c.Time, c.GTIDs, c.Omitted
 	e.stamp.Snapshot, e.stamp.Commit = c.Snapshot, c.Commit

@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// keptBytes is the most that one batch's buffer may hold on to for the next.
-	keptBytes = 24 << 20
 	// The text goes on in a new block once it is this large and has no more room than this.
 	leastBlock, mostBlock, leastRoom = 256 << 10, 16 << 20, 64 << 10
 	// mostWaiting is how much may be encoded before it must be stored.
@@ -37,6 +35,8 @@ type records struct {
 	outlet Outlet
 	// unsent is the size of the listed records, and waiting that of all that are not stored yet.
 	unsent, waiting int
+	// most is this encoder's share of mostWaiting. It also bounds the buffer that is kept for the next batch.
+	most int
 	// err is the outlet's first. No record is kept after it.
 	err error
 }
@@ -50,10 +50,10 @@ type draft struct {
 }
 
 func (r *records) reset(now time.Time, to Outlet) {
-	if cap(r.text) > keptBytes {
+	if cap(r.text) > r.most {
 		r.text = nil
 	}
-	*r = records{pipeline: r.pipeline, text: r.text[:0], outlet: to, time: now, list: r.list[:0], headers: r.headers[:0]}
+	*r = records{pipeline: r.pipeline, text: r.text[:0], outlet: to, time: now, list: r.list[:0], headers: r.headers[:0], most: mostWaiting}
 }
 
 // reserve makes room before a message is begun. It copies nothing, since earlier records keep their own block.
@@ -87,7 +87,7 @@ func (r *records) discard(m draft) { r.text = r.text[:m.start] }
 // addOwnHeaders begins a record with the headers of every message, and returns the
 // index of the first. They count against change.RecordOverhead, not against messages.max_bytes.
 func (r *records) addOwnHeaders(m draft) int {
-	if r.waiting > mostWaiting {
+	if r.waiting > r.most {
 		r.drain()
 	}
 	first := len(r.headers)

@@ -2,6 +2,7 @@ package encode
 
 import (
 	"bytes"
+	"slices"
 
 	"binrelay/shared/change"
 	"binrelay/shared/format/message"
@@ -17,17 +18,7 @@ type header struct {
 // delete and an insert, so that a consumer of one partition sees each key's whole life.
 func (e *Encoder) encodeUpdate(to *destination) error {
 	update, commit := e.row[0], e.stamp.Commit
-	moves := to.placer.MovesKey(&e.row[0]) || e.changesMessageKey(to)
-	var newKey, oldKey header
-	if e.format.NewKeyHeader != "" {
-		e.keys[0] = to.appendPlainKey(e.keys[0][:0], &e.row[0])
-		e.row[0] = change.RowChange{Row: update.Before}
-		e.keys[1] = to.appendPlainKey(e.keys[1][:0], &e.row[0])
-		e.row[0] = update
-		if !bytes.Equal(e.keys[0], e.keys[1]) {
-			moves, newKey, oldKey = true, header{e.format.NewKeyHeader, e.keys[0]}, header{e.format.OldKeyHeader, e.keys[1]}
-		}
-	}
+	moves, newKey, oldKey := e.movesKey(to)
 	if !moves {
 		return e.encodeRow(to, change.Update, header{})
 	}
@@ -37,6 +28,42 @@ func (e *Encoder) encodeUpdate(to *destination) error {
 	}
 	e.row[0], e.stamp.Commit = update, commit
 	return e.encodeRow(to, change.Insert, oldKey)
+}
+
+// movesKey reports whether the update in hand becomes a delete and an insert, and returns their headers.
+func (e *Encoder) movesKey(to *destination) (moves bool, newKey, oldKey header) {
+	update := e.row[0]
+	moves = to.placer.MovesKey(&e.row[0]) || e.changesMessageKey(to)
+	if e.format.NewKeyHeader == "" || len(to.primary) > 0 && !slices.ContainsFunc(to.primary, e.row[0].Changed) {
+		return moves, header{}, header{}
+	}
+	e.keys[0] = to.appendPlainKey(e.keys[0][:0], &e.row[0])
+	e.row[0] = change.RowChange{Row: update.Before}
+	e.keys[1] = to.appendPlainKey(e.keys[1][:0], &e.row[0])
+	e.row[0] = update
+	if bytes.Equal(e.keys[0], e.keys[1]) {
+		return moves, header{}, header{}
+	}
+	return true, header{e.format.NewKeyHeader, e.keys[0]}, header{e.format.OldKeyHeader, e.keys[1]}
+}
+
+// countNumbers returns how many sequence numbers a row's change will take.
+func (e *Encoder) countNumbers(to *destination, c change.Change) (count uint64) {
+	if c.Kind == change.Insert {
+		return 1
+	}
+	if e.row[0].Row, e.row[0].Before = e.batch.Images(c); c.Kind == change.Update {
+		if moves, _, _ := e.movesKey(to); !moves {
+			return 1
+		}
+		e.row[0], count = change.RowChange{Row: e.row[0].Before}, 1
+	}
+	if e.erases(to) {
+		if e.keys[0] = to.format.AppendKey(e.keys[0][:0], &e.row[0]); len(e.keys[0]) > 0 {
+			count++
+		}
+	}
+	return count + 1
 }
 
 // encodeRow writes the row in hand as a change of the kind.

@@ -18,6 +18,8 @@ type destination struct {
 	change.Table
 	format format.Table
 	placer partition.Placer
+	// placers has one for each goroutine that has encoded a share with the table's rows.
+	placers [mostShares]partition.Placer
 	// described is the format again, if that has schemas.
 	described message.Described
 	// primary indexes the columns of the primary key.
@@ -66,7 +68,7 @@ func (k *knownTables) add(d *destination) {
 func (k *knownTables) forget(name change.TableName) {
 	if old := k.byName[name]; old != nil {
 		k.overhead -= old.overhead
-		old.format, old.described, old.placer = nil, nil, partition.Placer{}
+		old.format, old.described, old.placer, old.placers = nil, nil, partition.Placer{}, [mostShares]partition.Placer{}
 		delete(k.byName, name)
 	}
 }
@@ -98,6 +100,7 @@ func placesAlike(a, b change.Pin) bool {
 func (e *Encoder) prepare(ctx context.Context, d *destination) (err error) {
 	if old := e.known.byName[d.Name]; old != nil && old.Definition.Equal(d.Definition) && placesAlike(old.Placement.Pin, d.Placement.Pin) {
 		d.format, d.described, d.placer, d.primary, d.overhead = old.format, old.described, old.placer, old.primary, old.overhead
+		d.placers = old.placers
 		e.known.add(d)
 		return nil
 	}
@@ -120,4 +123,19 @@ func (e *Encoder) prepare(ctx context.Context, d *destination) (err error) {
 	}
 	e.known.add(d)
 	return nil
+}
+
+// copyFor returns a prepared table for one goroutine. The copy stays prepared if the table is forgotten.
+func (e *Encoder) copyFor(ctx context.Context, lane int, d *destination) (_ *destination, err error) {
+	if d.format == nil {
+		if err := e.prepare(ctx, d); err != nil {
+			return nil, err
+		}
+	}
+	if d.placers[lane].Partition == nil {
+		d.placers[lane], err = partition.New(d.Name, d.Placement.Pin, d.Definition)
+	}
+	own := *d
+	own.placer = d.placers[lane]
+	return &own, err
 }

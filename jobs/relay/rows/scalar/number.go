@@ -3,13 +3,23 @@
 // otherwise, it trusts its caller to pass a value of the right size.
 package scalar
 
-import "binrelay/shared/floattext"
+import (
+	"encoding/binary"
+
+	"binrelay/shared/floattext"
+)
 
 // ErrRange reports bytes that no server stores for the type.
 var ErrRange = floattext.ErrRange
 
 // LittleEndian reads an unsigned integer of up to eight bytes.
 func LittleEndian(raw []byte) uint64 {
+	switch len(raw) {
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(raw))
+	case 8:
+		return binary.LittleEndian.Uint64(raw)
+	}
 	var n uint64
 	for i, b := range raw {
 		n |= uint64(b) << (8 * i & 63)

@@ -68,6 +68,9 @@ func (s *sink) startProducer(ctx context.Context) (*producer, error) {
 		kgo.UnknownTopicRetries(8),
 		kgo.WithHooks(p),
 	}
+	if s.cluster.Compression == "snappy" {
+		options = append(options, kgo.WithCompressor(blockSnappy{}))
+	}
 	id := catalog.TransactionalID(s.settings.Pipeline)
 	if p.transactional {
 		options = append(options,

@@ -47,7 +47,7 @@ func (c *copier) newPasses() (*passes, error) {
 	if len(c.stream.pipeline.Messages.Skip) > 0 {
 		return nil, fault.Permanentf("it has no key, and messages.skip leaves out changes without which its rows cannot be counted; %s", giveKey)
 	}
-	if err := checkCountable(c.progress().Where, c.definition); err != nil {
+	if err := checkCountable(c.progress().Where, c.definition, c.stream.pipeline.Messages); err != nil {
 		return nil, err
 	}
 	engine, err := c.reader.Value("SELECT engine FROM information_schema.tables WHERE table_schema = ? AND table_name = ?", name.Database, name.Table)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"binrelay/shared/change"
+	"binrelay/shared/config"
 	"binrelay/shared/fault"
 	"binrelay/shared/transform/condition"
 	"binrelay/shared/transform/treat"
@@ -33,18 +34,23 @@ func compileWhere(text string, definition *change.Definition) (func(change.RowCh
 
 // checkCountable refuses, for a table without a key, a condition on a value that the messages do not tell.
 // A row of the topic that fails the condition would be taken for one that meets it, which is then not sent.
-func checkCountable(text string, definition *change.Definition) error {
-	if text == "" || definition.Treatment == nil {
+func checkCountable(text string, definition *change.Definition, messages config.Messages) error {
+	if text == "" {
 		return nil
 	}
 	var where condition.Condition
 	if err := where.UnmarshalText([]byte(text)); err != nil {
 		return fault.Permanentf("--where: %w", err)
 	}
+	const remedy = "so its topic does not show which rows meet --where; leave that column out of the condition, or " + giveKey
+	sent := definition.Sent()
 	for _, column := range where.Columns() {
-		if name := definition.Columns[definition.Index(column)].Name; !definition.Treatment.Distinguishes(name) {
-			return fault.Permanentf("it has no key, and a transform hides column %q, so its topic does not show which rows meet --where; "+
-				"leave that column out of the condition, or %s", name, giveKey)
+		name := definition.Columns[definition.Index(column)].Name
+		if definition.Treatment != nil && !definition.Treatment.Distinguishes(name) {
+			return fault.Permanentf("it has no key, and a transform hides column %q, %s", name, remedy)
+		}
+		if messages.Traits().Lossy(sent.Columns[sent.Index(name)]) {
+			return fault.Permanentf("it has no key, and the format writes some values of column %q alike, %s", name, remedy)
 		}
 	}
 	return nil

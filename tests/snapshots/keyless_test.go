@@ -130,6 +130,9 @@ transforms: [{tables: 'DB\.log', mask: {mail: '*'}, hash: [name], where: id < 10
 	// Row 1 meets this, and once it is masked it equals the live row, which does not.
 	refused := callSnapshot(s, 1, qualified(s, "log"), "--where", "MAIL = '1'")
 	s.WantText(refused.Stdout+refused.Stderr, `a transform hides column "mail"`)
+	// Maxwell's format writes the invalid ENUM as NULL.
+	refused = callSnapshot(s, 1, qualified(s, "log"), "--where", "e IS NULL")
+	s.WantText(refused.Stdout+refused.Stderr, `the format writes some values of column "e" alike`)
 	s.WantText(callSnapshot(s, 0, qualified(s, "log"), "--where", "name = '1'").Stdout, "31 rows, 2 sent")
 	s.WantText(callSnapshot(s, 0, qualified(s, "log"), "--where", "id = 1").Stdout, "31 rows, 1 sent")
 	s.Run("snapshot DB.log", 0, "31 rows, 27 sent")

@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"crypto/tls"
+	"errors"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"binrelay/shared/fault"
 	"binrelay/shared/format/connect"
 	"binrelay/shared/registry"
+	"binrelay/tests/assert"
 )
 
 // newRegistry accepts every schema, so each refusal is our own.
@@ -67,10 +69,32 @@ func TestAColumnKeepsItsUnitUntilItsSubjectIsDeleted(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		row := connect.Record("s.d."+step.table+".Value", step.column).Optional("after")
+		row := connect.Record("s.d."+step.table+".Value", step.column, connect.Int32.Optional("of_"+step.table)).Optional("after")
 		_, err := r.register(t.Context(), "t", false, connect.Record("s.d."+step.table+".Envelope", row))
 		if (err == nil) != (step.refusal == "") || err != nil && (!fault.IsPermanent(err) || !strings.Contains(err.Error(), step.refusal)) {
 			t.Errorf("%s gives %v, want %q", step.why, err, step.refusal)
 		}
 	}
+}
+
+func TestShardsOfATopicMustAgreeOnUnits(t *testing.T) {
+	r, admin := newRegistry(t)
+	register := func(table string, scale int) error {
+		row := connect.Record("s.d."+table+".Value", connect.Decimal(9, scale).Optional("price")).Optional("after")
+		_, err := r.register(t.Context(), "t", false, connect.Record("s.d."+table+".Envelope", row))
+		return err
+	}
+	wantRefused := func(why string, err error) {
+		t.Helper()
+		if !fault.IsPermanent(err) || !strings.Contains(err.Error(), "topic-record") {
+			t.Errorf("%s gives %v", why, err)
+		}
+	}
+	assert.NoError(t, errors.Join(register("a", 2), register("b", 2)))
+	wantRefused("a new shard with another scale", register("c", 4))
+	_, err := admin.DeleteSubject(t.Context(), "t-value", sr.SoftDelete)
+	assert.NoError(t, errors.Join(err, register("a", 4)))
+	wantRefused("a shard that is not altered yet", register("b", 2))
+	r.Subjects = TopicRecordSubjects
+	assert.NoError(t, errors.Join(register("a", 4), register("b", 2)))
 }

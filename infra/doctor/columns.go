@@ -80,10 +80,9 @@ func (r *report) checkGenerated(read []change.Table, found inventory) {
 				damaged = append(damaged, checkup.Subject{Name: table.Name, Note: column})
 			}
 		}
-		for _, match := range found.generated[table.Name] {
-			// The period of a system-versioned table is spelled alike, but has no expression.
-			if column := strings.ReplaceAll(match[1], "``", "`"); found.mayOmitGenerated && isRead(column) && strings.HasPrefix(match[2], "(") {
-				omitted = append(omitted, checkup.Subject{Name: table.Name, Note: column})
+		for _, column := range found.generated[table.Name] {
+			if found.mayOmitGenerated && isRead(column.name) {
+				omitted = append(omitted, checkup.Subject{Name: table.Name, Note: column.name})
 			}
 		}
 	}

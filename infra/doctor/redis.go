@@ -19,6 +19,7 @@ const (
 	checkRedis       = "redis.connection"
 	checkPersistence = "redis.persistence"
 	checkEviction    = "redis.eviction"
+	checkTakeover    = "redis.takeover"
 )
 
 // tryWrite needs all that the lease does. It sets only a key that exists, and this one never does.
@@ -50,6 +51,13 @@ func (r *report) checkRedis(ctx context.Context, pipeline config.Pipeline, timeo
 			"use a Redis that runs scripts on several keys of one slot, or turn off its proxy's check of scripts")
 	}
 	r.Pass(checkRedis, "it takes writes and runs scripts")
+	if pipeline.ExactlyOnce() && !r.Failed(checkRedis) {
+		if !lease.CanWatch(ctx, client, pipeline.Name, timeout) {
+			r.Add(checkTakeover, checkup.Warning, "Redis does not show a subscription, so after a crash a standby waits for redis.lease to run out",
+				"allow its user &binrelay:* +subscribe +pubsub|numsub")
+		}
+		r.Pass(checkTakeover, "a standby notices a crashed leader at once")
+	}
 
 	info, err := infoOf(ctx, client, key)
 	if err != nil {

@@ -27,8 +27,7 @@ type inventory struct {
 	captured []change.TableName
 	// definitions has the captured tables, and any other that a rule chooses columns of.
 	definitions *schema.Schema
-	// generated has the matches of generatedColumn in each table's definition.
-	generated map[change.TableName][][]string
+	generated   map[change.TableName][]generatedColumn
 	// mayOmitGenerated says that the server may log updates and deletes without their generated columns.
 	mayOmitGenerated bool
 	// indexes has the rows of SHOW INDEX for each table with a unique key.
@@ -43,7 +42,7 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 	}
 	r.checkLogged(all, r.checkPatterns(s.pipeline, names))
 	found.definitions = &schema.Schema{Tables: map[change.TableName]*schema.Table{}}
-	found.generated, found.indexes = map[change.TableName][][]string{}, map[change.TableName][][]string{}
+	found.generated, found.indexes = map[change.TableName][]generatedColumn{}, map[change.TableName][][]string{}
 	found.mayOmitGenerated = s.dialect.MayOmitGenerated()
 	var unread, cascading []checkup.Subject
 	for _, name := range names {
@@ -57,7 +56,7 @@ func (r *report) checkTables(s *server, all []*server) (found inventory) {
 		switch code := database.ErrorCode(err); {
 		case err == nil:
 			cascades = cascadesIn(rows[0][1])
-			found.generated[name] = generatedColumn.FindAllStringSubmatch(rows[0][1], -1)
+			found.generated[name] = generatedIn(rows[0][1])
 			found.indexes[name] = s.indexesIfUnique(name, rows[0][1])
 			table, err = s.dialect.ReadCreateTable(rows[0][1])
 		case code == 0:

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -49,11 +48,8 @@ func (r *report) checkTransforms(pipeline config.Pipeline, tracker *withheld.Tra
 	}
 }
 
-// generatedColumn finds the name and the expression in a line of SHOW CREATE TABLE.
-var generatedColumn = regexp.MustCompile("(?m)^  `((?:[^`]|``)+)` .*? GENERATED ALWAYS AS (.*)$")
-
 // checkCopies finds the columns that are sent as they are, and that contain or may contain a hidden column's values.
-func (r *report) checkCopies(tables []change.Table, generated map[change.TableName][][]string) {
+func (r *report) checkCopies(tables []change.Table, generated map[change.TableName][]generatedColumn) {
 	var derived, alike []checkup.Subject
 	hiddenSomewhere := map[string]bool{}
 	for _, table := range tables {
@@ -83,16 +79,11 @@ func (r *report) checkCopies(tables []change.Table, generated map[change.TableNa
 		"if the table has a copy of those values, widen that entry's tables")
 }
 
-var quotedName = regexp.MustCompile("`(?:[^`]|``)+`")
-
-func derivedFromHidden(plan *treat.Plan, generated [][]string) (columns []string) {
-	isHidden := func(quoted string) bool {
-		return plan.HidingOf(strings.ReplaceAll(quoted[1:len(quoted)-1], "``", "`")).Action != rules.Filter
-	}
-	for _, match := range generated {
-		name := strings.ReplaceAll(match[1], "``", "`")
-		if plan.Sent().Index(name) >= 0 && plan.HidingOf(name).Action == rules.Filter && slices.ContainsFunc(quotedName.FindAllString(match[2], -1), isHidden) {
-			columns = append(columns, name)
+func derivedFromHidden(plan *treat.Plan, generated []generatedColumn) (columns []string) {
+	isHidden := func(name string) bool { return plan.HidingOf(name).Action != rules.Filter }
+	for _, column := range generated {
+		if plan.Sent().Index(column.name) >= 0 && !isHidden(column.name) && slices.ContainsFunc(column.reads, isHidden) {
+			columns = append(columns, column.name)
 		}
 	}
 	return columns

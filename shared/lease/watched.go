@@ -35,6 +35,14 @@ func AcquireWatched(ctx context.Context, client redis.UniversalClient, pipeline 
 	return l.acquire(ctx, patience, l.claimWatched)
 }
 
+// CanWatch reports whether Redis lets a lease of the pipeline be a watched one. It stores nothing.
+func CanWatch(ctx context.Context, client redis.UniversalClient, pipeline string, ttl time.Duration) bool {
+	l := &Lease{Key: Key(pipeline, "doctor"), client: client, ttl: ttl}
+	defer l.unsubscribe()
+	l.subscribe(ctx)
+	return l.presence != nil
+}
+
 // sighting is what Redis says of a lease.
 type sighting struct {
 	token string

@@ -75,7 +75,7 @@ func TestDoctorPassesAHealthyPipelineAndLeavesNoTrace(t *testing.T) {
 		before := storedState(f)
 		diagnose(f).wantOK("mysql.connection", "mysql.binlog", "mysql.retention", "mysql.grants", "mysql.server-id", "mysql.time-zone",
 			"tables.patterns", "tables.readable", "tables.keys", "tables.cascades",
-			"kafka.connection", "kafka.transactions", "kafka.rights", "redis.connection", "redis.eviction").
+			"kafka.connection", "kafka.transactions", "kafka.rights", "redis.connection", "redis.takeover", "redis.eviction").
 			want("kafka.topics", "ok", "create 2").want("mysql.position", "ok", "never run").
 			want("kafka.replication", "warning", "one broker").want("redis.persistence", "warning", "appendonly")
 		wantUnchanged(f, before)
@@ -196,7 +196,9 @@ func TestDoctorJudgesRedis(t *testing.T) {
 
 	do("ACL", "SETUSER", "relay", "on", ">hunter2", "~binrelay:*", "+@read", "+@write", "+@scripting", "+@connection")
 	f.Configure(fmt.Sprintf("redis: {url: 'redis://relay:hunter2@%s'}", server.Addr))
-	diagnose(f).wantOK("redis.connection").want("redis.eviction", "skipped")
+	diagnose(f).wantOK("redis.connection").want("redis.eviction", "skipped").want("redis.takeover", "warning", "+subscribe")
+	do("ACL", "SETUSER", "relay", "&binrelay:*", "+subscribe", "+pubsub|numsub")
+	diagnose(f).wantOK("redis.takeover")
 	do("ACL", "SETUSER", "relay", "-@write")
 	diagnose(f).want("redis.connection", "problem", "refuses to write")
 }

@@ -41,7 +41,7 @@ func (c *Records) Add(records []change.Record) {
 			c.block = make([]kgo.Record, 0, 2*cap(c.block)+1)
 		}
 		c.block = c.block[:len(c.block)+1]
-		to := &c.block[len(c.block)-1] // which is zero
+		to := &c.block[len(c.block)-1] // new, or cleared by Reset
 		to.Topic, to.Partition, to.Timestamp, to.Key, to.Value, to.Headers = r.Topic, r.Partition, r.Time, r.Key, r.Value, c.headers[first:]
 		c.All = append(c.All, to)
 	}

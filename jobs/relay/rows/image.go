@@ -77,7 +77,7 @@ func (d *Decoder) readImage(c *cursor, im *image, cells *change.Cells, update *p
 	return nil
 }
 
-// appendPaired formats a value of an update only once if both images have it, as they have most.
+// appendPaired copies the text from an update's first image if the value is unchanged.
 func (f *field) appendPaired(dst, raw []byte) ([]byte, error) {
 	if last := &f.last; last.raw != nil && bytes.Equal(raw, last.raw) {
 		return append(dst, dst[last.start:last.end]...), nil

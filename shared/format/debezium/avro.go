@@ -65,8 +65,11 @@ func (t *avroTable) subjects(ctx context.Context, r Registry) ([]string, error) 
 	return []string{ofKey, ofValue}, err
 }
 
-func (t *avroTable) register(ctx context.Context, r Registry) (err error) {
+func (t *avroTable) register(ctx context.Context, r Registry, met shards) (err error) {
 	key, value := t.records()
+	if err := met.check(ctx, r, t.topic, value); err != nil {
+		return err
+	}
 	if len(key.Fields) > 0 {
 		if t.keyID, err = r.register(ctx, t.topic, true, key); err != nil {
 			return err

@@ -31,9 +31,9 @@ func Format(options Options) message.Format {
 func AvroFormat(options Options, registry Registry) message.Format {
 	options.Schemas = true
 	twin, reader := Format(options), &avroReader{client: registry.Client}
-	f := twin
+	f, met := twin, shards{}
 	f.NewTable = func(t change.Table) (message.Table, error) { return newAvroTable(t, options) }
-	f.Prepare = func(ctx context.Context, t message.Table) error { return t.(*avroTable).register(ctx, registry) }
+	f.Prepare = func(ctx context.Context, t message.Table) error { return t.(*avroTable).register(ctx, registry, met) }
 	f.Subjects = func(ctx context.Context, t message.Table) ([]string, error) {
 		return t.(*avroTable).subjects(ctx, registry)
 	}

@@ -81,7 +81,7 @@ func tableOf(record string) string {
 }
 
 // register returns a schema's id. A schema that is there already needs only the right to read,
-// and no check against its subject's other versions, since add lets none in whose units differ.
+// and no check: add lets no version in whose units differ from those of the others.
 func (r Registry) register(ctx context.Context, topic string, isKey bool, schema connect.Schema) (int, error) {
 	text, first := avro.Schema(schema), r.first(topic, isKey, schema.Name)
 	id, err := r.Client.Find(ctx, first, text)
@@ -93,37 +93,11 @@ func (r Registry) register(ctx context.Context, topic string, isKey bool, schema
 		return 0, err
 	}
 	if subject != first {
-		if err := r.checkShard(ctx, first, schema); err != nil {
-			return 0, err
-		}
 		if id, err = r.Client.Find(ctx, subject, text); !errors.Is(err, registry.ErrNotFound) {
 			return id, err
 		}
 	}
 	return r.add(ctx, subject, schema)
-}
-
-// checkShard refuses a table with the columns of its topic's first table, but in other units.
-// A consumer takes such tables for shards, and reads them all with one schema.
-func (r Registry) checkShard(ctx context.Context, first string, schema connect.Schema) error {
-	if !strings.HasSuffix(schema.Name, ".Envelope") {
-		return nil // unrelated tables have keys of the same name
-	}
-	text, err := r.Client.Latest(ctx, first)
-	if errors.Is(err, registry.ErrNotFound) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	other, _ := avro.Parse(text) // one of another kind is zero, and has no column
-	columns := columnsOf(schema).Fields
-	misread := compare(other, schema).misread
-	if len(misread) == 0 || len(columnsOf(other).Fields) != len(columns) || len(lacking(other, columns)) > 0 {
-		return nil
-	}
-	return fault.Permanentf("it has the columns of the table in subject %q, but %s, so a consumer with a fixed schema would read wrong values; "+
-		"send the two to different topics, or set registry.subjects: topic-record if every consumer reads each message with its own schema", first, strings.Join(misread, ", "))
 }
 
 // add refuses a change of units under every compatibility level, since registries disagree on which level a subject has.

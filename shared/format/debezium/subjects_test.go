@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"binrelay/shared/change"
 	"binrelay/shared/fault"
 	"binrelay/shared/format/connect"
 	"binrelay/shared/registry"
@@ -69,7 +70,7 @@ func TestAColumnKeepsItsUnitUntilItsSubjectIsDeleted(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		row := connect.Record("s.d."+step.table+".Value", step.column, connect.Int32.Optional("of_"+step.table)).Optional("after")
+		row := connect.Record("s.d."+step.table+".Value", step.column).Optional("after")
 		_, err := r.register(t.Context(), "t", false, connect.Record("s.d."+step.table+".Envelope", row))
 		if (err == nil) != (step.refusal == "") || err != nil && (!fault.IsPermanent(err) || !strings.Contains(err.Error(), step.refusal)) {
 			t.Errorf("%s gives %v, want %q", step.why, err, step.refusal)
@@ -79,10 +80,15 @@ func TestAColumnKeepsItsUnitUntilItsSubjectIsDeleted(t *testing.T) {
 
 func TestShardsOfATopicMustAgreeOnUnits(t *testing.T) {
 	r, admin := newRegistry(t)
-	register := func(table string, scale int) error {
-		row := connect.Record("s.d."+table+".Value", connect.Decimal(9, scale).Optional("price")).Optional("after")
-		_, err := r.register(t.Context(), "t", false, connect.Record("s.d."+table+".Envelope", row))
-		return err
+	met := shards{}
+	send := func(table, column string, scale int) error {
+		price := change.Column{Name: column, Type: "decimal", Length: 9, Scale: scale}
+		writer, err := newAvroTable(change.Table{
+			Name: change.TableName{Database: "d", Table: table}, Definition: &change.Definition{Columns: []change.Column{price}},
+			Placement: change.Placement{Pin: change.Pin{Topic: "t"}},
+		}, Options{Schemas: true})
+		assert.NoError(t, err)
+		return writer.(*avroTable).register(t.Context(), r, met)
 	}
 	wantRefused := func(why string, err error) {
 		t.Helper()
@@ -90,11 +96,15 @@ func TestShardsOfATopicMustAgreeOnUnits(t *testing.T) {
 			t.Errorf("%s gives %v", why, err)
 		}
 	}
-	assert.NoError(t, errors.Join(register("a", 2), register("b", 2)))
-	wantRefused("a new shard with another scale", register("c", 4))
+	assert.NoError(t, errors.Join(send("a", "price", 2), send("b", "price", 2), send("unrelated", "cost", 4)))
+	wantRefused("a shard of a later table", send("like_unrelated", "cost", 2))
+	clear(met) // a restart
+	wantRefused("a new shard with another scale", send("c", "price", 4))
+
 	_, err := admin.DeleteSubject(t.Context(), "t-value", sr.SoftDelete)
-	assert.NoError(t, errors.Join(err, register("a", 4)))
-	wantRefused("a shard that is not altered yet", register("b", 2))
+	clear(met)
+	assert.NoError(t, errors.Join(err, send("b", "price", 2)))
+	wantRefused("the first shard that is altered", send("a", "price", 4))
 	r.Subjects = TopicRecordSubjects
-	assert.NoError(t, errors.Join(register("a", 4), register("b", 2)))
+	assert.NoError(t, errors.Join(send("a", "price", 4), send("b", "price", 2)))
 }

@@ -107,7 +107,7 @@ func (t *Table) AppendRows(dst []byte, stamp *message.Stamp, rows []change.RowCh
 		kind = snapshotType
 	}
 	dst = append(append(append(dst, t.names...), `,"type":"`...), kind...)
-	dst = stamp.Alike.Append(dst, 0, func(dst []byte) []byte { return strconv.AppendInt(append(dst, `","ts":`...), stamp.Logged, 10) })
+	dst = strconv.AppendInt(append(dst, `","ts":`...), stamp.Logged, 10)
 	if isRead && t.plainSnapshots {
 		dst = append(dst, `,"snapshot":true`...)
 	}

@@ -105,7 +105,7 @@ func (e *Encoder) Encode(ctx context.Context, batch *change.Batch, seq uint64, n
 func (e *Encoder) begin(batch *change.Batch, seq uint64, now time.Time, to Outlet) {
 	e.batch, e.seq, e.deadLetters = batch, seq, 0
 	e.stamp = format.Stamp{Built: now.UnixMilli(), Batch: batch.Number, Alike: &e.alike}
-	e.out.reset(now, to)
+	e.out.reset(now, to, keptBytes)
 	clear(e.told)
 	e.packs.reset()
 }
@@ -114,9 +114,14 @@ func (e *Encoder) begin(batch *change.Batch, seq uint64, now time.Time, to Outle
 func (e *Encoder) letGo() {
 	e.batch, e.row[0] = nil, change.RowChange{}
 	for _, helper := range e.helpers {
-		if helper != nil {
-			helper.letGo()
+		if helper == nil {
+			continue
 		}
+		// It may not be needed again for a long time.
+		helper.letGo()
+		helper.packs.reset()
+		helper.out.reset(time.Time{}, nil, keptBytes/2)
+		helper.destinations = nil
 	}
 }
 

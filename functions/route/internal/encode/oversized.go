@@ -91,7 +91,7 @@ func (e *Encoder) refuse(to *destination, m draft, key []byte, size int, limit s
 	}
 	n := notice{to.Name.Whole(), key, m.topic, m.partition, size, "larger than " + limit}
 	value, err := json.Marshal(n)
-	if len(key)+len(value) > e.out.outlet.DeadLetterLimit()-change.RecordOverhead { // the key itself is too large
+	if len(key)+len(value) > e.out.awaitOutlet().DeadLetterLimit()-change.RecordOverhead { // the key itself is too large
 		n.Key = []byte("null")
 		value, err = json.Marshal(n)
 	}

@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// keptBytes is the most that one batch's buffer may hold on to for the next.
+	keptBytes = 24 << 20
 	// The text goes on in a new block once it is this large and has no more room than this.
 	leastBlock, mostBlock, leastRoom = 256 << 10, 16 << 20, 64 << 10
 	// mostWaiting is how much may be encoded before it must be stored.
@@ -32,11 +34,11 @@ type records struct {
 	list    []change.Record
 	headers []change.Header
 
+	// A helper has no outlet until its turn has come.
 	outlet Outlet
+	turn   <-chan turn
 	// unsent is the size of the listed records, and waiting that of all that are not stored yet.
 	unsent, waiting int
-	// most is this encoder's share of mostWaiting. It also bounds the buffer that is kept for the next batch.
-	most int
 	// err is the outlet's first. No record is kept after it.
 	err error
 }
@@ -49,11 +51,19 @@ type draft struct {
 	start, keyStart, valueStart int
 }
 
-func (r *records) reset(now time.Time, to Outlet) {
-	if cap(r.text) > r.most {
+func (r *records) reset(now time.Time, to Outlet, mostKept int) {
+	if cap(r.text) > mostKept {
 		r.text = nil
 	}
-	*r = records{pipeline: r.pipeline, text: r.text[:0], outlet: to, time: now, list: r.list[:0], headers: r.headers[:0], most: mostWaiting}
+	*r = records{pipeline: r.pipeline, text: r.text[:0], outlet: to, time: now, list: r.list[:0], headers: r.headers[:0]}
+}
+
+func (r *records) awaitOutlet() Outlet {
+	if r.outlet == nil {
+		given := <-r.turn
+		r.outlet, r.waiting = given.outlet, r.waiting+given.waiting
+	}
+	return r.outlet
 }
 
 // reserve makes room before a message is begun. It copies nothing, since earlier records keep their own block.
@@ -87,7 +97,10 @@ func (r *records) discard(m draft) { r.text = r.text[:m.start] }
 // addOwnHeaders begins a record with the headers of every message, and returns the
 // index of the first. They count against change.RecordOverhead, not against messages.max_bytes.
 func (r *records) addOwnHeaders(m draft) int {
-	if r.waiting > r.most {
+	if r.waiting > mostWaiting/mostShares {
+		r.awaitOutlet() // so that all helpers together stay within mostWaiting
+	}
+	if r.waiting > mostWaiting {
 		r.drain()
 	}
 	first := len(r.headers)
@@ -157,7 +170,7 @@ func (r *records) push(record change.Record) {
 // send gives the outlet the listed records.
 func (r *records) send() {
 	if r.err == nil {
-		r.outlet.Send(r.list)
+		r.awaitOutlet().Send(r.list)
 	}
 	clear(r.list) // let go of buffers that the text has outgrown
 	clear(r.headers)

@@ -52,7 +52,8 @@ func (e *Encoder) countNumbers(to *destination, c change.Change) (count uint64) 
 	if c.Kind == change.Insert {
 		return 1
 	}
-	if e.row[0].Row, e.row[0].Before = e.batch.Images(c); c.Kind == change.Update {
+	e.row[0].Row, e.row[0].Before = e.batch.Images(c)
+	if c.Kind == change.Update {
 		if moves, _, _ := e.movesKey(to); !moves {
 			return 1
 		}

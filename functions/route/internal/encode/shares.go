@@ -22,7 +22,7 @@ type share struct {
 	*Encoder
 	from, end int
 	lastSeq   uint64
-	turn      turn
+	turn      chan turn
 	done      chan error
 }
 
@@ -31,7 +31,7 @@ type share struct {
 func (e *Encoder) shareEnds() (ends []int) {
 	changes := e.batch.Changes
 	count := min(e.cores, mostShares, len(e.batch.Cells.Text)/leastShare)
-	if count < 2 || e.settings.Transactions ||
+	if count < 2 || e.settings.Transactions || len(e.batch.Messages) > 0 ||
 		slices.ContainsFunc(e.batch.Tables, func(t change.Table) bool { return t.Outbox != nil }) ||
 		slices.ContainsFunc(changes, func(c change.Change) bool { return c.Kind.IsDDL() }) {
 		return nil
@@ -55,31 +55,31 @@ func (e *Encoder) encodeShares(ctx context.Context, ends []int) error {
 	for _, s := range shares[1:] {
 		go func() { s.done <- s.encodeAndSend(ctx, math.MaxInt) }() // in one part, so that it waits only at its end
 	}
-	outlet := e.out.outlet
 	err = shares[0].encodeAndSend(ctx, e.partBytes())
 	for _, s := range shares[1:] {
 		if err != nil {
-			s.turn.given <- nowhere{}
+			s.turn <- turn{outlet: nowhere{}}
 			<-s.done
 			continue
 		}
-		s.turn.given <- outlet
+		s.turn <- turn{e.out.outlet, e.out.waiting}
 		err = <-s.done
-		e.seq, e.deadLetters = s.seq, e.deadLetters+s.deadLetters
+		e.seq, e.deadLetters, e.out.waiting = s.seq, e.deadLetters+s.deadLetters, s.out.waiting
 	}
 	return err
 }
 
 // planShares prepares the tables in the order of their first rows, and counts each share's numbers.
+// Each share's encoder, e too, gets copies of just the tables that the share has.
 func (e *Encoder) planShares(ctx context.Context, ends []int) (shares []*share, err error) {
 	tables, from, seq := e.destinations, 0, e.seq
 	for lane, end := range ends {
-		s := &share{Encoder: e, from: from, end: end, turn: turn{given: make(chan Outlet, 1)}, done: make(chan error, 1)}
+		s := &share{Encoder: e, from: from, end: end, turn: make(chan turn, 1), done: make(chan error, 1)}
 		if lane > 0 {
 			s.Encoder = e.helper(lane)
-			s.begin(e.batch, seq, e.out.time, &s.turn)
+			s.begin(e.batch, seq, e.out.time, nil)
+			s.out.turn = s.turn
 		}
-		s.out.most /= len(ends)
 		s.destinations = make([]*destination, len(tables))
 		for _, c := range e.batch.Changes[from:end] {
 			if s.destinations[c.Table] == nil {
@@ -101,7 +101,13 @@ func (e *Encoder) helper(lane int) *Encoder {
 	return e.helpers[lane]
 }
 
-func (s *share) encodeAndSend(ctx context.Context, part int) error {
+func (s *share) encodeAndSend(ctx context.Context, part int) (err error) {
+	defer func() {
+		// No caller could catch a helper's panic, and the other shares must still get their turn.
+		if cause := recover(); cause != nil {
+			err = fault.Permanentf("a fault in binrelay while rows were encoded: %v; please report it", cause)
+		}
+	}()
 	if err := s.encodeChanges(ctx, s.from, s.end, part); err != nil {
 		return err
 	}
@@ -112,22 +118,12 @@ func (s *share) encodeAndSend(ctx context.Context, part int) error {
 	return s.out.err
 }
 
-// turn is a helper's outlet. Each method waits until the earlier shares are sent.
+// turn is what a helper gets when the earlier shares are sent.
 type turn struct {
-	given  chan Outlet
 	outlet Outlet
+	// waiting is how much they have left unstored.
+	waiting int
 }
-
-func (t *turn) await() Outlet {
-	if t.outlet == nil {
-		t.outlet = <-t.given
-	}
-	return t.outlet
-}
-
-func (t *turn) Send(records []change.Record) { t.await().Send(records) }
-func (t *turn) Flush() error                 { return t.await().Flush() }
-func (t *turn) DeadLetterLimit() int         { return t.await().DeadLetterLimit() }
 
 // nowhere is the outlet of the shares after one that has failed.
 type nowhere struct{}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"binrelay/shared/change"
 	"binrelay/shared/config"
+	"binrelay/shared/fault"
 	"binrelay/shared/format/maxwell"
 	"binrelay/tests/assert"
 )
@@ -100,8 +102,40 @@ func TestSharesThatExpandAreStoredAsTheyAreEncoded(t *testing.T) {
 	var out tally
 	encoder := withCores(settings, mostShares)
 	_, err := encoder.Encode(t.Context(), batch, 0, time.Unix(0, 0), &out)
-	if err != nil || out.records != 30_000 || out.most > mostWaiting || encoder.helpers[mostShares-1] == nil {
+	if err != nil || out.records != 30_000 || out.most > mostWaiting+1<<20 || encoder.helpers[mostShares-1] == nil {
 		t.Errorf("%d records, of which %d bytes waited at once: %v", out.records, out.most, err)
+	}
+}
+
+// withLargeRows ends a batch of single inserts with rows of the given sizes.
+func withLargeRows(sizes ...int) *change.Batch {
+	batch := largeUpdate("text", nil, nil)
+	batch.Changes = nil
+	for _, size := range append(make([]int, 100), sizes...) {
+		batch.Changes = append(batch.Changes, change.Change{Kind: change.Insert, Index: int32(batch.Cells.Len())})
+		for _, cell := range []string{"1", strings.Repeat("x", size)} {
+			batch.Cells.Text = append(batch.Cells.Text, cell...)
+			batch.Cells.Close(change.Present)
+		}
+	}
+	return batch
+}
+
+// Without transactions, what is flushed before a row that stops the batch is repeated at every start.
+func TestAHeavyShareIsNotFlushedEarly(t *testing.T) {
+	var out tally
+	batch := withLargeRows(append(slices.Repeat([]int{500 << 10}, 14), 2<<20)...)
+	_, err := withCores(settings, mostShares).Encode(t.Context(), batch, 0, time.Unix(0, 0), &out)
+	if !fault.IsPermanent(err) || out.records == 0 || out.records > 100 || out.held != out.most {
+		t.Errorf("%d records were passed on, and %d of their %d bytes are unflushed: %v", out.records, out.held, out.most, err)
+	}
+}
+
+func TestAnIdleHelperKeepsNothingLarge(t *testing.T) {
+	encoder := withCores(config.Messages{MaxBytes: 64 << 20}, 2)
+	encode(t, encoder, withLargeRows(keptBytes), 0)
+	if out := &encoder.helpers[1].out; cap(out.text) > 0 || out.outlet != nil {
+		t.Errorf("it keeps %d bytes, and the outlet %T", cap(out.text), out.outlet)
 	}
 }
 

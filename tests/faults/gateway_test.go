@@ -13,6 +13,7 @@ import (
 
 	"binrelay/infra/protocol"
 	"binrelay/tests/assert"
+	"binrelay/tests/rig"
 )
 
 // gateway gives the relays' calls to instances of `binrelay serve` in turn.
@@ -113,7 +114,12 @@ var gatewayClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: t
 
 // deliver goes on when the caller has gone, as a platform's gateway does.
 func (g *gateway) deliver(c call) reply {
-	instance := g.instances[int(g.turn.Add(1))%len(g.instances)].process.Load()
+	next := func() *rig.Process { return g.instances[int(g.turn.Add(1))%len(g.instances)].process.Load() }
+	instance := next()
+	// On RocketMQ a failed commit ends the term, so a dead instance that kept its turn could meet every term's first batch.
+	if instance == nil && g.system.rocket != nil {
+		instance = next()
+	}
 	if instance == nil {
 		return badGateway
 	}

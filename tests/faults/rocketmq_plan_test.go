@@ -37,7 +37,7 @@ func rocketLongPlan(n int) []round {
 			name: "steady-lease", source: source{rig.MySQL84, listed}, relays: 3, settings: steadyLease,
 			faults: slices.Concat(
 				times(n, kills, otherSends, rollbacks, late, binlogFaults), largeFaults,
-				[]fault{rocketRestart, rocketCrash, nameServerCrash, rewoundBrokerAway, mysqlCrash, promotion}),
+				[]fault{rocketRestart, rocketCrash, nameServerCrash, rewoundBrokerAway, mysqlCrashAndReturn, promotion}),
 		},
 		{
 			name: "lapsing-lease", source: source{rig.MariaDB, alone}, relays: 2, settings: shortLease,

@@ -21,7 +21,8 @@ var (
 	nameServerCrash   = fault{name: "RocketMQ: name server killed and restarted", inject: crashNameServer}
 	rewoundBrokerAway = fault{name: "Redis: rolled back, with kill -9 and a broker away", inject: rewindWithBrokerAway}
 
-	redisEmptiedForAll = fault{name: "Redis: restarted empty with no relay left, then an old backup", inject: emptyRedisWithoutRelays}
+	mysqlCrashAndReturn = fault{name: mysqlCrash.name, inject: crashMySQLAndReturn}
+	redisEmptiedForAll  = fault{name: "Redis: restarted empty with no relay left, then an old backup", inject: emptyRedisWithoutRelays}
 )
 
 func deliverSendAfterTakeover(s *system) {
@@ -54,6 +55,14 @@ func restartRocketBroker(end func(*rig.RocketMQServer, testing.TB)) func(*system
 		defer s.load.Pause()() // the broker needs the processors to start; XA goes on
 		broker.Start(s.t)
 	}
+}
+
+// crashMySQLAndReturn ends with a handover, which takes the pipeline from the replica back to the primary.
+// Otherwise the next kill might do so with a batch unfinished, which comes again under new numbers.
+func crashMySQLAndReturn(s *system) {
+	crashMySQL(s)
+	s.awaitFlow()
+	s.leader().terminate()
 }
 
 // crashNameServer leaves the brokers to register again one by one, so that each seems to be away for a while.

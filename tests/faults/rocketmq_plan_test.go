@@ -24,14 +24,14 @@ func rocketShortPlan() []round {
 		name: "short", source: source{rig.MySQL84, alone}, relays: 2, settings: steadyLease,
 		faults: slices.Concat(kills, []fault{
 			killInLargeProduced, sendReplyLost, pause, sendAfterTakeover,
-			redisEmptied, redisEmptiedForAll, redisRewoundAtTakeover, rewoundBrokerAway,
+			redisEmptiedAndRestored, redisEmptiedForAll, redisRewoundAtTakeover, rewoundBrokerAway,
 		}),
 	}}
 }
 
 // rocketLongPlan has every fault. The quick ones come n times.
 func rocketLongPlan(n int) []round {
-	late := []fault{pause, sendAfterTakeover, sendAfterGivingUp, redisEmptied}
+	late := []fault{pause, sendAfterTakeover, sendAfterGivingUp, redisEmptiedAndRestored}
 	return []round{
 		{
 			name: "steady-lease", source: source{rig.MySQL84, listed}, relays: 3, settings: steadyLease,

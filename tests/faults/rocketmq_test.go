@@ -21,8 +21,9 @@ var (
 	nameServerCrash   = fault{name: "RocketMQ: name server killed and restarted", inject: crashNameServer}
 	rewoundBrokerAway = fault{name: "Redis: rolled back, with kill -9 and a broker away", inject: rewindWithBrokerAway}
 
-	mysqlCrashAndReturn = fault{name: mysqlCrash.name, inject: crashMySQLAndReturn}
-	redisEmptiedForAll  = fault{name: "Redis: restarted empty with no relay left, then an old backup", inject: emptyRedisWithoutRelays}
+	mysqlCrashAndReturn     = fault{name: mysqlCrash.name, inject: crashMySQLAndReturn}
+	redisEmptiedAndRestored = fault{name: redisEmptied.name, inject: emptyRedisAndAwaitRestore}
+	redisEmptiedForAll      = fault{name: "Redis: restarted empty with no relay left, then an old backup", inject: emptyRedisWithoutRelays}
 )
 
 func deliverSendAfterTakeover(s *system) {
@@ -95,6 +96,13 @@ func rewindWithBrokerAway(s *system) {
 	rewind()
 	s.await("the new leader to wait for the broker", func() bool { return complaints() > before })
 	broker.Start(s.t)
+}
+
+// emptyRedisAndAwaitRestore keeps the next fault from ending the only process that knows the position.
+// One row can still arrive before the leader has noticed, so this waits for one, and the caller for another.
+func emptyRedisAndAwaitRestore(s *system) {
+	redisEmptied.inject(s)
+	s.awaitFlow()
 }
 
 // emptyRedisWithoutRelays leaves nobody who knows the position. A relay must then refuse to start from the binlog's end.

@@ -76,6 +76,7 @@ func TestMoveFromWhichTheRelayWouldStopIsRefused(t *testing.T) {
 		f.Start().Stop()
 		place := f.BinlogEnd()
 		f.Exec("SET binlog_format = STATEMENT", "INSERT t VALUES (1)", "SET binlog_format = ROW", "INSERT t VALUES (2)")
+		assert.Equal(t, f.Launch().Wait(), 1) // it first sends the markers of other tests on this server
 		f.Run("checkpoint skip --yes", 0)
 		f.RelayAll()
 		f.Run("checkpoint set --yes "+place, 1, "would stop again", "binlog_format")

@@ -162,7 +162,7 @@ type Stamp struct {
 	Transaction Transaction
 	// Meter, if set, says that the message is only measured.
 	Meter *Meter
-	// Alike is optional.
+	// Alike, if set, saves writing the same text for each row of an event.
 	Alike *Alike
 }
 

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// mostShares is where more cores stop paying, since the queue's client takes records one by one.
+	// mostShares is small, because only one goroutine at a time can pass records to the queue's client.
 	mostShares = 4
-	// leastShare is the text of rows that is worth a goroutine.
+	// leastShare is how many bytes of cells are worth a goroutine.
 	leastShare = 64 << 10
 )
 
@@ -26,8 +26,8 @@ type share struct {
 	done      chan error
 }
 
-// shareEnds divides the batch between events. It returns fewer than two ends if the batch is small,
-// or has messages that depend on earlier ones: DDL, and the counts of transactions.
+// shareEnds divides the batch between events. It returns fewer than two ends if the batch
+// is small, or has anything but plain rows, since countNumbers knows only those.
 func (e *Encoder) shareEnds() (ends []int) {
 	changes := e.batch.Changes
 	count := min(e.cores, mostShares, len(e.batch.Cells.Text)/leastShare)
